@@ -1,0 +1,82 @@
+"""Spread kernels over cores on plain threads, which are safe under fork and from other threads."""
+
+import functools
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from numbers import Integral
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Resolve ``n_jobs``: None is every usable core, and negative values count back from that."""
+    if n_jobs is None:
+        return _usable_cores()
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise ValueError(f"n_jobs must be None or a non-zero integer, not {n_jobs!r}.")
+    return int(n_jobs) if n_jobs > 0 else max(1, _usable_cores() + 1 + n_jobs)
+
+
+def thread_map(function: Callable[[T], R], items: Sequence[T], n_threads: int) -> list[R]:
+    """Return ``[function(item) for item in items]``, computed on up to `n_threads` threads.
+
+    The calling thread works too, so calls may nest, and Ctrl-C stops the map after the items under way.
+    """
+    if n_threads == 1 or len(items) < 2:
+        return [function(item) for item in items]
+    results: list[Any] = [None] * len(items)
+    pending = enumerate(items)
+    lock = threading.Lock()
+
+    def work() -> None:
+        nonlocal pending
+        try:
+            while True:
+                with lock:
+                    entry = next(pending, None)
+                if entry is None:
+                    return
+                results[entry[0]] = function(entry[1])
+        finally:
+            pending = enumerate(())
+
+    helpers = [_pool().submit(work) for _ in range(min(n_threads, len(items)) - 1)]
+    try:
+        work()
+    finally:
+        started = [helper for helper in helpers if not helper.cancel()]
+        wait(started)
+    for helper in started:
+        helper.result()
+    return results
+
+
+def spans(length: int, size: int) -> list[slice]:
+    """Cut ``range(length)`` into consecutive slices of at most `size`.
+
+    >>> spans(5, 2)
+    [slice(0, 2, None), slice(2, 4, None), slice(4, 5, None)]
+    """
+    return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+
+@functools.cache
+def _usable_cores() -> int:
+    # numba's setting follows the process's CPU affinity and the NUMBA_NUM_THREADS variable.
+    from numba import config
+
+    return int(vars(config)["NUMBA_NUM_THREADS"])
+
+
+@functools.cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(max(_usable_cores(), 8), thread_name_prefix="hgaclus")
+
+
+if hasattr(os, "register_at_fork"):
+    # A forked child inherits the pool but none of its threads.
+    os.register_at_fork(after_in_child=_pool.cache_clear)

@@ -1,0 +1,15 @@
+from ._clusters import convergence as convergence
+from ._clusters import pca as pca
+from ._clusters import silhouettes as silhouettes
+from ._comparison import comparison as comparison
+from ._comparison import runs as runs
+from ._consensus import confidence as confidence
+from ._consensus import consensus as consensus
+from ._criteria import criteria as criteria
+from ._criteria import tracking as tracking
+from ._heatmap import heatmap as heatmap
+from ._outcomes import associations as associations
+from ._outcomes import enrichment as enrichment
+from ._outcomes import survival as survival
+from ._profiles import profiles as profiles
+from ._profiles import som_map as som_map

@@ -1,0 +1,14 @@
+from ._associations import associations as associations
+from ._choose_k import choose_k as choose_k
+from ._compare import compare as compare
+from ._consensus import consensus as consensus
+from ._cowclus import cowclus as cowclus
+from ._enrichment import enrichment as enrichment
+from ._hgaclus import hgaclus as hgaclus
+from ._kgaclus import kgaclus as kgaclus
+from ._kmeans import kmeans as kmeans
+from ._pam import pam as pam
+from ._predict import predict as predict
+from ._som import som as som
+from ._subtypes import subtypes as subtypes
+from ._survival import survival as survival
