@@ -51,7 +51,8 @@ def _fingerprint(name: str) -> str:
     """Hash a module's source with that of every core module that it imports from."""
     module = sys.modules[name]
     origins = {
-        getattr(value, "__module__", None) or getattr(value, "__name__", "") for value in vars(module).values()
+        getattr(value, "__module__", None) or getattr(value, "__name__", "")
+        for value in vars(module).values()
     }
     imported = sorted(other for other in origins - {name} if str(other).startswith(f"{__package__}."))
     source = Path(module.__file__ or "").read_bytes()

@@ -11,7 +11,7 @@ class Progress:
 
     def __init__(self, description: str, total: int | None = None, unit: str = "step") -> None:
         self._options: dict[str, Any] = {"desc": description, "total": total, "unit": unit}
-        self._start = time.monotonic()
+        self._start: float | None = None
         self._done = 0
         self._bar: Any = None
 
@@ -19,6 +19,8 @@ class Progress:
         """Count `steps` more; `total` corrects the expected count."""
         self._done += steps
         if self._bar is None:
+            # The first step may include compiling, which says nothing of the job's length.
+            self._start = self._start or time.monotonic()
             if time.monotonic() - self._start < QUIET_SECONDS:
                 return
             from tqdm import tqdm

@@ -1,0 +1,19 @@
+"""The scanpy contract that every clustering tool shares: AnnData to geometry, and result to slots."""
+
+from .results import FORMAT_VERSION, result_key, store, stored
+from .seeds import Seed, generator
+from .selection import MaskVar, RestrictTo, Selection, reselect, select
+
+__all__ = [
+    "FORMAT_VERSION",
+    "MaskVar",
+    "RestrictTo",
+    "Seed",
+    "Selection",
+    "generator",
+    "reselect",
+    "result_key",
+    "select",
+    "store",
+    "stored",
+]

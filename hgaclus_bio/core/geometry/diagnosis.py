@@ -1,0 +1,60 @@
+"""Say which samples and genes make a matrix unusable."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..threads import spans
+from .source import Source
+from .space import ANGULAR, BLOCK_VALUES, dense
+
+Names = Sequence[object] | None
+SHOWN = 5
+
+
+def explain(source: Source, metric: str, row_names: Names, column_names: Names) -> str:
+    """Scan the whole matrix and describe its fault. Names cover the matrix, not only the chosen part."""
+    found = source.map_parts(partial(_faults, metric), 1)
+    missing, flat = (np.concatenate([part[i] for part in found]) for i in range(2))
+    rows = np.asarray(source.rows)
+    if missing.any():
+        columns = np.flatnonzero(np.any([part[2] for part in found], axis=0))
+        columns = columns if source.columns is None else source.columns[columns]
+        return (
+            f"The matrix has NaN or infinite values in {listed(rows[missing], row_names, 'sample')} and "
+            f"{listed(columns, column_names, 'gene')}. Fill missing values with `hb.pp.impute(adata)`, "
+            "or drop those samples or genes."
+        )
+    if flat.any():
+        fault = "all zeros" if metric == "cosine" else "one constant value"
+        return (
+            f"metric={metric!r} is undefined for {listed(rows[flat], row_names, 'sample')} with {fault}. "
+            "Drop them, or choose another metric."
+        )
+    return "The matrix has values so far apart that their squares overflow. Take logarithms, or clip them."
+
+
+def listed(positions: NDArray[np.integer], names: Names, noun: str) -> str:
+    """Count and name the first few.
+
+    >>> listed(np.array([0, 2]), ["a", "b", "c"], "gene")
+    "2 genes ('a', 'c')"
+    """
+    shown = [str(i) if names is None else repr(str(names[i])) for i in positions[:SHOWN]]
+    more = ", ..." if len(positions) > SHOWN else ""
+    return f"{len(positions):,} {noun}{'s' * (len(positions) > 1)} ({', '.join(shown)}{more})"
+
+
+def _faults(metric: str, part: Source, _: slice) -> tuple[NDArray[np.bool_], ...]:
+    n, d = part.shape
+    missing, flat, columns = np.zeros(n, bool), np.zeros(n, bool), np.zeros(d, bool)
+    for span in spans(n, max(1, BLOCK_VALUES // d)):
+        block = dense(part.subset(span).fetch())
+        bad = ~np.isfinite(block)
+        missing[span] = bad.any(axis=1)
+        columns |= bad.any(axis=0)
+        if metric in ANGULAR:
+            flat[span] = (block == (0 if metric == "cosine" else block[:, :1])).all(axis=1)
+    return missing, flat, columns

@@ -1,0 +1,65 @@
+"""A Dask array as a `Source`: each part is read and reduced where Dask runs it, and only results travel."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+import dask
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from .source import Source, stack
+
+R = TypeVar("R")
+
+TASK_VALUES = 2**22
+"""Small chunks are joined up to this many entries, so that scheduling does not outweigh the work."""
+
+
+class LazySource(Source):
+    @classmethod
+    def of(
+        cls, matrix: Any, rows: range | NDArray[np.integer], columns: NDArray[np.integer] | None
+    ) -> Source:
+        if sparse.issparse(matrix._meta) and matrix.numblocks[1] > 1 and matrix.numblocks[0] == 1:
+            raise ValueError(
+                "The lazy matrix is sparse and stored by column (CSC), so no worker can read a block of rows "
+                "without loading all of it. Save it as CSR."
+            )
+        height = max(matrix.chunks[0])
+        together = max(1, TASK_VALUES // (height * matrix.shape[1]))
+        starts = np.arange(0, matrix.numblocks[0], together)
+        heights = tuple(int(total) for total in np.add.reduceat(matrix.chunks[0], starts))
+        return cls(matrix.rechunk((heights, -1)), rows, columns)
+
+    def fetch(self) -> Any:
+        wanted, order = np.unique(self.rows, return_inverse=True)
+        return stack(LazySource(self.matrix, wanted, self.columns).map_parts(_copy, 1))[order]
+
+    def map_parts(self, function: Callable[[Source, slice], R], n_threads: int, cost: int = 1) -> list[R]:
+        chunks = self.matrix.to_delayed().ravel()
+        shared = dask.delayed(function, traverse=False, pure=False)
+        tasks = [
+            dask.delayed(_run, pure=False)(shared, chunks[chunk], rows, self.columns, span.start)
+            for chunk, rows, span in self._shares()
+        ]
+        return list(dask.compute(*tasks))
+
+    def _shares(self) -> Iterator[tuple[int, range | NDArray[np.integer], slice]]:
+        """Yield each chunk that holds chosen rows, their places in it, and their places among the chosen."""
+        edges = np.cumsum([0, *self.matrix.chunks[0]])
+        whole = isinstance(self.rows, range) and self.rows == range(self.matrix.shape[0])
+        cuts = edges if whole else np.searchsorted(self.rows, edges)
+        for chunk in np.flatnonzero(np.diff(cuts)):
+            span = slice(int(cuts[chunk]), int(cuts[chunk + 1]))
+            rows = range(span.stop - span.start) if whole else np.asarray(self.rows[span]) - edges[chunk]
+            yield int(chunk), rows, span
+
+
+def _run(function: Callable[[Source, slice], R], chunk: Any, rows: Any, columns: Any, start: int) -> R:
+    part = Source(chunk.tocsr() if sparse.issparse(chunk) else chunk, rows, columns)
+    return function(part, slice(start, start + len(rows)))
+
+
+def _copy(part: Source, span: slice) -> Any:
+    return part.fetch()

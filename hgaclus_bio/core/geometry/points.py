@@ -1,0 +1,220 @@
+"""The rows of a matrix under a metric."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from ..distances import Floats, fill, nearest, pack
+from ..memory import require_memory
+from ..simd import PAD, padded
+from ..threads import spans, thread_map
+from .diagnosis import Names, explain
+from .source import PART_VALUES, Index, Source, open_source
+from .space import ANGULAR, METRICS, Space, UnusableValuesError
+from .sums import add_rows
+
+R = TypeVar("R")
+
+DENSE_VALUES = 2**24
+"""The most entries that are held dense at once, unless they are stored so."""
+TILE_VALUES = 2**21
+MIRROR_FEATURES = 64
+"""Above this many features, copying a distance across the diagonal is faster than computing it again."""
+
+
+class Assignment(NamedTuple):
+    """Each row's nearest centre, the kernels' distances to the two nearest, and each cluster's row sum."""
+
+    labels: NDArray[np.int32]
+    first: Floats
+    second: Floats
+    sums: NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Points:
+    """Rows under a metric. Nothing is read until asked for, and then a block at a time.
+
+    Work in float64 is exact. Work in float32 belongs on `conditioned`.
+    """
+
+    source: Source
+    space: Space
+    n_threads: int = 1
+    names: tuple[Names, Names] = (None, None)
+    whole: "Points | None" = None
+
+    @classmethod
+    def of(
+        cls,
+        matrix: Any,
+        metric: str = "euclidean",
+        *,
+        rows: NDArray[np.integer] | None = None,
+        columns: NDArray[np.integer] | None = None,
+        n_threads: int = 1,
+        names: tuple[Names, Names] = (None, None),
+    ) -> "Points":
+        """Wrap a numpy, scipy, backed or Dask matrix. `rows` ascend; `names` go into error messages."""
+        if metric not in METRICS:
+            raise ValueError(f"metric must be one of {', '.join(map(repr, METRICS))}, not {metric!r}.")
+        if len(matrix.shape) != 2 or np.dtype(matrix.dtype).kind not in "biuf":
+            raise ValueError(
+                f"Expected a matrix of real numbers, not shape {matrix.shape} of {matrix.dtype}."
+            )
+        source = open_source(matrix, rows, columns)
+        if 0 in source.shape:
+            raise ValueError("There is nothing to cluster in {} samples x {} genes.".format(*source.shape))
+        return cls(source, Space(metric), n_threads, names)
+
+    @property
+    def n(self) -> int:
+        return self.source.shape[0]
+
+    @property
+    def d(self) -> int:
+        return self.source.shape[1]
+
+    @property
+    def metric(self) -> str:
+        return self.space.metric
+
+    @property
+    def unit(self) -> float:
+        """What a distance of 1 here stands for; 1 unless `conditioned` had to scale."""
+        return self.space.unit
+
+    @property
+    def exact_dtype(self) -> type[np.floating]:
+        """The narrowest dtype that holds the coordinates without rounding."""
+        stored = self.metric not in ANGULAR and self.space.origin is None
+        stored = stored and self.conditioned is self
+        return np.float32 if stored and self.source.matrix.dtype == np.float32 else np.float64
+
+    @cached_property
+    def conditioned(self) -> "Points":
+        """These points, shifted and scaled if float32 would otherwise lose their differences."""
+        if self.metric in ANGULAR or self.space.origin is not None or not self.space.check:
+            return self
+        reach = self.n if self.source.in_memory else min(self.n, 8)
+        probe = self.coordinates(slice(0, reach, -(-reach // 8)))
+        size, spread = np.abs(probe[0]).max(), np.abs(probe - probe[0]).max()
+        scale = spread or size or 1.0
+        if size <= 32 * spread and 2.0**-20 < scale < 2.0**30:
+            return self
+        unit = 1.0 if 2.0**-20 < scale < 2.0**30 else 2.0 ** np.frexp(scale)[1]
+        return replace(self, space=Space(self.metric, probe[0].copy(), float(unit)))
+
+    def take(self, rows: Index) -> "Points":
+        """Some of the rows, brought into memory as they are stored if they are not there."""
+        source = self.source.subset(rows)
+        if not source.in_memory:
+            source = open_source(source.fetch(), None, None)
+        return replace(self, source=source, whole=self.whole or self)
+
+    def prepared(self) -> "Points":
+        """These points in memory and, if they are few enough, already in float32, for many fast passes."""
+        points = self.take(slice(None))
+        if points.n * points.d > DENSE_VALUES or not points.space.check:
+            return points
+        space = Space("manhattan" if self.space.manhattan else "euclidean", check=False)
+        return replace(
+            points, source=Source(points.coordinates(dtype=np.float32), range(points.n)), space=space
+        )
+
+    def coordinates(self, rows: Index = slice(None), dtype: DTypeLike = np.float64) -> Floats:
+        """The dense coordinates of `rows`. They may be the input itself: do not write to them."""
+        source = self.source.subset(rows)
+        n, d = source.shape
+        require_memory(16 * n * d, f"A dense copy of {n:,} x {d:,} values", "Select genes, or use a PCA.")
+        with self._explained():
+            return self.space.coordinates(source.fetch(), dtype)
+
+    def blocks(self, dtype: DTypeLike) -> Iterator[tuple[slice, Floats]]:
+        """Yield each block's span and coordinates, in order, on this thread."""
+        with self._explained():
+            yield from self.space.blocks(self.source, dtype)
+
+    def map_parts(self, function: Callable[[Space, Source, slice], R], cost: int = 1) -> list[R]:
+        """Make one pass over the rows, on threads or on Dask's workers, for which `function` must pickle."""
+        with self._explained():
+            return self.source.map_parts(partial(function, self.space), self.n_threads, cost)
+
+    def assign(
+        self, centres: Floats, dtype: DTypeLike = np.float32, weights: Floats | None = None
+    ) -> Assignment:
+        """Find each row's nearest centre, and sum the rows of each centre, in one pass."""
+        panels = pack(np.ascontiguousarray(centres, dtype))
+        parts = self.map_parts(partial(_assign_part, panels, len(centres), weights), 2 + len(centres) // 8)
+        labels, first, second = (
+            np.concatenate([b[i] for blocks, _ in parts for b in blocks]) for i in range(3)
+        )
+        return Assignment(labels, first, second, np.sum([sums for _, sums in parts], axis=0))
+
+    def nearest_rows(self, rows: Index, dtype: DTypeLike = np.float64) -> tuple[NDArray[np.int32], Floats]:
+        """For each row, the nearest of `rows` and the metric's distance to it."""
+        labels, first, *_ = self.assign(self.coordinates(rows), dtype)
+        return labels, self.space.finish(first, squared=False)
+
+    def matrix(
+        self, columns: Index | None = None, *, squared: bool = False, dtype: DTypeLike = np.float32
+    ) -> Floats:
+        """Distances from every row to `columns`, or to every row. Zero columns pad the width to `simd.PAD`.
+
+        With `squared`, these are the squared distances that VRC sums.
+        """
+        targets = self if columns is None else self.take(columns)
+        out = allocate_matrix(self.n, targets.n, dtype)
+        mirror = columns is None and self.d > MIRROR_FEATURES
+        rows = self if self.source.in_memory else self.take(slice(None))
+        height = min(max(PAD, padded(8 * PART_VALUES // (targets.n * (self.d + 16)))), 256)
+        for tile in spans(targets.n, max(PAD, TILE_VALUES // self.d // PAD * PAD)):
+            block = targets.coordinates(tile, dtype)
+            strips = spans(tile.stop if mirror else self.n, height)
+            whole = block if columns is None and len(block) == self.n else None
+            thread_map(
+                partial(rows._fill, out, whole, pack(block), tile.start, mirror), strips, self.n_threads
+            )
+        out[:, targets.n :] = 0
+        if mirror:
+            for span in spans(self.n, 256):
+                square = out[span, span]
+                square[:] = np.where(np.tri(len(square), dtype=bool), square.T, square)
+                out[span, : span.start] = out[: span.start, span].T
+        return self.space.finish(out, squared=squared)
+
+    def _fill(
+        self, out: Floats, whole: Floats | None, panels: Floats, column: int, mirror: bool, strip: slice
+    ) -> None:
+        block = self.coordinates(strip, out.dtype) if whole is None else whole[strip]
+        skipped = max(0, strip.start - column) if mirror else 0
+        fill(block, panels[skipped // panels.shape[2] :], self.space.manhattan, out[strip], column + skipped)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except UnusableValuesError:
+            raise ValueError(explain((self.whole or self).source, self.metric, *self.names)) from None
+
+
+def allocate_matrix(n_rows: int, n_columns: int, dtype: DTypeLike) -> Floats:
+    size = n_rows * n_columns * np.dtype(dtype).itemsize
+    way_out = "`tl.hgaclus` with the default flavor and without `obsp` needs no such matrix."
+    require_memory(size, f"A {n_rows:,} x {n_columns:,} distance matrix", way_out)
+    return np.empty((n_rows, padded(n_columns)), dtype)
+
+
+def _assign_part(
+    panels: Floats, k: int, weights: Floats | None, space: Space, part: Source, span: slice
+) -> tuple[list[tuple[NDArray[np.int32], Floats, Floats]], NDArray[np.float64]]:
+    sums, found = np.zeros((k, part.shape[1])), []
+    for rows, block in space.blocks(part, panels.dtype):
+        found.append(nearest(block, panels, space.manhattan))
+        add_rows(block, found[-1][0], np.ones(len(block)) if weights is None else weights[span][rows], sums)
+    return found, sums

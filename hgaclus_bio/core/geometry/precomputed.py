@@ -1,0 +1,109 @@
+"""A distance matrix that the user supplies."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+from scipy import sparse
+
+from ..distances import Floats
+from ..memory import require_memory
+from ..threads import spans
+from .diagnosis import Names, listed
+from .points import allocate_matrix
+from .source import Index
+from .space import dense
+
+STRIP = 256
+TOLERANCE = 1e-6
+"""Rounding, as a share of the largest distance, that is not held against symmetry, sign or the diagonal."""
+
+
+@dataclass(frozen=True)
+class Distances:
+    """The distances among `rows` of a square matrix, in multiples of `unit`."""
+
+    values: NDArray[Any]
+    rows: NDArray[np.integer]
+    largest: float
+    n_threads: int = 1
+    unit: float = 1.0
+    metric = "precomputed"
+
+    @classmethod
+    def of(
+        cls, values: Any, *, rows: NDArray[np.integer] | None = None, n_threads: int = 1, names: Names = None
+    ) -> "Distances":
+        """Wrap a matrix after checking that it holds distances. `names` go into error messages."""
+        n = values.shape[0]
+        if values.shape != (n, n) or np.dtype(values.dtype).kind not in "biuf":
+            raise ValueError(
+                f"A distance matrix is square and numeric, not {values.shape} of {values.dtype}."
+            )
+        if sparse.issparse(values) and values.nnz < n * (n - 1):
+            raise ValueError(
+                f"The distance matrix is sparse, with {values.nnz:,} of {n * (n - 1):,} pairs, like a neighbour "
+                "graph; the absent pairs are not 0 apart. Pass a dense matrix, or the coordinates (`use_rep`)."
+            )
+        if not isinstance(values, np.ndarray):
+            require_memory(
+                8 * n * n, f"A dense {n:,} x {n:,} distance matrix", "Pass the coordinates instead."
+            )
+        values = dense(values)
+        return cls(values, np.arange(n) if rows is None else rows, _check(values, names), n_threads)
+
+    @property
+    def n(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def conditioned(self) -> "Distances":
+        """These distances, scaled if float32 could not hold their squares."""
+        fits = self.largest == 0 or 2.0**-20 < self.largest < 2.0**30
+        return self if fits else replace(self, unit=2.0 ** int(np.frexp(self.largest)[1]))
+
+    def take(self, rows: Index) -> "Distances":
+        return replace(self, rows=self.rows[rows])
+
+    def nearest_rows(self, rows: Index, dtype: DTypeLike = np.float64) -> tuple[NDArray[np.int32], Floats]:
+        """For each row, the nearest of `rows` and the distance to it."""
+        distances = self.matrix(rows, dtype=dtype)[:, : len(self.rows[rows])]
+        return distances.argmin(axis=1).astype(np.int32), distances.min(axis=1)
+
+    def matrix(
+        self, columns: Index | None = None, *, squared: bool = False, dtype: DTypeLike = np.float32
+    ) -> Floats:
+        """As `Points.matrix`."""
+        targets = self.rows if columns is None else self.rows[columns]
+        out = allocate_matrix(self.n, len(targets), dtype)
+        out[:, len(targets) :] = 0
+        for span in spans(self.n, STRIP):
+            rows = self.rows[span]
+            block = np.maximum(self.values[np.ix_(rows, targets)] / self.unit, 0)
+            block[rows[:, None] == targets] = 0
+            out[span, : len(targets)] = np.square(block, dtype=np.float64) if squared else block
+        return out
+
+
+def _check(values: NDArray[Any], names: Names) -> float:
+    """Refuse what is no distance matrix, and return the largest distance."""
+
+    def refuse(faulty: NDArray[np.bool_], fault: str) -> None:
+        if faulty.any():
+            raise ValueError(
+                f"The distance matrix {fault} for {listed(np.flatnonzero(faulty), names, 'sample')}."
+            )
+
+    low, high = values.min(axis=1).astype(float), values.max(axis=1).astype(float)
+    refuse(~(np.isfinite(low) & np.isfinite(high)), "has NaN or infinite values")
+    slack = TOLERANCE * max(high.max(), 0.0)
+    refuse(low < -slack, "has negative values")
+    refuse(values.diagonal() > 1000 * slack, "has a diagonal above zero, as similarities do,")
+    asymmetric = np.zeros(len(values), bool)
+    for span in spans(len(values), STRIP):
+        gaps = np.abs(np.subtract(values[span, : span.stop], values[: span.stop, span].T, dtype=float))
+        asymmetric[span] |= gaps.max(axis=1) > 10 * slack
+    refuse(asymmetric, "is asymmetric")
+    return float(high.max())
