@@ -1,0 +1,12 @@
+from ._breast import breast as breast
+from ._files import DatasetUnavailableError as DatasetUnavailableError
+from ._manifest import Manifest as Manifest
+from ._manifest import load as load
+from ._manifest import manifest as manifest
+from ._manifest import names as names
+from ._simulated import model1 as model1
+from ._simulated import model2 as model2
+from ._tumours import cns1 as cns1
+from ._tumours import cns2 as cns2
+from ._tumours import nci60 as nci60
+from ._yeast import yeast as yeast

@@ -1,0 +1,94 @@
+"""Read a data set's manifest, and do what it says."""
+
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .. import pp
+from .._shipped import shipped
+from ._files import locate
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """The contents of ``data_manifests/<name>.toml``.
+
+    Attributes
+    ----------
+    name, title, description, source, citation, terms
+        What the data are, where they come from, and how they may be used.
+    n_clusters
+        The number of clusters to look for, where one is known.
+    files
+        For each file its ``path``, its ``sha256`` and, unless it is bundled, its ``url``.
+    preparation
+        The steps in order: ``step`` names a function of `hgaclus_bio.pp`, and the other keys are its options.
+    settings
+        What the data set's own loader or report needs, such as a simulation's design.
+    genetic
+        The paper's settings for the genetic algorithms. Only the paper's data sets have them.
+    claims
+        What the paper says of this data set, each with the test that the comparison report applies.
+    """
+
+    name: str
+    title: str
+    description: str
+    source: str
+    citation: str
+    terms: str
+    n_clusters: int | None = None
+    files: dict[str, dict[str, str]] = field(default_factory=dict)
+    preparation: list[dict[str, Any]] = field(default_factory=list)
+    settings: dict[str, Any] = field(default_factory=dict)
+    genetic: dict[str, Any] = field(default_factory=dict)
+    claims: list[dict[str, Any]] = field(default_factory=list)
+
+    def fetch(self, key: str) -> Path:
+        """Return the verified file ``files[key]``, downloading it if need be."""
+        return locate(**self.files[key])
+
+    def finish(self, adata: "AnnData", *, prepared: bool) -> "AnnData":
+        """Apply the preparation if asked, and describe the data in ``uns["dataset"]``."""
+        for options in map(dict, self.preparation if prepared else []):
+            getattr(pp, options.pop("step"))(adata, **options)
+        adata.uns["dataset"] = {"name": self.name, "title": self.title, "citation": self.citation}
+        if self.n_clusters is not None:
+            adata.uns["dataset"]["n_clusters"] = self.n_clusters
+        return adata
+
+
+def names() -> list[str]:
+    """List the data sets.
+
+    >>> "nci60" in names()
+    True
+    """
+    return sorted(path.stem for path in shipped("data_manifests").glob("*.toml"))
+
+
+def manifest(name: str) -> Manifest:
+    """Read a data set's manifest.
+
+    >>> manifest("nci60").n_clusters
+    9
+    """
+    if name not in names():
+        raise ValueError(f"There is no data set {name!r}. Choose from {', '.join(names())}.")
+    with (shipped("data_manifests") / f"{name}.toml").open("rb") as file:
+        return Manifest(name, **tomllib.load(file))
+
+
+def load(name: str) -> "AnnData":
+    """Load a data set by name, prepared.
+
+    >>> load("nci60").shape
+    (59, 50)
+    """
+    from .. import datasets
+
+    return getattr(datasets, manifest(name).name)()

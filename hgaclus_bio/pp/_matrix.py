@@ -1,0 +1,83 @@
+"""The matrix that a preparation step reads, and the way back into the AnnData."""
+
+from typing import Any
+
+import numpy as np
+from anndata import AnnData
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ..core.memory import require_memory
+
+
+def stored(adata: AnnData, layer: str | None) -> Any:
+    """Return ``X`` or a layer, dense or sparse, without copying it."""
+    if layer is not None and layer not in adata.layers:
+        raise KeyError(f"layer={layer!r} is not in adata.layers, which has {list(adata.layers)}.")
+    matrix = adata.X if layer is None else adata.layers[layer]
+    if not (sparse.issparse(matrix) or isinstance(matrix, np.ndarray)):
+        raise TypeError(
+            f"Preparation needs a matrix in memory, not {type(matrix).__name__}. Try adata.to_memory()."
+        )
+    if 0 in matrix.shape:
+        raise ValueError(f"adata is empty: it has {adata.n_obs} rows and {adata.n_vars} columns.")
+    return matrix
+
+
+def dense_copy(matrix: Any) -> NDArray[np.floating]:
+    """Copy to a dense array of floats; float32 stays float32."""
+    dtype = np.dtype(np.float32 if matrix.dtype == np.float32 else np.float64)
+    size = matrix.shape[0] * matrix.shape[1] * dtype.itemsize
+    require_memory(size, "A dense copy of the matrix", "Select genes first.")
+    return matrix.astype(dtype).toarray() if sparse.issparse(matrix) else np.array(matrix, dtype)
+
+
+def with_values(adata: AnnData, values: Any, layer: str | None, copy: bool) -> AnnData:
+    """Store `values` in `adata` or a copy of it. The parent of a view is left alone."""
+    if copy:
+        adata = adata.copy()
+    elif adata.is_view:
+        adata._init_as_actual(adata.copy())
+    if layer is None:
+        adata.X = values
+    else:
+        adata.layers[layer] = values
+    return adata
+
+
+def with_genes(adata: AnnData, keep: NDArray[np.bool_], copy: bool) -> AnnData:
+    """Keep some genes of `adata` or of a copy of it, in their order."""
+    if copy:
+        return adata[:, keep].copy()
+    adata._inplace_subset_var(keep)
+    return adata
+
+
+def gene_moments(matrix: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Each column's mean and variance (ddof 1) over its finite values; NaN where it has too few."""
+    n_rows, n_genes = matrix.shape
+    with np.errstate(invalid="ignore", divide="ignore"):
+        if sparse.issparse(matrix):
+            entries = matrix.tocoo()
+            finite = np.isfinite(entries.data)
+            genes, values = entries.col[finite], entries.data[finite]
+            zeros = n_rows - np.bincount(entries.col, minlength=n_genes)
+            count = zeros + np.bincount(genes, minlength=n_genes)
+            mean = np.bincount(genes, values, n_genes) / count
+            squares = np.bincount(genes, (values - mean[genes]) ** 2, n_genes) + zeros * mean**2
+        else:
+            missing = ~np.isfinite(matrix)
+            count = n_rows - missing.sum(axis=0)
+            centred = np.array(matrix, np.float64)
+            centred[missing] = 0
+            mean = centred.sum(axis=0) / count
+            centred -= mean
+            centred[missing] = 0
+            squares = np.einsum("ij,ij->j", centred, centred)
+        return mean, np.where(count > 1, squares / (count - 1), np.nan)
+
+
+def some(names: Any) -> str:
+    """Quote the first few names for an error message."""
+    names = list(names)
+    return ", ".join(map(repr, names[:5])) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
