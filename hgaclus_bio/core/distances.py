@@ -106,7 +106,7 @@ def _nearest(
 ) -> None:
     far = splat(rows, np.inf)
     for start in range(0, len(rows), STRIP):
-        fill(rows[start : start + STRIP], panels, manhattan, strip, np.intp(0))
+        fill(rows[start : start + STRIP], panels, manhattan, strip, 0)
         for i in range(start, min(start + STRIP, len(rows))):
             best, runner_up, where = far, far, splat(rows, 0.0)
             for c in range(0, len(index), lanes(rows)):

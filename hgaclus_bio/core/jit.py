@@ -18,23 +18,31 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Without numba's runtime a kernel cannot allocate, but slicing and passing arrays costs no reference
 # counting, and it compiles several times faster. Full fastmath would delete NaN checks.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _REORDERED_SUMS = {"reassoc", "nsz", "contract"}
 
 
 def kernel(function: F) -> F:
     """Compile, on first use, a function that Python calls. The caller allocates every array."""
-    return _cached(numba.njit(**_OPTIONS)(function))
+    return _cached(_compiled(function, fastmath=False))
 
 
 def reduction(function: F) -> F:
     """Like `kernel`, but sums may be reordered so that they vectorise."""
-    return _cached(numba.njit(**_OPTIONS, fastmath=_REORDERED_SUMS)(function))
+    return _cached(_compiled(function, fastmath=_REORDERED_SUMS))
 
 
 def step(function: F) -> F:
     """Compile a function that only kernels call."""
-    return numba.njit(**_OPTIONS, no_cpython_wrapper=True, fastmath=False)(function)
+    return _compiled(function, fastmath=False, no_cpython_wrapper=True)
+
+
+def _compiled(function: Callable[..., Any], **options: Any) -> Any:
+    dispatcher = numba.njit(**_OPTIONS, **options)(function)
+    # numba would compile a callee once more for each constant that a kernel passes it.
+    template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda args, kws: template(tuple(map(numba.types.unliteral, args)), kws)
+    return dispatcher
 
 
 def _cached(dispatcher: Any) -> Any:

@@ -128,7 +128,7 @@ def _offsets(
     parts = points.map_parts(
         partial(_offsets_part, labels, np.ascontiguousarray(centres), points.exact_dtype)
     )
-    return sum(sums for sums, _ in parts), np.concatenate([squares for _, squares in parts])
+    return np.sum([sums for sums, _ in parts], axis=0), np.concatenate([squares for _, squares in parts])
 
 
 def _offsets_part(

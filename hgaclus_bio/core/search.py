@@ -1,6 +1,5 @@
 """HGACLUS from a geometry to a clustering: validate, search, score."""
 
-
 import numpy as np
 
 from .clustering import Clustering, check_distinct, check_n_clusters

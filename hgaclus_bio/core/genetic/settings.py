@@ -41,7 +41,7 @@ class Options(NamedTuple):
             ("initial_temperature", Real, math.ulp(0), 1e300, "a positive number"),
         ):
             value = getattr(self, name)
-            if value is not None and not (isinstance(value, kind) and low <= value <= high):
+            if value is not None and not (isinstance(value, kind) and low <= float(value) <= high):
                 raise ValueError(f"{name} must be {wanted}, not {value!r}.")
 
     def resolve(self, population_size: int, stall: int) -> Settings:

@@ -89,7 +89,7 @@ def redraw_positions(stream: Stream, rate: float, between: Floats, string: Ints,
             string[p] = below(stream, len(between))
     for p in range(1, len(string)):
         if holds(string[:p], string[p]):
-            random_string(stream, between, string, donors, np.intp(1))
+            random_string(stream, between, string, donors, 1)
             return
 
 
@@ -98,5 +98,5 @@ def move_medoid(stream: Stream, rate: float, between: Floats, string: Ints, dono
     """The memetic mutation: move one medoid, often to a region that has none."""
     if uniform(stream) < rate and len(string) < len(between):
         position = below(stream, len(string))
-        string[position] = remote_row(stream, between, string, 1 << below(stream, np.intp(4)))
+        string[position] = remote_row(stream, between, string, 1 << below(stream, 4))
         donors[position] = NOBODY

@@ -20,8 +20,8 @@ def explain(source: Source, metric: str, row_names: Names, column_names: Names) 
     missing, flat = (np.concatenate([part[i] for part in found]) for i in range(2))
     rows = np.asarray(source.rows)
     if missing.any():
-        columns = np.flatnonzero(np.any([part[2] for part in found], axis=0))
-        columns = columns if source.columns is None else source.columns[columns]
+        faulty = np.any([part[2] for part in found], axis=0)
+        columns = np.flatnonzero(faulty) if source.columns is None else source.columns[faulty]
         return (
             f"The matrix has NaN or infinite values in {listed(rows[missing], row_names, 'sample')} and "
             f"{listed(columns, column_names, 'gene')}. Fill missing values with `hb.pp.impute(adata)`, "

@@ -212,7 +212,7 @@ def allocate_matrix(n_rows: int, n_columns: int, dtype: DTypeLike) -> Floats:
 
 def _assign_part(
     panels: Floats, k: int, weights: Floats | None, space: Space, part: Source, span: slice
-) -> tuple[list[tuple[NDArray[np.int32], Floats, Floats]], NDArray[np.float64]]:
+) -> tuple[list[Any], NDArray[np.float64]]:
     sums, found = np.zeros((k, part.shape[1])), []
     for rows, block in space.blocks(part, panels.dtype):
         found.append(nearest(block, panels, space.manhattan))

@@ -37,9 +37,10 @@ class Source:
         return isinstance(self.matrix, np.ndarray) or sparse.issparse(self.matrix)
 
     def subset(self, index: Index) -> "Source":
-        if isinstance(index, slice) or not isinstance(self.rows, range):
-            return replace(self, rows=self.rows[index])  # type: ignore[index]
-        return replace(self, rows=self.rows.start + self.rows.step * index)
+        if isinstance(index, slice):
+            return replace(self, rows=self.rows[index])
+        rows = self.rows
+        return replace(self, rows=rows.start + rows.step * index if isinstance(rows, range) else rows[index])
 
     def fetch(self) -> Any:
         """Return the values, dense or sparse as they are stored."""

@@ -54,7 +54,7 @@ class Space:
                 block = self._unit_rows(block)
             if self.origin is not None:
                 block = (block - self.origin) / self.unit
-            block = np.require(block, dtype, "CWAE")
+            block = np.require(block, dtype, ["C", "W", "A", "E"])
         # One test catches NaN, infinity, squares that overflow, and a row with no direction, which is NaN by now.
         if self.check and not _sum_of_squares(block.reshape(-1)) < np.finfo(block.dtype).max / 16:
             raise UnusableValuesError
@@ -87,7 +87,7 @@ def dense(values: Any) -> NDArray[Any]:
 
 
 @reduction
-def _sum_of_squares(values: Floats) -> float:
+def _sum_of_squares(values: Floats) -> np.floating:
     total = values.dtype.type(0)
     for i in range(len(values)):
         total += values[i] * values[i]

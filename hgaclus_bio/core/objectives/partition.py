@@ -117,11 +117,11 @@ def tally(state: Partitions, population: Population, slot: int, recentre: bool) 
     for c in range(len(sums)):
         clusters[SIZE, c], clusters[WITHIN, c], clusters[SCALE, c] = 0.0, 0.0, np.inf
     for i, label in enumerate(state.labels[slot]):
-        c = np.uintp(label)
-        clusters[SIZE, c] += state.weights[i]
-        clusters[WITHIN, c] += state.weights[i] * sums[c, i]
-        if recentre and sums[c, i] < clusters[SCALE, c]:
-            clusters[SCALE, c], medoids[c] = sums[c, i], i
+        own = np.uintp(label)
+        clusters[SIZE, own] += state.weights[i]
+        clusters[WITHIN, own] += state.weights[i] * sums[own, i]
+        if recentre and sums[own, i] < clusters[SCALE, own]:
+            clusters[SCALE, own], medoids[own] = sums[own, i], i
     within = 0.0
     for c in range(len(sums)):
         clusters[WITHIN, c] /= 2 * clusters[SIZE, c]

@@ -64,7 +64,7 @@ def rate_variance(
 ) -> None:
     for slot in children:
         inherit(state, population, slot, memetic)
-        within = tally(state, population, slot, np.bool_(False))
+        within = tally(state, population, slot, False)
         if memetic:
             _descend(state, slot)
             within = tally(state, population, slot, memetic)
@@ -108,7 +108,7 @@ def _descend(state: Partitions, slot: int) -> None:
 def _move(state: Partitions, slot: int, i: int) -> bool:
     """Move row `i` to the cluster where it costs least, and say whether that is another one."""
     sums, size, within = state.sums[slot], state.clusters[slot, SIZE], state.clusters[slot, WITHIN]
-    own, weight = np.intp(state.labels[slot, i]), state.weights[i]
+    own, weight = int(state.labels[slot, i]), state.weights[i]
     if size[own] - weight <= LEAST_GAIN * weight:
         return False
     saved = (sums[own, i] - within[own]) / (size[own] - weight)
