@@ -1,0 +1,10 @@
+from ._blocks import escape as escape
+from ._blocks import figure as figure
+from ._blocks import listing as listing
+from ._blocks import say as say
+from ._blocks import table as table
+from ._provenance import closing as closing
+from ._provenance import load as load
+from ._provenance import output as output
+from ._runner import Runner as Runner
+from ._runner import run as run

@@ -1,0 +1,61 @@
+"""Where a notebook's data come from, where its files go, and the record that closes its page."""
+
+import hashlib
+import os
+import platform
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .. import __version__, datasets, io
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+FOLDER_VARIABLE = "HGACLUS_REPORT_DIR"
+_LIBRARIES = ("anndata", "numpy", "numba", "scipy", "pandas", "scikit-learn", "matplotlib", "papermill")
+
+
+def load(data: str, **reading: Any) -> "AnnData":
+    """Read a file with `hgaclus_bio.read` and its options, or else load the data set of that name."""
+    if data in datasets.names() and not Path(data).is_file():
+        return datasets.load(data)
+    return io.read(data, **reading)
+
+
+def output(name: str) -> Path:
+    """Return the path for a file that goes with the report; in Jupyter it is in the working folder."""
+    return Path(os.environ.get(FOLDER_VARIABLE, "."), name)
+
+
+def closing(adata: "AnnData", seed: int) -> None:
+    """Show the seed, the versions and the input's hash. Pass `adata` as it was loaded."""
+    record(seed, input_hashes(adata))
+
+
+def record(seed: int, hashes: dict[str, str]) -> None:
+    """Like `closing`, given each input's SHA-256 by name."""
+    from ._blocks import escape, say
+
+    libraries = ", ".join(f"{library} {version(library)}" for library in _LIBRARIES)
+    lines = [
+        f"- Seed: {seed}",
+        f"- Versions: hgaclus_bio {__version__}, Python {platform.python_version()}, {libraries}",
+        *(f"- SHA-256 of {escape(name)}: `{digest}`" for name, digest in hashes.items()),
+    ]
+    say("## Reproducibility\n\n" + "\n".join(lines).replace("{", "{{").replace("}", "}}"))
+
+
+def input_hashes(adata: "AnnData") -> dict[str, str]:
+    """The SHA-256 of each file that `adata` came from, or of its matrix if there is none."""
+    read = adata.uns.get("read", {})
+    if "sha256" in read and "dataset" not in adata.uns:
+        return {Path(read["file"]).name: read["sha256"]}
+    import numpy as np
+    from scipy import sparse
+
+    digest, rows = hashlib.sha256(), max(1, 2**22 // adata.n_vars)
+    for start in range(0, adata.n_obs, rows):
+        block = adata.X[start : start + rows]
+        digest.update(np.ascontiguousarray(block.toarray() if sparse.issparse(block) else block, "<f8"))
+    return {"the matrix, as float64 by rows": digest.hexdigest()}
