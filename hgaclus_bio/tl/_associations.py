@@ -1,0 +1,182 @@
+"""Test a clustering against each sample annotation."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import stats
+
+from ._columns import as_groups, clusters, column, names
+
+_MOST_CODES = 10
+_MOST_LEVELS = 1000
+_PERMUTATIONS = 99_999
+_PERMUTED_CELLS = 20_000_000
+_BATCH_WORDS = re.compile(
+    r"batch|\b(plate|run|lane|flow ?cell|chip|slide|platform|scanner|instrument|operator|technician|kit|lot"
+    r"|lab|laboratory|cent(er|re)|hospital|institution|study|series|dataset|tss"
+    r"|^site|(source|collection) site|(scan|processing|extraction|hybridi[sz]ation|sequencing) date)\b"
+)
+_COLUMNS = {
+    "variable": object,
+    "batch": bool,
+    "test": object,
+    "n": int,
+    "n_missing": int,
+    "statistic": float,
+    "effect": object,
+    "effect_size": float,
+    "p_value": float,
+    "fdr": float,
+    "note": object,
+}
+
+
+def associations(
+    adata: AnnData,
+    key: str = "subtype",
+    variables: str | Iterable[str] | None = None,
+    *,
+    batch: str | Iterable[str] | None = None,
+    rng: int | np.random.Generator | None = 0,
+) -> pd.DataFrame:
+    """Test the clusters against each clinical and batch variable.
+
+    Numbers and dates get the Kruskal-Wallis test, with epsilon squared, ``H / (n - 1)``, as the effect size.
+    Categories get Pearson's chi-squared test without continuity correction, with Cramér's V. Where a cell
+    expects fewer than five samples, the p-value is Fisher's for a 2 x 2 table, and otherwise comes from
+    random tables with the same margins. Whole numbers are categories if they take at most ten values, each
+    three times on average, or if they number batches. Each test leaves out the samples that lack its variable.
+
+    Parameters
+    ----------
+    adata
+        Samples with their annotations in ``obs``.
+    key
+        The column of ``obs`` that holds the clusters.
+    variables
+        The columns to test. By default, all but those that a clustering wrote.
+    batch
+        Columns that are technical, besides those with a name such as "batch", "plate" or "centre".
+    rng
+        Seed of the random tables.
+
+    Returns
+    -------
+    A table with a row for each variable, smallest p-value first, also stored in ``uns[key + "_associations"]``:
+    ``variable``, ``batch``, ``test``, ``n``, ``n_missing``, ``statistic``, ``effect``, ``effect_size``,
+    ``p_value``, ``fdr`` (Benjamini-Hochberg) and ``note``, which gives the largest difference, or the reason
+    why a variable was not tested.
+    """
+    groups, technical = clusters(adata, key), names(batch)
+    chosen = _annotations(adata, key) if variables is None else names(variables)
+    generator = np.random.default_rng(rng)
+    rows = []
+    for name in dict.fromkeys([*chosen, *technical]):
+        values = column(adata, name, "batch" if name in technical else "variables")[groups.notna()]
+        is_batch = name in technical or _is_batch_name(str(name))
+        result = _test(groups.dropna(), values, is_batch, generator)
+        rows.append({"variable": str(name), "batch": is_batch, "test": "none", "effect": "", **result})
+    table = pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
+    tested = table["p_value"].notna()
+    table.loc[tested, "fdr"] = stats.false_discovery_control(table.loc[tested, "p_value"])
+    table = table.sort_values(["p_value", "effect_size"], ascending=[True, False], ignore_index=True)
+    adata.uns[f"{key}_associations"] = table
+    return table
+
+
+def _annotations(adata: AnnData, key: str) -> list[str]:
+    """The columns of ``obs``, but for clusterings and what was written beside them."""
+    tools = [name for name, slot in adata.uns.items() if isinstance(slot, Mapping) and "params" in slot]
+    written = {name + suffix for name in (key, *tools) for suffix in ("", "_confidence", "_medoid")}
+    return [name for name in adata.obs.columns if name not in written]
+
+
+def _is_batch_name(name: str) -> bool:
+    """
+    >>> [_is_batch_name(name) for name in ("PlateID", "seq_run2", "platelets", "tumour site")]
+    [True, True, False, False]
+    """
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
+    return bool(_BATCH_WORDS.search(" ".join(words).lower()))
+
+
+def _test(groups: pd.Series, values: pd.Series, is_batch: bool, rng: np.random.Generator) -> dict[str, Any]:
+    measured = _is_measurement(values.dropna(), is_batch)
+    values = values if measured else as_groups(values)
+    known = values.notna()
+    groups, values = groups[known].cat.remove_unused_categories(), values[known]
+    counts = {"n": len(values), "n_missing": int((~known).sum())}
+    if (distinct := values.nunique()) < 2:
+        return {**counts, "note": "one value" if distinct else "no values"}
+    if groups.nunique() < 2:
+        return {**counts, "note": "known in one cluster only"}
+    if measured:
+        return {**counts, **_compare_ranks(groups, values)}
+    if distinct > min(len(values) / 2, _MOST_LEVELS):
+        return {**counts, "note": f"{distinct:,} different values, like an identifier"}
+    return {**counts, **_compare_counts(pd.crosstab(groups.rename("cluster"), values.rename("value")), rng)}
+
+
+def _is_measurement(values: pd.Series, is_batch: bool) -> bool:
+    if values.dtype.kind not in "iuf":
+        return values.dtype.kind in "mM"
+    most_codes = len(values) / 2 if is_batch else min(_MOST_CODES, len(values) / 3)
+    return values.nunique() > max(2, most_codes) or bool((values != values.round()).any())
+
+
+def _compare_ranks(groups: pd.Series, values: pd.Series) -> dict[str, Any]:
+    ranks = values.rank().astype(float).groupby(groups, observed=True)
+    statistic, p_value = stats.kruskal(*(part for _, part in ranks))
+    medians, order = values.groupby(groups, observed=True).median(), ranks.mean()
+    low, high = (
+        f"{format(medians[name], '.4g' if values.dtype.kind in 'iuf' else '')} in {name}"
+        for name in (order.idxmin(), order.idxmax())
+    )
+    return {
+        "test": "Kruskal-Wallis",
+        "statistic": statistic,
+        "effect": "epsilon squared",
+        "effect_size": statistic / (len(values) - 1),
+        "p_value": p_value,
+        "note": f"median {high}, {low}",
+    }
+
+
+def _compare_counts(table: pd.DataFrame, rng: np.random.Generator) -> dict[str, Any]:
+    counts = table.to_numpy()
+    statistic, p_value, _, expected = stats.chi2_contingency(counts, correction=False)
+    test = "chi-squared"
+    if expected.min() < 5 and counts.shape == (2, 2):
+        test, p_value = "Fisher", stats.fisher_exact(counts).pvalue
+    elif expected.min() < 5:
+        test, p_value = "chi-squared, permuted", _permuted_p(counts, expected, statistic, rng)
+    group, level = np.unravel_index(np.argmax((counts - expected) / np.sqrt(expected)), counts.shape)
+    inside, size = counts[group, level], counts[group].sum()
+    outside = (counts[:, level].sum() - inside) / (counts.sum() - size)
+    return {
+        "test": test,
+        "statistic": statistic,
+        "effect": "Cramér's V",
+        "effect_size": np.sqrt(statistic / (counts.sum() * (min(counts.shape) - 1))),
+        "p_value": p_value,
+        "note": f'"{table.columns[level]}" is {inside / size:.0%} of {table.index[group]}, {outside:.0%} of the rest',
+    }
+
+
+def _permuted_p(
+    counts: np.ndarray, expected: np.ndarray, statistic: float, rng: np.random.Generator
+) -> float:
+    """The share of random tables with the same margins that are as uneven. It stops at 1,000 such tables."""
+    tables = stats.random_table(counts.sum(axis=1), counts.sum(axis=0), seed=rng)
+    most = min(_PERMUTATIONS, max(999, _PERMUTED_CELLS // counts.size))
+    drawn = extreme = 0
+    while drawn < most and extreme < 1000:
+        size = min(most - drawn, 1 + 100_000 // counts.size, 5000)
+        statistics = ((tables.rvs(size) - expected) ** 2 / expected).sum(axis=(1, 2))
+        extreme += int((statistics >= statistic * (1 - 1e-12)).sum())
+        drawn += size
+    return (extreme + 1) / (drawn + 1)

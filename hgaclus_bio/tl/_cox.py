@@ -1,0 +1,111 @@
+"""The Cox model behind `survival`: statsmodels' partial likelihood, with R's coding of factors."""
+
+import numpy as np
+import pandas as pd
+from scipy import optimize, stats
+from statsmodels.duration.hazard_regression import PHReg
+
+from ._columns import as_groups
+
+Z_95 = float(stats.norm.ppf(0.975))
+_MOST_LEVELS = 50
+# A coefficient that runs off to infinity stops with a standard error in the thousands of standard deviations.
+_UNBOUNDED_ERROR = 50
+
+
+def cox_model(
+    time: pd.Series, event: pd.Series, terms: pd.DataFrame
+) -> tuple[pd.DataFrame, dict[str, float]]:
+    """Return the coefficients of `terms`, and the likelihood-ratio test of its first column, the clusters."""
+    terms = pd.DataFrame({name: _coded(values) for name, values in terms.items()}).dropna()
+    time, event = time[terms.index], event[terms.index]
+    if not event.any():
+        raise ValueError(f"No sample with an event has all of covariates={list(terms.columns[1:])}.")
+    table, design = _design(terms, event == 1)
+    # Samples that leave before the first event are in no risk set.
+    at_risk = time >= time[event == 1].min()
+    time, event, design = time[at_risk], event[at_risk], design[at_risk]
+    table["coef"], table["se"], table["finite"], likelihood = _fit(time, event, design)
+    others = design[:, table["variable"] != terms.columns[0]]
+    without, _, _, simpler_likelihood = _fit(time, event, others)
+    df = int(table["coef"].notna().sum() - np.isfinite(without).sum())
+    statistic = max(0.0, 2 * (likelihood - simpler_likelihood)) if df else np.nan
+    with np.errstate(over="ignore"):
+        for name, errors in (("hazard_ratio", 0), ("lower", -Z_95), ("upper", Z_95)):
+            table[name] = np.exp(table["coef"] + errors * table["se"])
+    table["p_value"] = 2 * stats.norm.sf(np.abs(table["coef"] / table["se"]))
+    test = {"statistic": statistic, "df": df, "p_value": float(stats.chi2.sf(statistic, df))}
+    return table, {**test, "n": len(terms), "n_events": int(event.sum())}
+
+
+def _coded(values: pd.Series) -> pd.Series:
+    if values.dtype.kind in "iuf":
+        if np.isinf(numbers := values.astype(float)).any():
+            raise ValueError(f"The covariate {values.name!r} holds an infinite value.")
+        return numbers
+    groups = as_groups(values)
+    levels = groups.cat.categories
+    if len(levels) > min(_MOST_LEVELS, max(5, groups.count() / 4)):
+        raise ValueError(
+            f"{values.name!r} is text with {len(levels)} different values, such as {list(levels[-3:])}: too many "
+            "groups for a Cox model. If it is a measurement, make it numeric."
+        )
+    return groups
+
+
+def _design(terms: pd.DataFrame, happened: pd.Series) -> tuple[pd.DataFrame, np.ndarray]:
+    """Return what each column of the design matrix stands for, and the matrix."""
+    rows, columns = [], []
+    for name, values in terms.items():
+        if values.dtype != "category":
+            rows.append((name, "", ""))
+            columns.append(values)
+            continue
+        reference = values.cat.categories[values[happened].cat.codes.min()]
+        for level in values.cat.remove_unused_categories().cat.categories.drop(reference):
+            rows.append((name, level, reference))
+            columns.append(values == level)
+    design = np.array(columns, float).reshape(len(columns), len(terms)).T
+    return pd.DataFrame(rows, columns=["variable", "level", "reference"]), design
+
+
+def _fit(
+    time: pd.Series, event: pd.Series, design: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    """Return the coefficients, their standard errors, whether each is finite, and the log likelihood."""
+    coef, error = np.full((2, design.shape[1]), np.nan)
+    kept = _independent(design)
+    if not kept:
+        return (
+            coef,
+            error,
+            coef > 0,
+            PHReg(time, np.zeros((len(time), 1)), event, ties="efron").loglike([0.0]),
+        )
+    scale = design[:, kept].std(axis=0)
+    model = PHReg(time, (design[:, kept] - design[:, kept].mean(axis=0)) / scale, event, ties="efron")
+    # PHReg.fit takes full Newton steps, which overshoot on strong effects and end in NaN.
+    found = optimize.minimize(
+        lambda beta: -model.loglike(beta),
+        np.zeros(len(kept)),
+        jac=lambda beta: -model.score(beta),
+        hess=lambda beta: -model.hessian(beta),
+        method="trust-exact",
+        options={"gtol": 1e-8, "maxiter": 50},
+    )
+    curvatures, axes = np.linalg.eigh(found.hess)
+    errors = np.sqrt(axes**2 @ (1 / np.maximum(curvatures, 1e-14)))
+    coef[kept], error[kept] = found.x / scale, errors / scale
+    finite = np.isin(np.arange(len(coef)), np.array(kept)[errors < _UNBOUNDED_ERROR])
+    return coef, error, finite, -float(found.fun)
+
+
+def _independent(design: np.ndarray) -> list[int]:
+    """The columns that vary and are no combination of earlier ones."""
+    kept: list[int] = []
+    centred = design - design.mean(axis=0)
+    for index in np.flatnonzero(np.ptp(design, axis=0)):
+        trial = centred[:, [*kept, index]]
+        if np.linalg.matrix_rank(trial / np.linalg.norm(trial, axis=0), tol=1e-7) > len(kept):
+            kept.append(int(index))
+    return kept

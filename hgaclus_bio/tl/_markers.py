@@ -1,0 +1,100 @@
+"""The genes that set each cluster apart."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from ._columns import clusters
+
+_COLUMNS = {
+    "cluster": object,
+    "gene": object,
+    "position": int,
+    "auc": float,
+    "difference": float,
+    "p_value": float,
+    "fdr": float,
+}
+
+
+def markers(
+    adata: AnnData, key: str = "subtype", *, n_genes: int = 200, layer: str | None = None
+) -> pd.DataFrame:
+    """Rank the genes that are higher in each cluster than in the rest, by scanpy's Wilcoxon test.
+
+    **The p-values are descriptive.** The clusters were made from the same values, so genes differ between them
+    even in pure noise. A missing value counts as its gene's median. A cluster of one sample has no markers.
+
+    Parameters
+    ----------
+    adata
+        Samples in rows, normalised, with all the measured genes.
+    key
+        The column of ``obs`` that holds the clusters.
+    n_genes
+        How many genes to keep for each cluster, at most.
+    layer
+        A layer to use instead of ``X``.
+
+    Returns
+    -------
+    A table, best first within each cluster, also stored in ``uns[key + "_markers"]``: ``cluster``, ``gene``, its
+    ``position`` in ``var``, ``auc`` (the chance that a member is higher than another sample), the
+    ``difference`` of the means, ``p_value`` and ``fdr``.
+    """
+    table = rank_markers(adata, key, n_genes, layer)
+    adata.uns[f"{key}_markers"] = table
+    return table
+
+
+def rank_markers(adata: AnnData, key: str, n_genes: int, layer: str | None) -> pd.DataFrame:
+    import scanpy as sc
+
+    if n_genes < 1:
+        raise ValueError(f"n_genes must be at least 1, not {n_genes!r}.")
+    groups = clusters(adata, key)
+    values = adata.X if layer is None else adata.layers[layer]
+    values = _complete(values[groups.notna().to_numpy()] if groups.hasnans else values)
+    groups = groups.dropna()
+    codes, sizes = groups.cat.codes.to_numpy(), groups.value_counts(sort=False).to_numpy()
+    tested = np.flatnonzero((sizes > 1) & (sizes < len(codes)))
+    tables = []
+    if len(tested):
+        # Numbered groups and genes keep repeated names, and names with "/", away from scanpy.
+        numbered = AnnData(values)
+        numbered.obs["group"] = pd.Categorical(codes.astype(str))
+        with warnings.catch_warnings(
+            action="ignore"
+        ):  # Its fold changes, which are unused, assume log1p counts.
+            sc.tl.rank_genes_groups(numbered, "group", groups=list(map(str, tested)), method="wilcoxon")
+    for code in tested:
+        ranked = sc.get.rank_genes_groups_df(numbered, str(code))
+        ranked = ranked[ranked["scores"] > 0].head(n_genes)
+        genes, inside, outside = ranked["names"].to_numpy().astype(int), sizes[code], len(codes) - sizes[code]
+        table = {
+            "cluster": groups.cat.categories[code],
+            "gene": adata.var_names[genes],
+            "position": genes,
+            "auc": np.minimum(
+                0.5 + ranked["scores"] * np.sqrt((len(codes) + 1) / (12 * inside * outside)), 1
+            ),
+            "difference": np.where(codes == code, 1 / inside, -1 / outside) @ values[:, genes],
+            "p_value": ranked["pvals"],
+            "fdr": ranked["pvals_adj"],
+        }
+        tables.append(pd.DataFrame(table))
+    return (pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=list(_COLUMNS))).astype(
+        _COLUMNS
+    )
+
+
+def _complete(values: np.ndarray) -> np.ndarray:
+    if sparse.issparse(values):
+        return sparse.csr_matrix(values)
+    values = np.asarray(values)
+    if not (missing := np.isnan(values)).any():
+        return values
+    return np.where(missing, np.ma.median(np.ma.array(values, mask=missing), axis=0).filled(0), values)

@@ -1,0 +1,182 @@
+"""Kaplan-Meier curves, the log-rank test and the Cox model of a clustering."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import stats
+from statsmodels.duration.survfunc import SurvfuncRight, survdiff
+
+from ._columns import as_groups, clusters, column, names
+from ._cox import Z_95, cox_model
+
+_EVENT = {"1", "true", "yes", "y", "dead", "died", "death", "deceased", "event", "relapse", "recurrence"}
+_NO_EVENT = {
+    "0",
+    "false",
+    "no",
+    "n",
+    "alive",
+    "living",
+    "censored",
+    "no event",
+    "no relapse",
+    "no recurrence",
+}
+
+
+def survival(
+    adata: AnnData,
+    time: str,
+    event: str,
+    *,
+    key: str = "subtype",
+    covariates: str | Iterable[str] | None = None,
+    event_value: object = None,
+) -> dict[str, Any]:
+    """Compare the survival of the clusters, as R's ``survfit``, ``survdiff`` and ``coxph`` do.
+
+    Samples without a cluster, time or event are left out; the Cox model also leaves out those without a
+    covariate. It takes ties by Efron's method, and compares each cluster with the first that has an event.
+
+    Parameters
+    ----------
+    adata
+        Samples with their annotations in ``obs``.
+    time
+        The column of follow-up times.
+    event
+        The column that says whether follow-up ended in the event: 0 and 1, False and True, R's 1 and 2, or
+        words such as "alive" and "dead".
+    key
+        The column that holds the clusters.
+    covariates
+        Columns that the Cox model adjusts for. Numbers enter as they are, and anything else as a factor.
+    event_value
+        The value of `event` that marks an event, for any other coding. Every other value is censored.
+
+    Returns
+    -------
+    A dictionary, also stored in ``uns[key + "_survival"]``:
+
+    ``params``
+        The arguments, with the values that were taken as events.
+    ``n_missing``
+        How many samples were left out.
+    ``groups``
+        For each cluster ``n``, ``n_events`` and the ``median`` survival, which is NaN if it is not reached.
+    ``curves``
+        For each cluster and time ``n_at_risk``, ``n_events``, ``n_censored``, ``survival``, and its 95%
+        interval on the log scale, ``lower`` and ``upper``.
+    ``logrank``
+        ``statistic``, ``df`` and ``p_value``.
+    ``cox``
+        For each ``variable`` and ``level`` its ``reference``, ``coef``, ``se``, ``hazard_ratio``, ``lower``,
+        ``upper`` and ``p_value``. ``finite`` is False where the data give no estimate: the level has no
+        events, or repeats other terms.
+    ``cox_test``
+        The likelihood-ratio test of the clusters, given the covariates: ``statistic``, ``df``, ``p_value``,
+        and the model's ``n`` and ``n_events``.
+    """
+    adjusted = names(covariates)
+    if repeated := [name for name in adjusted if name in (key, time, event)]:
+        raise ValueError(f"covariates holds {repeated[0]!r}, which is already the cluster, time or event.")
+    happened, event_values = _events(column(adata, event, "event"), event_value)
+    data = pd.DataFrame({"cluster": clusters(adata, key), "time": _times(adata, time), "event": happened})
+    data = data.dropna()
+    if not data["event"].any():
+        raise ValueError(
+            f"event={event!r} marks no event among the {len(data)} samples with a follow-up time."
+        )
+    terms = pd.DataFrame({key: data["cluster"]})
+    for name in adjusted:
+        terms[name] = column(adata, name, "covariates")
+    cox, cox_test = cox_model(data["time"], data["event"], terms)
+    curves = {name: _kaplan_meier(part) for name, part in data.groupby("cluster", observed=True)}
+    result = {
+        "params": {"time": time, "event": event, "event_values": event_values, "covariates": adjusted},
+        "n_missing": adata.n_obs - len(data),
+        "groups": pd.DataFrame([{"cluster": name, **_summary(curve)} for name, curve in curves.items()]),
+        "curves": pd.concat(curves, names=["cluster"]).reset_index(0).reset_index(drop=True),
+        "logrank": _logrank(data),
+        "cox": cox,
+        "cox_test": cox_test,
+    }
+    adata.uns[f"{key}_survival"] = result
+    return result
+
+
+def _times(adata: AnnData, name: str) -> pd.Series:
+    values = column(adata, name, "time")
+    if values.dtype.kind == "m":
+        values = values / pd.Timedelta(days=1)
+    elif values.dtype.kind not in "iuf":
+        values = as_groups(values).astype(object)
+    times = pd.to_numeric(values, errors="coerce").astype(float)
+    wrong = np.flatnonzero(values.notna() & ~(np.isfinite(times) & (times >= 0)))
+    if len(wrong):
+        raise ValueError(
+            f"time={name!r} must hold follow-up times of zero or more, but sample "
+            f"{adata.obs_names[wrong[0]]!r} has {str(values[wrong[0]])!r}."
+        )
+    return times
+
+
+def _events(values: pd.Series, event_value: object) -> tuple[pd.Series, list[str]]:
+    """Return 1 for an event, 0 for censoring and NaN where unknown, and the values that mark an event."""
+    codes = as_groups(values)
+    levels = list(codes.cat.categories)
+    # cBioPortal writes "1:DECEASED" and "0:LIVING".
+    words = {level: level.split(":")[0].strip().lower() for level in levels}
+    if event_value is not None:
+        marks = list(as_groups(pd.Series([event_value])).cat.categories.intersection(levels))
+        if not marks:
+            raise ValueError(f"event_value={event_value!r} is not among the values {levels[:10]}.")
+    elif set(levels) == {"1", "2"}:
+        marks = ["2"]
+    elif set(words.values()) <= _EVENT | _NO_EVENT:
+        marks = [level for level in levels if words[level] in _EVENT]
+    else:
+        raise ValueError(
+            f"event={values.name!r} holds {levels[:10]}. Name the value that marks an event with event_value "
+            "(--event-value), or code events as 1 and censoring as 0."
+        )
+    return codes.isin(marks).astype(float).where(codes.notna()), marks
+
+
+def _kaplan_meier(data: pd.DataFrame) -> pd.DataFrame:
+    ended = data.groupby("time")["event"].agg(["size", "sum"]).astype(int)
+    fit = SurvfuncRight(data["time"].to_numpy(), data["event"].to_numpy())
+    last_event = np.searchsorted(fit.surv_times, ended.index, side="right")
+    alive, error = np.r_[1, fit.surv_prob][last_event], np.r_[0, fit.surv_prob_se][last_event]
+    spread = np.exp(Z_95 * error / np.where(alive > 0, alive, np.nan))
+    return pd.DataFrame(
+        {
+            "n_at_risk": ended["size"].iloc[::-1].cumsum().iloc[::-1],
+            "n_events": ended["sum"],
+            "n_censored": ended["size"] - ended["sum"],
+            "survival": alive,
+            "lower": alive / spread,
+            "upper": np.minimum(alive * spread, 1),
+        }
+    ).reset_index()
+
+
+def _summary(curve: pd.DataFrame) -> dict[str, float]:
+    # Where the curve rests at exactly one half, the median is the middle of that stretch.
+    reached, passed = (curve["time"][curve["survival"] < 0.5 + slack].min() for slack in (1e-9, -1e-9))
+    median = reached if np.isnan(passed) else (reached + passed) / 2
+    return {"n": curve["n_at_risk"].iloc[0], "n_events": curve["n_events"].sum(), "median": median}
+
+
+def _logrank(data: pd.DataFrame) -> dict[str, float]:
+    # A cluster that is gone before the first event tells nothing, and would make the variance singular.
+    data = data[data["time"] >= data["time"][data["event"] == 1].min()]
+    df = data["cluster"].nunique() - 1
+    statistic = np.nan
+    if df and (data["time"].nunique() > 1 or not data["event"].all()):
+        statistic, _ = survdiff(data["time"], data["event"], data["cluster"].cat.codes)
+    # statsmodels takes 1 - cdf, which is 0 below 1e-16.
+    return {"statistic": float(statistic), "df": df, "p_value": float(stats.chi2.sf(statistic, df))}

@@ -1,0 +1,73 @@
+import anndata as ad
+import numpy as np
+import pandas as pd
+import pytest
+from rscript import ask_r
+
+import hgaclus_bio as hb
+
+
+@pytest.fixture
+def cohort():
+    rng = np.random.default_rng(0)
+    group = np.arange(90) % 3
+    obs = {
+        "subtype": pd.Categorical(group.astype(str)),
+        "subtype_confidence": rng.random(90),
+        "age": pd.array([None] * 5 + list(rng.integers(20, 60, 85) + 5 * group[5:]), "Int64"),
+        "sex": [None, None, " ", *rng.choice(["F", "M"], 87)],
+        "fusion": rng.choice(["BCR/ABL", "none", "E2A"], 90, p=[0.15, 0.8, 0.05]),
+        "SeqBatch": 4 * group + rng.integers(4, size=90),
+        "seen": pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(900, size=90), "D"),
+        "patient": [f"p{i}" for i in range(90)],
+        "species": "human",
+        "empty": np.nan,
+    }
+    return ad.AnnData(obs=pd.DataFrame(obs).rename(index=str))
+
+
+def test_each_variable_gets_its_test(cohort):
+    table = hb.tl.associations(cohort).set_index("variable")
+    assert table["test"].to_dict() == {
+        "SeqBatch": "chi-squared, permuted",
+        "fusion": "chi-squared, permuted",
+        "sex": "chi-squared",
+        **dict.fromkeys(["age", "seen"], "Kruskal-Wallis"),
+        **dict.fromkeys(["patient", "species", "empty"], "none"),
+    }
+    assert table.loc[["age", "sex", "empty"], "n_missing"].tolist() == [5, 3, 90]
+    assert table.index[table["batch"]].tolist() == ["SeqBatch"]
+    assert table.loc["SeqBatch", "effect_size"] == pytest.approx(1)
+    assert table.loc["SeqBatch", "p_value"] == pytest.approx(1e-5)
+
+
+@pytest.mark.r
+def test_p_values_equal_r(cohort):
+    table = hb.tl.associations(cohort, variables=["age", "sex"]).set_index("variable").loc[["age", "sex"]]
+    code = """d$sex[d$sex == ' '] <- NA; set.seed(1)
+        p <- c(kruskal.test(age ~ subtype, d)$p.value, chisq.test(d$subtype, d$sex, correct = FALSE)$p.value)
+        c(p, p.adjust(p, 'BH'), chisq.test(d$subtype, d$fusion, simulate.p.value = TRUE, B = 1e5)$p.value)"""
+    expected = ask_r(code, cohort.obs).iloc[:, 0].to_numpy()
+    np.testing.assert_allclose([*table["p_value"], *table["fdr"]], expected[:4])
+    assert hb.tl.associations(cohort, variables="fusion")["p_value"][0] == pytest.approx(expected[4], rel=0.1)
+
+
+def test_the_lady_tasting_tea():
+    obs = pd.DataFrame(
+        {"subtype": list("aaaabbbb"), "milk": [True] * 4 + [False] * 4}, index=list("stuvwxyz")
+    )
+    (row,) = hb.tl.associations(ad.AnnData(obs=obs), batch="milk").itertuples()
+    assert (row.test, row.batch, row.effect_size, row.p_value) == ("Fisher", True, 1, pytest.approx(2 / 70))
+
+
+@pytest.mark.parametrize("columns", [["subtype"], ["subtype", "age", "fusion", "empty"]])
+def test_the_table_survives_h5ad(cohort, columns, tmp_path):
+    cohort.obs = cohort.obs[columns]
+    table = hb.tl.associations(cohort)
+    cohort.write_h5ad(tmp_path / "a.h5ad")
+    assert ad.read_h5ad(tmp_path / "a.h5ad").uns["subtype_associations"].to_csv() == table.to_csv()
+
+
+def test_an_unknown_column_is_named(cohort):
+    with pytest.raises(ValueError, match=r"'agee'.*'age'"):
+        hb.tl.associations(cohort, variables=["agee"])

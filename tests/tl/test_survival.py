@@ -1,0 +1,124 @@
+import anndata as ad
+import numpy as np
+import pandas as pd
+import pytest
+from rscript import ask_r
+
+import hgaclus_bio as hb
+
+
+def cohort(n=120, effect=0.6):
+    """Tied times, and missing values in every column."""
+    rng = np.random.default_rng(0)
+    group, age = rng.integers(3, size=n), rng.normal(60, 10, n).round()
+    obs = pd.DataFrame(
+        {
+            "subtype": pd.Categorical(np.array(["a", "b", "c/d"])[group]),
+            "time": np.ceil(rng.exponential(30 * np.exp(-effect * group - 0.03 * (age - 60)))),
+            "event": (rng.random(n) < 0.7).astype(float),
+            "age": pd.array(age, "Int64"),
+            "stage": pd.Categorical(rng.choice(["I", "II", "III"], n)),
+        },
+        index=[f"s{i}" for i in range(n)],
+    )
+    for position in range(5):
+        obs.iloc[2 * position : 2 * position + 2, position] = None
+    return ad.AnnData(obs=obs)
+
+
+def small(time, event, groups="aabb"):
+    obs = pd.DataFrame({"subtype": list(groups), "time": time, "event": event})
+    return ad.AnnData(obs=obs.rename(index="s{}".format))
+
+
+@pytest.mark.r
+@pytest.mark.parametrize("effect", [0.6, 2.5])
+def test_everything_equals_r(effect):
+    adata = cohort(effect=effect)
+    result = hb.tl.survival(adata, "time", "event", covariates=["age", "stage"])
+    code = """library(survival); y <- Surv(d$time, d$event); km <- survfit(y ~ subtype, d)
+        rank <- survdiff(y ~ subtype, d); control <- coxph.control(eps = 1e-11)
+        fit <- coxph(y ~ subtype + age + stage, d, control = control); cox <- summary(fit)
+        ratio <- anova(coxph(y ~ age + stage, d, subset = !is.na(subtype), control = control), fit)
+        c(km$time, km$n.risk, km$n.event, km$n.censor, km$surv, km$lower, km$upper, summary(km)$table[, 'median'],
+          rank$chisq, 2, rank$pvalue, cox$coefficients[, c(1, 3, 5)], cox$conf.int[, c(1, 3, 4)],
+          unlist(ratio[2, 2:4]), fit$n, fit$nevent)"""
+    ours = [
+        result["curves"].drop(columns="cluster").to_numpy().ravel("F"),
+        result["groups"]["median"],
+        list(result["logrank"].values()),
+        result["cox"][["coef", "se", "p_value", "hazard_ratio", "lower", "upper"]].to_numpy().ravel("F"),
+        list(result["cox_test"].values()),
+    ]
+    np.testing.assert_allclose(np.concatenate(ours), ask_r(code, adata.obs).iloc[:, 0], rtol=1e-6)
+    assert result["n_missing"] == 6 and result["cox"]["finite"].all()
+
+
+@pytest.mark.r
+def test_terms_without_an_estimate_leave_the_others_as_in_r():
+    adata = cohort()
+    adata.obs.loc[adata.obs["subtype"] == "b", "event"] = 0
+    adata.obs["months"] = adata.obs["age"] * 12
+    cox = hb.tl.survival(adata, "time", "event", covariates=["age", "months"])["cox"]
+    fit = ask_r(
+        "library(survival); coef(summary(coxph(Surv(time, event) ~ subtype + age + months, d)))", adata.obs
+    )
+    assert cox["finite"].tolist() == [False, True, True, False]
+    np.testing.assert_allclose(cox[["coef", "se"]][1:3], fit[["coef", "se(coef)"]][1:3], rtol=1e-5)
+
+
+def test_a_case_worked_by_hand():
+    result = hb.tl.survival(small([1, 3, 2, 4], [1, 1, 1, 0]), "time", "event")
+    # Cluster a expects 1/2 + 1/3 + 1/2 events and has 2, with variance 1/4 + 2/9 + 1/4.
+    assert result["logrank"]["statistic"] == pytest.approx((2 / 3) ** 2 / (13 / 18))
+    assert result["curves"]["survival"].tolist() == pytest.approx([0.5, 0, 0.5, 0.5])
+    assert result["curves"]["n_at_risk"].tolist() == [2, 1, 2, 1]
+    assert result["groups"]["median"][0] == 2
+
+
+@pytest.mark.parametrize(
+    ("yes", "no", "options"),
+    [
+        (True, False, {}),
+        (2, 1, {}),
+        ("Dead", "alive", {}),
+        ("1:DECEASED", "0:LIVING", {}),
+        ("DOD", "NED", {"event_value": "DOD"}),
+        (0.0, 1.0, {"event_value": "0"}),
+    ],
+)
+def test_event_codings(yes, no, options):
+    result = hb.tl.survival(small([1, 3, 2, 4], [yes, yes, yes, no]), "time", "event", **options)
+    assert result["groups"]["n_events"].tolist() == [2, 1]
+
+
+def test_one_cluster_has_a_curve_and_no_test(tmp_path):
+    adata = small([1, 3, 2, 4], [1, 1, 1, 0], "aaaa")
+    result = hb.tl.survival(adata, "time", "event")
+    assert np.isnan(result["logrank"]["p_value"]) and result["cox"].empty and len(result["curves"]) == 4
+    adata.write_h5ad(tmp_path / "one.h5ad")
+
+
+def test_a_cluster_gone_before_the_first_event_is_not_tested():
+    result = hb.tl.survival(small([1, 3, 2, 4, 0.5], [1, 1, 1, 0, 0], "aabbc"), "time", "event")
+    assert result["logrank"]["df"] == 1 and result["logrank"]["statistic"] == pytest.approx(8 / 13)
+    assert result["cox"]["finite"].tolist() == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("time", "event", "options", "message"),
+    [
+        ([1, -3, 2, 4], [1, 1, 1, 0], {}, "'s1' has '-3'"),
+        (["1", "3", ">60", "4"], [1, 1, 1, 0], {}, "'s2' has '>60'"),
+        ([1, 3, 2, 4], [0, 1, 2, 0], {}, "event_value"),
+        ([1, 3, 2, 4], [0, 0, 0, 0], {}, "no event"),
+        ([1, 3, 2, 4], [1, 1, 1, 0], {"event_value": "dead"}, "not among"),
+        ([1, 3, 2, 4], [1, 1, 1, 0], {"covariates": "agee"}, "'agee'"),
+        ([1, 3, 2, 4], [1, 1, 1, 0], {"covariates": "time"}, "already"),
+    ],
+)
+def test_bad_input_is_named(time, event, options, message):
+    adata = small(time, event)
+    with pytest.raises(ValueError, match=message):
+        hb.tl.survival(adata, "time", "event", **options)
+    assert not adata.uns
