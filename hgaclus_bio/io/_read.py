@@ -1,28 +1,177 @@
-"""Read an expression file."""
+"""One entry for every expression format: load, orient, join the sample sheet, report."""
 
+import warnings
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal
 
 import anndata as ad
-import pandas as pd
+import numpy as np
 
+from . import _workbook
+from ._cls import Classes
+from ._containers import is_r_file, read_anndata, read_r
+from ._files import naming, read_lines, sha256, suffix
+from ._formats import fixed_layout
+from ._grid import Grid
+from ._notes import Notes, some
+from ._orientation import orient
 from ._output import StrPath
+from ._plain import plain_layout
+from ._sheet import Sheet, join
+from ._table import Table, read_table
 
 
 def read(
-    path: StrPath, *, samples: StrPath | None = None, genes_in: Literal["rows", "columns"] | None = None
+    path: StrPath,
+    *,
+    samples: StrPath | None = None,
+    genes_in: Literal["rows", "columns"] | None = None,
+    genes: Collection[str] | None = None,
+    decimal: Literal[".", ","] | None = None,
+    table: str | None = None,
 ) -> ad.AnnData:
-    """Read h5ad, GCT 1.2 or a plain table into samples x genes."""
-    path = Path(path)
-    if path.suffix == ".h5ad":
-        adata = ad.read_h5ad(path)
-    else:
-        gct = ".gct" in path.suffixes
-        sep = "," if ".csv" in path.suffixes else r"\t| " if ".tab" in path.suffixes else "\t"
-        table = pd.read_csv(path, sep=sep, skiprows=2 * gct, index_col=0, converters={0: str})
-        values = table.select_dtypes("number").astype(float)
-        adata = ad.AnnData(values if genes_in == "columns" else values.T)
-    if samples is not None:
-        sep = "," if ".csv" in Path(samples).suffixes else "\t"
-        adata.obs = adata.obs.join(pd.read_csv(samples, sep=sep, index_col=0, converters={0: str}))
+    """Read expression data as samples x genes.
+
+    Parameters
+    ----------
+    path
+        A delimited table, a workbook, GCT 1.2 or 1.3, RES, PCL, CDT, a GEO series matrix, h5ad or zarr; or,
+        with R installed, .rds or .rda. It may be packed with gzip, bzip2, xz, zstd or zip.
+    samples
+        A sample sheet (a table or workbook) to join by ID, or a CLS file to join in order. IDs that do not
+        match are reported in a warning.
+    genes_in
+        Where a table has its genes. By default this comes from the format, the sample sheet, `genes`, the
+        header, well-known kinds of ID or an unmistakable shape; where those leave a doubt, it must be given.
+    genes
+        Gene names to expect, such as a reference cohort's. They serve only to tell which way round a table is.
+    decimal
+        The decimal mark, for a file in which every number could be read either way, as 1,234 can.
+    table
+        The worksheet of a workbook, or the object of an .rda file. The default is the largest.
+
+    Returns
+    -------
+    An AnnData object, with
+
+    ``X``
+        The values. From a table they are float64, with NaN for missing ones.
+    ``obs``, ``var``
+        The IDs exactly as written, repeats included, and every annotation. A CLS file's classes are
+        ``obs["label"]``.
+    ``uns["read"]``
+        ``file``, ``sha256``, ``format``, ``genes_in`` and its ``reason``, and the ``notes`` that were logged;
+        with a sheet, also ``samples_file`` and ``samples_sha256``.
+
+    Raises
+    ------
+    ValueError
+        If a file is empty, truncated or ambiguous, or has text in a number cell. The message names the place.
+    """
+    for option, value, choices in (
+        ("genes_in", genes_in, ("rows", "columns")),
+        ("decimal", decimal, (".", ",")),
+    ):
+        if value is not None and value not in choices:
+            raise ValueError(f"{option} must be {choices[0]!r} or {choices[1]!r}, not {value!r}.")
+    path, notes = Path(path).expanduser(), Notes()
+    sheet_path = None if samples is None else Path(samples).expanduser()
+    sheet = None if sheet_path is None else _load_sheet(sheet_path, decimal)
+    with naming(path), ThreadPoolExecutor(1) as background, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "(Variable|Observation) names are not unique")
+        checksum = background.submit(sha256, path)
+        content, file_format = _load(path, table, decimal, notes)
+        if isinstance(content, Table):
+            side, reason = (
+                (genes_in, "you said so") if genes_in else orient(content, sheet and sheet.share, genes)
+            )
+            adata = _to_anndata(content, side, notes)
+        else:
+            adata, side, reason = content, "rows" if is_r_file(path) else "columns", "the format says so"
+            if genes_in not in (None, side):
+                raise ValueError(f"genes_in={genes_in!r} does not apply: {file_format} has genes in {side}.")
+    record = {"file": path.name, "sha256": checksum.result(), "format": file_format}
+    notes.add(
+        f"Read {path.name} ({file_format}): {adata.n_obs:,} samples and {adata.n_vars:,} genes, "
+        f"with genes in {side} because {reason}."
+    )
+    for kind, names in (("sample", adata.obs_names), ("gene", adata.var_names)):
+        if not names.is_unique:
+            notes.add(
+                f"Kept every {kind} whose ID is repeated: {some(names[names.duplicated()].unique(), 3)}."
+            )
+    if sheet_path and sheet:
+        _join_sheet(adata, sheet, sheet_path, notes)
+        record |= {"samples_file": sheet_path.name, "samples_sha256": sha256(sheet_path)}
+    adata.uns["read"] = {
+        **record,
+        "genes_in": side,
+        "reason": reason,
+        "notes": np.array(notes.report(), dtype=object),
+    }
     return adata
+
+
+def add_samples(adata: ad.AnnData, samples: StrPath, *, decimal: Literal[".", ","] | None = None) -> None:
+    """Join a sample sheet or CLS file to ``adata.obs``, as `read` does with ``samples``."""
+    path, notes = Path(samples).expanduser(), Notes()
+    _join_sheet(adata, _load_sheet(path, decimal), path, notes)
+    notes.report()
+
+
+def _load_sheet(path: Path, decimal: str | None) -> Sheet | Classes:
+    with naming(path):
+        if suffix(path) == ".cls":
+            return Classes(read_lines(path))
+        if suffix(path) in _workbook.SUFFIXES:
+            return Sheet(list(_workbook.read_worksheets(path).values()), decimal)
+        return Sheet([Grid.from_lines(read_lines(path))], decimal)
+
+
+def _join_sheet(adata: ad.AnnData, sheet: Sheet | Classes, path: Path, notes: Notes) -> None:
+    with naming(path):
+        adata.obs = join(adata.obs, sheet.annotate(list(adata.obs_names), notes), notes)
+
+
+def _load(path: Path, name: str | None, decimal: str | None, notes: Notes) -> tuple[ad.AnnData | Table, str]:
+    """The file's content and the name of its format."""
+    kind = suffix(path)
+    if is_r_file(path):
+        return read_r(path, name, notes)
+    if name is not None and kind not in _workbook.SUFFIXES:
+        raise ValueError(f"table={name!r} applies only to a workbook or an .rda file.")
+    if kind in (".h5ad", ".zarr"):
+        return read_anndata(path), kind[1:]
+    if kind in (".cls", ".gmt"):
+        use = (
+            "classes: give it as samples= (--samples)"
+            if kind == ".cls"
+            else "gene sets: read it with io.read_gmt"
+        )
+        raise ValueError(f"this holds no expression values, but {use}.")
+    if kind in _workbook.SUFFIXES:
+        grids = _workbook.read_worksheets(path, name)
+        name = max(grids, key=lambda title: len(grids[title]) * len(grids[title].cells(-1)))
+        if len(grids) > 1:
+            notes.warn(f"Read the largest worksheet, {name!r}; table= (--table) chooses among {some(grids)}.")
+        grid = grids[name]
+    else:
+        grid = Grid.from_lines(read_lines(path))
+    table = read_table(grid, fixed_layout(grid, kind) or plain_layout(grid, notes), decimal)
+    return table, table.format
+
+
+def _to_anndata(table: Table, genes_in: str, notes: Notes) -> ad.AnnData:
+    if genes_in == "columns":
+        return ad.AnnData(table.values, obs=table.rows, var=table.columns)
+    values, samples = table.values.T, table.columns
+    empty = [at for at in np.flatnonzero(np.isnan(values[:, 0])) if np.isnan(values[at]).all()]
+    if len(empty) == len(samples):
+        raise ValueError("every value is missing.")
+    if empty and table.format in ("table", "PCL", "CDT"):  # These use empty columns as spacers.
+        notes.warn(f"Left out the columns that hold no value: {some(samples.index[empty], 10)}.")
+        kept = np.delete(np.arange(len(samples)), empty)
+        values, samples = values[kept], samples.iloc[kept].copy()
+    return ad.AnnData(values, obs=samples, var=table.rows)

@@ -1,0 +1,78 @@
+"""Files that hold whole objects: AnnData's h5ad and zarr, and R's .rds and .rda."""
+
+from pathlib import Path
+
+import anndata as ad
+import numpy as np
+import pandas as pd
+
+from ._annotations import storable_names
+from ._files import suffix, unpacked
+from ._notes import Notes, some
+from ._output import StrPath
+from ._table import Table
+from ._vocabulary import is_annotation_header, is_id_header
+
+
+def is_r_file(path: StrPath) -> bool:
+    """Whether `path` is named like a file that R saved."""
+    return suffix(path) in (".rds", ".rda", ".rdata")
+
+
+def read_anndata(path: Path) -> ad.AnnData:
+    try:
+        if suffix(path) == ".h5ad":
+            with unpacked(path) as file:
+                return ad.read_h5ad(file)
+        import zarr
+
+        return ad.read_zarr(path if path.is_dir() else zarr.open_group(zarr.storage.ZipStore(path), mode="r"))
+    except (MemoryError, PermissionError):
+        raise
+    except Exception as error:  # Damage surfaces as any exception of h5py, zarr, a codec or anndata.
+        raise ValueError(f"the file is truncated, damaged or not AnnData ({error}).") from error
+
+
+def read_r(path: Path, name: str | None, notes: Notes) -> tuple[ad.AnnData | Table, str]:
+    """The expression object of an R file, and its class. A matrix or data frame has yet to be oriented."""
+    from ..r import _saved
+
+    with unpacked(path) as file:
+        saved = _saved.read(file, name)
+    if saved.others:
+        notes.add(f"Read the R object {saved.name!r}; table= (--table) chooses among {some(saved.others)}.")
+    if isinstance(saved.content, ad.AnnData):
+        for frame in (saved.content.obs, saved.content.var):
+            frame.columns = storable_names(frame.columns)
+        return saved.content, saved.r_class
+    table = _frame_to_table(saved.content, saved.r_class, notes)
+    for other, frame in saved.frames.items():
+        for side in (table.rows, table.columns):
+            if side.index.is_unique and set(side.index) == set(frame.index):
+                notes.add(f"Joined the data frame {other!r} by its row names.")
+                names = storable_names([*side.columns, *frame.columns])[side.shape[1] :]
+                for column, (_, values) in zip(names, frame.loc[side.index].items(), strict=True):
+                    side[column] = values.array
+    return table, saved.r_class
+
+
+def _frame_to_table(frame: pd.DataFrame, r_class: str, notes: Notes) -> Table:
+    is_value = np.array(
+        [
+            dtype.kind in "iuf" and (r_class != "data.frame" or not is_annotation_header(name))
+            for name, dtype in zip(frame.columns, frame.dtypes, strict=True)
+        ],
+        dtype=bool,
+    )
+    if not is_value.any() or not len(frame):
+        raise ValueError(f"the {r_class} holds no numbers.")
+    rows, id_header = frame.loc[:, ~is_value].copy(), ""
+    rows.columns = storable_names(rows.columns)
+    is_numbered = list(rows.index) == [str(number) for number in range(1, len(rows) + 1)]
+    if is_numbered and (id_header := next(filter(is_id_header, rows.columns), "")):
+        rows.index = pd.Index([str(name) for name in rows.pop(id_header)], dtype=object)
+    if len(rows.columns):
+        notes.add(f"Kept as annotations, not as values, the columns {some(rows.columns, 10)}.")
+    values = frame.loc[:, is_value]
+    matrix = values.to_numpy(float, na_value=np.nan, copy=True)
+    return Table(r_class, matrix, rows, pd.DataFrame(index=values.columns), id_header=id_header)

@@ -1,0 +1,115 @@
+"""From a file on disk to its bytes or its text, whatever it was packed and encoded with."""
+
+import bz2
+import gzip
+import hashlib
+import lzma
+import os
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from charset_normalizer import from_bytes
+
+from ..core.memory import require_memory
+
+_PACKED = (".gz", ".bgz", ".bz2", ".xz", ".zst", ".zip")
+_COPIES = 4  # How many times its own size a text table takes while it is read.
+
+
+def suffix(path: str | os.PathLike[str]) -> str:
+    """The extension that names the format.
+
+    >>> suffix("A.GCT.gz")
+    '.gct'
+    """
+    name = Path(Path(path).name.lower())
+    return (Path(name.stem) if name.suffix in _PACKED else name).suffix
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Refuse a path with nothing to read, and start each complaint about the content with the path."""
+    if not path.exists():
+        raise FileNotFoundError(f"{path}: no such file.")
+    try:
+        if not path.is_file() and suffix(path) != ".zarr":
+            raise ValueError("this is a folder or a pipe, not a file.")
+        if path.is_file() and not path.stat().st_size:
+            raise ValueError("the file is empty.")
+        yield
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from error.__cause__
+
+
+def read_bytes(path: Path) -> bytes:
+    """The file's content, unpacked."""
+    with path.open("rb") as file:
+        magic = file.read(6)
+    openers: dict[bytes, Any] = {
+        b"\x1f\x8b": gzip.open,
+        b"BZh9": bz2.open,
+        b"\xfd7zXZ": lzma.open,
+        b"\x28\xb5\x2f\xfd": lambda name: pa.input_stream(name, compression="zstd"),
+    }
+    by_name = {".zip": _only_member, ".bz2": bz2.open}.get(path.suffix.lower())
+    opener = next((opener for start, opener in openers.items() if magic.startswith(start)), by_name)
+    if opener is None:
+        _require_room(path, path.stat().st_size)
+        return path.read_bytes()
+    pieces: list[bytes] = []
+    try:
+        with opener(path) as stream:
+            while piece := stream.read(2**25):
+                pieces.append(piece)
+                _require_room(path, sum(map(len, pieces)))
+    except (EOFError, OSError, RuntimeError, lzma.LZMAError, zlib.error, zipfile.BadZipFile) as error:
+        raise ValueError(f"the compressed data are truncated or damaged ({error}).") from None
+    return b"".join(pieces)
+
+
+def read_lines(path: Path) -> list[bytes]:
+    """The lines of a UTF-8, UTF-16 or Windows-1252 text, as UTF-8."""
+    match = from_bytes(read_bytes(path), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    if match is None:
+        raise ValueError("the file is truncated, or is not text in UTF-8, UTF-16 or Windows-1252.")
+    return str(match).encode().splitlines()
+
+
+@contextmanager
+def unpacked(path: Path) -> Iterator[Path]:
+    """`path` itself, or an unpacked scratch copy, for libraries that open files by name."""
+    if path.suffix.lower() not in _PACKED:
+        yield path
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, path.stem)
+        copy.write_bytes(read_bytes(path))
+        yield copy
+
+
+def sha256(path: Path) -> str:
+    """The checksum of a file, or of a folder's files in the order of their names."""
+    digest = hashlib.sha256()
+    for part in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
+        with part.open("rb") as file:
+            while piece := file.read(2**23):
+                digest.update(piece)
+    return digest.hexdigest()
+
+
+def _only_member(path: Path) -> Any:
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
+        if len(names) != 1:
+            raise ValueError(f"the archive holds {len(names)} files, not one. Unpack the one to read.")
+        return archive.open(names[0])
+
+
+def _require_room(path: Path, n_bytes: int) -> None:
+    require_memory(_COPIES * n_bytes, f"Reading {path}", "Convert it to h5ad or zarr on a larger machine.")

@@ -1,0 +1,195 @@
+"""Sample sheets: find the column of IDs, match it to the samples, and type the other columns."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from statistics import mode
+
+import pandas as pd
+
+from ._annotations import annotation_frame, as_value, clean, storable_names
+from ._grid import HEAD, Grid, trimmed
+from ._notes import Notes, some
+from ._numbers import decimal_mark, is_number
+from ._vocabulary import header_names, is_id_header
+
+
+class Sheet:
+    """A table with a row for each sample. Of several worksheets, the one that fits the samples is used."""
+
+    def __init__(self, grids: Sequence[Grid], decimal: str | None) -> None:
+        self._decimal = decimal
+        self._pages = [
+            (grid, [list(map(clean, grid.cells(row))) for row in range(len(grid))]) for grid in grids
+        ]
+
+    def share(self, names: Sequence[str]) -> float:
+        """The share of `names` that the sheet lists in a column that could be its IDs."""
+        count, page, column = self._best_column(names)
+        # Small whole numbers turn up in any column, so they tell nothing unless they are its identifiers.
+        cells = [row[column] for row in self._pages[page][1] if column < len(row)]
+        return (
+            count / len(names)
+            if column == 0 or any(map(is_id_header, cells[:HEAD])) or 2 * count >= len(cells)
+            else 0.0
+        )
+
+    def annotate(self, names: Sequence[str], notes: Notes) -> pd.DataFrame:
+        """The sheet's other columns, with a row for each of `names`."""
+        count, page, id_column = self._best_column(names)
+        grid, rows = self._pages[page]
+        ids = [row[id_column] if id_column < len(row) else "" for row in rows]
+        if not count:
+            raise ValueError(
+                f"no column lists the samples. They are {some(names, 3)}; the sheet's first column has {some(ids, 4)}."
+            )
+        id_of = _matches(names, ids)
+        wanted = set(id_of.values())
+        listed = [row for row, cell in enumerate(ids) if cell in wanted]
+        top, header = _header(grid, rows, listed)
+        row_of: dict[str, int] = {}
+        for row in (row for row in listed if row > top):
+            if rows[row_of.setdefault(ids[row], row)] != rows[row]:
+                raise ValueError(
+                    f"sample {ids[row]!r} has two different rows, {grid.place(row_of[ids[row]])} and {grid.place(row)}."
+                )
+        for row in sorted({*listed, len(rows) - 1}):
+            if any(rows[row][len(header) :]) or (row == len(rows) - 1 and ids[row] in wanted):
+                grid.fitted(row, len(trimmed(header)))
+        _note_matches(names, id_of, [cell for cell in ids[top + 1 :] if cell and cell not in wanted], notes)
+
+        order = [row_of.get(id_of.get(name, "")) for name in names]
+        columns = [
+            (name, [rows[row][at] if row is not None and at < len(rows[row]) else "" for row in order])
+            for at, name in enumerate(header)
+            if at != id_column
+        ]
+        columns = [(name, _one_spelling(name, cells, notes)) for name, cells in columns if name or any(cells)]
+        numeric = (
+            cell
+            for _, cells in columns
+            if 2 * sum(map(is_number, cells)) >= sum(map(bool, cells))
+            for cell in cells
+        )
+        decimal = decimal_mark(numeric, grid.separator, self._decimal)
+        for name, cells in columns:
+            if (at := _stray_text(cells, decimal)) is not None:
+                place = grid.place(order[at] or 0)
+                notes.warn(
+                    f"The sample sheet's column {name!r} is kept as text: {cells[at]!r} at {place} is not a number."
+                )
+        return annotation_frame(columns, names, decimal)
+
+    def _best_column(self, names: Sequence[str]) -> tuple[int, int, int]:
+        """How many of `names` the best column lists, its worksheet, and its position."""
+        keys = set(map(_loose, names))
+        candidates = []
+        for page, (_, rows) in enumerate(self._pages):
+            found: dict[int, set[str]] = {}
+            for row in rows:
+                for at, cell in enumerate(row[:HEAD]):
+                    found.setdefault(at, set()).add(cell)
+            for at, cells in found.items():
+                count = len(keys.intersection(map(_loose, cells - {""})))
+                is_named = count > 0 and any(
+                    is_id_header(cell) and header_names(cell) != "genes" for cell in cells
+                )
+                candidates.append(((count, is_named, -len(rows[-1]), -at), (count, page, at)))
+        return max(candidates)[1]
+
+
+def join(obs: pd.DataFrame, sheet: pd.DataFrame, notes: Notes) -> pd.DataFrame:
+    """`obs` with the sheet's columns. A column that the sheet contradicts is kept under another name."""
+    joined = obs.copy()
+    for name, column in sheet.items():
+        if name in obs and not _same(obs[name], column):
+            kept = storable_names([*joined.columns, *sheet.columns, f"{name}_original"])[-1]
+            joined[kept] = obs[name].array
+            notes.add(f"The sample sheet's {name!r} differs from the data's own, which is now {kept!r}.")
+        elif name in obs:
+            continue
+        joined[name] = column.array
+    return joined
+
+
+def _same(one: pd.Series, other: pd.Series) -> bool:
+    return all(
+        pd.isna(a) == pd.isna(b) and (pd.isna(a) or a == b)
+        for a, b in zip(one.tolist(), other.tolist(), strict=True)
+    )
+
+
+def _loose(name: str) -> str:
+    """An ID without what R's make.names and spreadsheets change: case, punctuation, an X, leading zeros.
+
+    >>> _loose("X01005"), _loose("1005.0"), _loose("TCGA-A1")
+    ('1005', '1005', 'tcga.a1')
+    """
+    name = re.sub(r"^x(?=\d)", "", re.sub(r"[-\s_]", ".", name.casefold()))
+    return digits[1] if (digits := re.fullmatch(r"0{0,20}(\d+)(?:\.0)?", name)) else name
+
+
+def _matches(names: Sequence[str], ids: Sequence[str]) -> dict[str, str]:
+    """Each name's ID in the sheet: the same text, or else the only one on each side that is spelt alike."""
+    id_of = {name: name for name in set(names) & set(ids)}
+    names_left, ids_left = set(names) - id_of.keys(), set(ids) - id_of.keys() - {""}
+    n_names, n_ids = Counter(map(_loose, set(names))), Counter(map(_loose, set(ids)))
+    alike = {key: cell for cell in ids_left if n_names[key := _loose(cell)] == n_ids[key] == 1}
+    return id_of | {name: alike[_loose(name)] for name in names_left if _loose(name) in alike}
+
+
+def _header(grid: Grid, rows: list[list[str]], listed: list[int]) -> tuple[int, list[str]]:
+    """The first row, above any sample, that names the most columns which the samples use."""
+    if not listed:
+        raise ValueError("the IDs differ from the samples' names in ways that match several of them.")
+    if not listed[0]:
+        raise ValueError(f"{grid.place(0)} is a sample. Add a header that names the columns.")
+    width = mode(len(rows[row]) for row in listed)
+    used = {at for row in listed for at, cell in enumerate(rows[row]) if cell and at}
+    # R's write.table leaves out the header's first cell.
+    heads = [
+        ["", *cells]
+        if len(cells) == width - 1
+        and not is_id_header(cells[0])
+        or len(cells) == width - 1 == max(used, default=0)
+        else cells
+        for cells in rows[: min(listed[0], HEAD)]
+    ]
+    scores = [
+        len({cell for at, cell in enumerate(cells) if at in used and cell and not is_number(cell)})
+        for cells in heads
+    ]
+    top = scores.index(max(scores))
+    return top, heads[top] + [""] * (width - len(heads[top]))
+
+
+def _note_matches(names: Sequence[str], id_of: dict[str, str], unused: list[str], notes: Notes) -> None:
+    if respelt := sorted(name for name, cell in id_of.items() if name != cell):
+        notes.warn(
+            f"Matched {len(respelt):,} sample IDs that the sheet spells another way, "
+            f"such as {respelt[0]!r} to {id_of[respelt[0]]!r}."
+        )
+    if absent := [name for name in names if name not in id_of]:
+        notes.warn(
+            f"The sample sheet lacks {len(absent):,} of the {len(names):,} samples: {some(absent, 10)}."
+        )
+    if unused:
+        notes.warn(f"The data lack {len(unused):,} of the sample sheet's IDs: {some(unused, 10)}.")
+
+
+def _one_spelling(name: str, cells: list[str], notes: Notes) -> list[str]:
+    """Make "Female", "female" and "FEMALE" one category. Short codes, such as the genotypes AA and aa, stay."""
+    usual: dict[str, str] = {}
+    changed = {}
+    for cell, _ in Counter(cells).most_common():
+        is_word = len(cell) > 2 and cell in (cell.lower(), cell.upper(), cell.capitalize(), cell.title())
+        if is_word and usual.setdefault(cell.lower(), cell) != cell:
+            changed[cell] = usual[cell.lower()]
+            notes.add(f"In the sample sheet's column {name!r}, read {cell!r} as {changed[cell]!r}.")
+    return [changed.get(cell, cell) for cell in cells]
+
+
+def _stray_text(cells: list[str], decimal: str | None) -> int | None:
+    """The position of the first text in a column that is mostly numbers."""
+    texts = [at for at, cell in enumerate(cells) if as_value(cell, decimal) is None]
+    return texts[0] if texts and sum(map(is_number, cells)) > 2 * len(texts) else None

@@ -1,0 +1,76 @@
+"""What column names and identifiers say about the things that they name."""
+
+import re
+from collections.abc import Sequence
+
+from ._annotations import words
+
+_GENE_WORDS = frozenset(
+    "gene genes geneid genename genesymbol probe probes probeid probeset probesetid symbol hugo hgnc ensembl "
+    "entrez entrezid entrezgene feature features transcript transcripts orf yorf protein proteins mirna "
+    "refseq affyid".split()
+)
+_SAMPLE_WORDS = frozenset(
+    "sample samples sampleid samplename cell cells cellid barcode barcodes patient patients patientid "
+    "subject subjects donor specimen case array".split()
+)
+_ID_WORDS = frozenset("id ids name names index identifier accession uid rownames row ref no number".split())
+_SUMMARIES = frozenset(["total", "totals", "grand total", "sum", "mean", "average", "median"])
+# Columns that often hold numbers but never expression. None is a gene's symbol.
+_NUMERIC_ANNOTATIONS = _SUMMARIES | frozenset(
+    "chr chrom chromosome start end stop strand length width gc gweight gorder description "
+    "age sex gender batch class label group cluster subtype grade stage phase time event status os".split()
+)
+_GENE_ID = re.compile(
+    r"ENS[A-Z]*[GT]\d{6}|[NX][MR]_\d{5}|ILMN_\d|A_\d\d_P\d|cg\d{8}|Y[A-P][LR]\d{3}[WCwc]|.+_[as]t$"
+)
+_SAMPLE_ID = re.compile(r"GSM\d{3}|TCGA[-.]|GTEX[-.]|[SED]R[RSX]\d{5}|.*[ACGT]{14}")
+_COMMON_GENES = frozenset(
+    "A1BG A2M ACTB B2M BRCA1 CD4 EGFR ERBB2 ESR1 GAPDH KRAS MKI67 MYC PTEN TP53 VIM".split()
+)
+
+
+def header_names(header: str) -> str | None:
+    """What a column under this header lists: "genes", "samples", or None if it does not say.
+
+    >>> header_names("Gene Symbol"), header_names("patient_id"), header_names("gene/sample")
+    ('genes', 'samples', None)
+    """
+    found = set(words(header))
+    genes, samples = bool(found & _GENE_WORDS) or header.upper() == "ID_REF", bool(found & _SAMPLE_WORDS)
+    return None if genes == samples else "genes" if genes else "samples"
+
+
+def is_id_header(header: str) -> bool:
+    """Whether this heads a column of identifiers, as "Gene ID" does and "sample 3" or "gene_A" does not."""
+    found = words(header)
+    known = [word in _GENE_WORDS or word in _SAMPLE_WORDS or word in _ID_WORDS for word in found]
+    return bool(found) and (
+        all(known) or found[-1] in ("id", "ids", "name", "symbol") or found == ["unnamed", "0"]
+    )
+
+
+def is_annotation_header(header: str) -> bool:
+    """Whether a column under this header is no expression, even if it holds numbers."""
+    found = words(header)
+    if is_id_header(header) or " ".join(found) in _NUMERIC_ANNOTATIONS:
+        return True
+    return (
+        len(found) == 2
+        and found[0] in ("gene", "transcript", "os", "survival")
+        and found[1] in _NUMERIC_ANNOTATIONS
+    )
+
+
+def is_summary(name: str) -> bool:
+    """Whether a row of this name sums up the others, as a spreadsheet's total or HTSeq's counters do."""
+    return name.startswith("__") or name.lower().rstrip(":") in _SUMMARIES
+
+
+def identifiers_name(names: Sequence[str]) -> str | None:
+    """What these are the names of: "genes", "samples", or None if they are not of a well-known kind."""
+    sampled = names[:: max(1, len(names) // 100)]
+    for kind, pattern in (("genes", _GENE_ID), ("samples", _SAMPLE_ID)):
+        if 2 * sum(bool(pattern.match(name[:100])) for name in sampled) > len(sampled):
+            return kind
+    return "genes" if len(_COMMON_GENES.intersection(map(str.upper, names))) >= 3 else None
