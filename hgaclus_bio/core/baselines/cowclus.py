@@ -1,0 +1,146 @@
+"""A reconstruction of COWCLUS (Cowgill, Harvey and Watson 1999): a genetic search over labels, for VRC.
+
+Only the abstract and the fitness could be confirmed, so the operators are the textbook ones.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..clustering import Clustering, check_n_clusters
+from ..distances import Floats
+from ..genetic.classic import evolve_classic, next_hit
+from ..genetic.population import Doubles
+from ..genetic.settings import Options
+from ..geometry import Points
+from ..jit import kernel, reduction
+from ..memory import require_memory
+from ..objectives.vrc import LEAST_GAIN, MOST_SWEEPS
+from ..random import Stream, below, new_streams
+from ..scores import Labels, dispersion
+from .centroids import around_means, standard_rows, taken_settings
+
+Sizes = NDArray[np.intp]
+
+
+def cowclus(
+    points: Points, k: int, rng: np.random.Generator, options: Options, hill_climb: bool
+) -> Clustering:
+    """The score is VRC. `history` is the best by generation, and then that after the hill climb."""
+    n, k = points.n, check_n_clusters(k, points.n)
+    options.check()
+    settings = options.resolve(0, 0)
+    require_memory(12 * settings.population_size * n, "The population", "Lower population_size.")
+    rows, _ = standard_rows(points, k)
+    if points.d > 2 * n:
+        # A rotation keeps VRC, and leaves n columns.
+        rows = np.ascontiguousarray(np.linalg.qr(rows.T, mode="r").T)
+    encoding, stream = _Labellings(rows, k), new_streams(rng, 1)[0]
+    population = rng.integers(k, size=(settings.population_size, n), dtype=np.int32)
+    encoding.mutate(stream, 0.0, population, np.empty(0))
+    labels, ratios = evolve_classic(encoding, population, n, settings, stream, points.n_threads)
+    if hill_climb:
+        sums, sizes = encoding.scratch()
+        for _ in range(MOST_SWEEPS):
+            if not _sweep(rows, labels, sums, sizes):
+                break
+    spread = dispersion(points, labels)
+    history = ratios * ((n - k) / (k - 1) if 1 < k < n else np.nan)
+    history = np.append(history, spread.vrc) if hill_climb else history
+    taken = taken_settings(settings) | {"hill_climb": bool(hill_climb)}
+    return around_means(labels, spread, spread.vrc, history, taken)
+
+
+class _Labellings:
+    name = "COWCLUS"
+
+    def __init__(self, rows: Floats, k: int) -> None:
+        self.rows, self.k, self.work = rows, k, rows.size / 2
+        self.total = float(np.einsum("ij,ij", rows, rows))
+
+    def scratch(self) -> tuple[Doubles, Sizes]:
+        return np.empty((self.k, self.rows.shape[1])), np.empty(self.k, np.intp)
+
+    def rate(self, chromosomes: Labels, fitness: Doubles, labels: Labels) -> None:
+        labels[:] = chromosomes
+        _rate(self.rows, self.total, chromosomes, *self.scratch(), fitness)
+
+    def mutate(self, stream: Stream, rate: float, chromosomes: Labels, inherited: Doubles) -> None:
+        _mutate(stream, rate, chromosomes, np.empty(self.k, np.intp))
+
+
+@kernel
+def _rate(
+    rows: Floats, total: float, chromosomes: Labels, sums: Doubles, sizes: Sizes, fitness: Doubles
+) -> None:
+    """tr B / tr W, which is in proportion to VRC. The floors keep it positive and finite."""
+    for c in range(len(chromosomes)):
+        between = _tally(rows, chromosomes[c], sums, sizes)
+        fitness[c] = max(between, 1e-300) / max(total - between, 1e-15 * total, 1e-300)
+
+
+@reduction
+def _tally(rows: Floats, labels: Labels, sums: Doubles, sizes: Sizes) -> float:
+    """Sum and count each cluster's rows, and return tr B. The rows are centred."""
+    (k, d), between = sums.shape, 0.0
+    for cluster in range(k):
+        sizes[cluster] = 0
+        for j in range(d):
+            sums[cluster, j] = 0
+    for i in range(len(rows)):
+        own = sums[labels[i]]
+        sizes[labels[i]] += 1
+        for j in range(d):
+            own[j] += rows[i, j]
+    for cluster in range(k):
+        square = 0.0
+        for j in range(d):
+            square += sums[cluster, j] * sums[cluster, j]
+        between += square / sizes[cluster]
+    return between
+
+
+@kernel
+def _mutate(stream: Stream, rate: float, chromosomes: Labels, sizes: Sizes) -> None:
+    """Relabel rows at random, then give each empty cluster a random row that can be spared."""
+    k, n = len(sizes), chromosomes.shape[1]
+    hit = next_hit(stream, rate, -1)
+    while hit < chromosomes.size:
+        chromosomes[hit // n, hit % n] = below(stream, k)
+        hit = next_hit(stream, rate, hit)
+    for c in range(len(chromosomes)):
+        labels = chromosomes[c]
+        for cluster in range(k):
+            sizes[cluster] = 0
+        for label in labels:
+            sizes[label] += 1
+        for cluster in range(k):
+            while sizes[cluster] == 0:
+                i = below(stream, n)
+                if sizes[labels[i]] > 1:
+                    sizes[labels[i]] -= 1
+                    labels[i], sizes[cluster] = cluster, 1
+
+
+@reduction
+def _sweep(rows: Floats, labels: Labels, sums: Doubles, sizes: Sizes) -> bool:
+    """Move each row in turn to the cluster where it adds least to tr W, and say whether any moved."""
+    _tally(rows, labels, sums, sizes)
+    (k, d), moved = sums.shape, False
+    for i in range(len(rows)):
+        own = best = int(labels[i])
+        if sizes[own] == 1:
+            continue
+        least = np.inf
+        for cluster in range(k):
+            size, square = sizes[cluster], 0.0
+            for j in range(d):
+                square += (size * rows[i, j] - sums[cluster, j]) ** 2
+            cost = square / size * ((1 - LEAST_GAIN) / (size - 1) if cluster == own else 1 / (size + 1))
+            if cost < least or (cost == least and cluster == own):
+                best, least = cluster, cost
+        if best != own:
+            labels[i], sizes[own], sizes[best], moved = best, sizes[own] - 1, sizes[best] + 1, True
+            for j in range(d):
+                sums[own, j] -= rows[i, j]
+                sums[best, j] += rows[i, j]
+    return moved

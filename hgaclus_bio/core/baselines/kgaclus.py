@@ -1,0 +1,131 @@
+"""KGACLUS (Bandyopadhyay and Maulik 2002): a genetic search over real cluster centres.
+
+A chromosome is k centres. Rating it moves them to their clusters' means and takes M, the sum of the rows'
+unsquared distances to them; the fitness is 1 / M.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..clustering import Clustering, check_n_clusters
+from ..distances import Floats, fill, pack
+from ..genetic.classic import evolve_classic, next_hit
+from ..genetic.population import Doubles
+from ..genetic.settings import Options
+from ..geometry import Points
+from ..jit import kernel, reduction, step
+from ..memory import require_memory
+from ..random import Stream, new_streams, uniform
+from ..scores import Labels, dispersion
+from ..simd import padded
+from .centroids import around_means, standard_rows, taken_settings
+
+
+def kgaclus(points: Points, k: int, rng: np.random.Generator, options: Options) -> Clustering:
+    """The score and `history` are M."""
+    k = check_n_clusters(k, points.n)
+    options.check()
+    settings = options.resolve(0, 0)
+    size = settings.population_size
+    require_memory(size * (8 * k * points.d + 4 * points.n), "The population", "Lower population_size.")
+    rows, unit = standard_rows(points, k)
+    centres = _Centres(rows.astype(np.float32), k)
+    starts = np.array([rng.choice(points.n, k, replace=False) for _ in range(size)])
+    population, stream = centres.rows[starts].reshape(size, -1), new_streams(rng, 1)[0]
+    labels, fitness = evolve_classic(centres, population, points.n, settings, stream, points.n_threads)
+    spread = dispersion(points, labels)
+    return around_means(
+        labels, spread, np.sqrt(spread.squares).sum(), unit / fitness, taken_settings(settings)
+    )
+
+
+class _Centres:
+    name = "KGACLUS"
+
+    def __init__(self, rows: Floats, k: int) -> None:
+        self.rows, self.k, self.panels = rows, k, pack(rows)
+        self.low, self.high = rows.min(axis=0), rows.max(axis=0)
+        self.work = rows.size * (k / 8 + 1)
+
+    def rate(self, chromosomes: Floats, fitness: Doubles, labels: Labels) -> None:
+        n, d = self.rows.shape
+        distances, sizes = np.empty((self.k + 1, padded(n)), np.float32), np.empty(self.k, np.intp)
+        _rate(self.rows, self.panels, chromosomes.reshape(-1, self.k, d), distances, sizes, fitness, labels)
+
+    def mutate(self, stream: Stream, rate: float, chromosomes: Floats, inherited: Doubles) -> None:
+        # The fittest stay put, and the least fit may move anywhere in a gene's range.
+        sums = 1 / inherited
+        reach = (sums - sums.min()) / span if (span := np.ptp(sums)) else np.ones_like(sums)
+        _mutate(stream, rate, chromosomes, reach, self.low, self.high)
+
+
+@kernel
+def _rate(
+    rows: Floats,
+    panels: Floats,
+    chromosomes: Floats,
+    distances: Floats,
+    sizes: NDArray[np.intp],
+    fitness: Doubles,
+    labels: Labels,
+) -> None:
+    for c in range(len(chromosomes)):
+        fill(chromosomes[c], panels, False, distances, 0)
+        _assign(distances, sizes, labels[c])
+        # The floor keeps a perfect partition's fitness finite.
+        fitness[c] = 1.0 / max(_recentre(rows, labels[c], sizes, chromosomes[c]), 1e-30)
+
+
+@step
+def _assign(distances: Floats, sizes: NDArray[np.intp], labels: Labels) -> None:
+    """Give each row its nearest centre, and a centre that has none the farthest row that can be spared."""
+    k, n, least = len(sizes), len(labels), distances[-1]
+    for i in range(n):
+        labels[i], least[i] = 0, np.inf
+    for cluster in range(k):
+        sizes[cluster] = 0
+        for i in range(n):
+            labels[i] = cluster if distances[cluster, i] < least[i] else labels[i]
+            least[i] = min(least[i], distances[cluster, i])
+    for label in labels:
+        sizes[label] += 1
+    for cluster in range(k):
+        if sizes[cluster] == 0:
+            spare = -1
+            for i in range(n):
+                if sizes[labels[i]] > 1 and (spare < 0 or least[i] > least[spare]):
+                    spare = i
+            sizes[labels[spare]] -= 1
+            labels[spare], sizes[cluster] = cluster, 1
+
+
+@reduction
+def _recentre(rows: Floats, labels: Labels, sizes: NDArray[np.intp], centres: Floats) -> float:
+    """Move the centres to their clusters' means, and return M."""
+    n, d = rows.shape
+    for cluster in range(len(centres)):
+        for j in range(d):
+            centres[cluster, j] = 0
+    for i in range(n):
+        centre, share = centres[labels[i]], np.float32(1 / sizes[labels[i]])
+        for j in range(d):
+            centre[j] += share * rows[i, j]
+    total = 0.0
+    for i in range(n):
+        centre, square = centres[labels[i]], np.float32(0)
+        for j in range(d):
+            square += (rows[i, j] - centre[j]) * (rows[i, j] - centre[j])
+        total += np.sqrt(square)
+    return total
+
+
+@kernel
+def _mutate(
+    stream: Stream, rate: float, chromosomes: Floats, reach: Doubles, low: Floats, high: Floats
+) -> None:
+    hit = next_hit(stream, rate, -1)
+    while hit < chromosomes.size:
+        c, position = divmod(hit, chromosomes.shape[1])
+        value, gene, u = chromosomes[c, position], position % len(low), reach[c] * (2 * uniform(stream) - 1)
+        chromosomes[c, position] = value + u * (high[gene] - value if u >= 0 else value - low[gene])
+        hit = next_hit(stream, rate, hit)

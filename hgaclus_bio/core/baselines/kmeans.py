@@ -1,0 +1,51 @@
+"""scikit-learn's k-means, with its starts spread over our threads."""
+
+import functools
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from ..clustering import Clustering, check_n_clusters
+from ..geometry import Points
+from ..progress import Progress
+from ..scores import dispersion
+from ..threads import thread_map
+from .centroids import around_means, standard_rows
+
+_THREAD_VALUES = 2**16
+"""On fewer values than this a start spends its time in Python, and threads only queue for the GIL."""
+
+
+def kmeans(points: Points, k: int, rng: np.random.Generator, n_init: int) -> Clustering:
+    """Minimise the within-cluster sum of squares. `history` is the least one after each start."""
+    from sklearn.cluster import KMeans
+
+    k = check_n_clusters(k, points.n)
+    if not isinstance(n_init, Integral) or n_init < 1:
+        raise ValueError(f"n_init must be a positive integer, not {n_init!r}.")
+    rows, unit = standard_rows(points, k)
+
+    def start(seed: int) -> tuple[float, Any]:
+        # OpenMP's threads would hang a forked child, and let the result depend on their number.
+        with _thread_pools().limit(limits=1, user_api="openmp"):
+            fit = KMeans(k, n_init=1, random_state=seed).fit(rows)
+        progress.advance()
+        return fit.inertia_, fit.labels_
+
+    n_threads = points.n_threads if rows.size > _THREAD_VALUES else 1
+    with Progress("k-means", n_init, "start") as progress, _thread_pools().limit(limits=1, user_api="blas"):
+        sums, partitions = zip(
+            *thread_map(start, rng.integers(2**31, size=n_init).tolist(), n_threads), strict=True
+        )
+    labels = partitions[np.argmin(sums)]
+    spread = dispersion(points, labels)
+    history = np.minimum.accumulate(sums) * unit**2
+    return around_means(labels, spread, spread.within, history, {"n_init": int(n_init)})
+
+
+@functools.cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
