@@ -18,6 +18,7 @@ class Progress:
     def advance(self, steps: int = 1, total: int | None = None) -> None:
         """Count `steps` more; `total` corrects the expected count."""
         self._done += steps
+        self._options["total"] = total or self._options["total"]
         if self._bar is None:
             # The first step may include compiling, which says nothing of the job's length.
             self._start = self._start or time.monotonic()
@@ -26,7 +27,7 @@ class Progress:
             from tqdm import tqdm
 
             self._bar = tqdm(**self._options, initial=self._done - steps, leave=False)
-        self._bar.total = total or self._bar.total
+        self._bar.total = self._options["total"]
         self._bar.update(steps)
 
     def __enter__(self) -> Self:

@@ -8,16 +8,15 @@ from numpy.typing import NDArray
 
 from .distances import Floats
 from .geometry import Distances, Geometry, Points
+from .geometry.points import most_parts
 from .geometry.source import Source
 from .geometry.space import Space
 from .geometry.sums import add_offsets, add_rows
-from .threads import spans
 
 Labels = NDArray[np.int32]
 
 SILHOUETTE_ROWS = 10_000
 """Past this many rows, silhouettes are estimated on a sample of about this size."""
-_TILE_VALUES = 2**21
 
 
 class Dispersion(NamedTuple):
@@ -38,6 +37,14 @@ class Dispersion(NamedTuple):
         return float(self.between * (n - k) / (self.within * (k - 1))) if self.within > 0 else np.inf
 
 
+def require_squares(geometry: Geometry) -> None:
+    if geometry.metric == "manhattan":
+        raise ValueError(
+            "VRC is a ratio of sums of squares and has no meaning under metric='manhattan'. "
+            "Use another metric, or the objective 'distance', 'silhouette' or 'radius'."
+        )
+
+
 def dispersion(geometry: Geometry, labels: Labels, guess: Floats | None = None) -> Dispersion:
     """Measure a partition. A close `guess` at the centroids saves a pass; `squares` then refer to the guess."""
     sizes = np.bincount(labels)
@@ -48,11 +55,7 @@ def dispersion(geometry: Geometry, labels: Labels, guess: Floats | None = None) 
         each = np.bincount(labels, own) / (2 * divisor)
         total = sums.sum() / (2 * len(labels))
         return Dispersion(sizes, None, (own - each[labels]) / sizes[labels], each.sum(), total - each.sum())
-    if geometry.space.manhattan:
-        raise ValueError(
-            "VRC is a ratio of sums of squares and has no meaning under metric='manhattan'. "
-            "Use another metric, or the objective 'distance', 'silhouette' or 'radius'."
-        )
+    require_squares(geometry)
     if guess is None:
         # Starting from a member keeps the centroid of identical rows exact.
         members = np.zeros(len(sizes), int)
@@ -79,13 +82,13 @@ def central_rows(labels: Labels, distances: Floats) -> NDArray[np.intp]:
 
 def cluster_sums(geometry: Geometry, labels: Labels, *, squared: bool = False) -> NDArray[np.float64]:
     """``sums[c, i]``, the sum of the distances from row i to the members of cluster c."""
-    n, k = geometry.n, labels.max() + 1
-    sums = np.empty((k, n))
-    for span in spans(n, max(64, _TILE_VALUES // n)):
-        tile = geometry.matrix(span, squared=squared, dtype=np.float64)
-        part = np.zeros((k, tile.shape[1]))
-        add_rows(tile, labels, np.ones(n), part)
-        sums[:, span] = part[:, : span.stop - span.start]
+    reduce = partial(sum_by_cluster, labels, np.ones(len(labels)))
+    return geometry.reduce_tiles(slice(None), reduce, squared=squared, dtype=np.float64)
+
+
+def sum_by_cluster(labels: Labels, weights: Floats, tile: Floats) -> NDArray[np.float64]:
+    sums = np.zeros((labels.max() + 1, tile.shape[1]))
+    add_rows(tile, labels, weights, sums)
     return sums
 
 
@@ -126,7 +129,8 @@ def _offsets(
     points: Points, labels: Labels, centres: Floats
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     parts = points.map_parts(
-        partial(_offsets_part, labels, np.ascontiguousarray(centres), points.exact_dtype)
+        partial(_offsets_part, labels, np.ascontiguousarray(centres), points.exact_dtype),
+        most=most_parts(centres.size),
     )
     return np.sum([sums for sums, _ in parts], axis=0), np.concatenate([squares for _, squares in parts])
 

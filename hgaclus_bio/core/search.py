@@ -1,36 +1,87 @@
 """HGACLUS from a geometry to a clustering: validate, search, score."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from .clustering import Clustering, check_distinct, check_n_clusters
-from .genetic.loop import evolve
-from .genetic.population import GENERATION, TEMPERATURE
 from .genetic.settings import Options
-from .geometry import Geometry
+from .geometry import Distances, Geometry, Points
+from .objectives.distance import Distance
+from .objectives.radius import Radius
+from .objectives.silhouette import Silhouette
 from .objectives.vrc import Variance
-from .random import new_streams
-from .scores import dispersion
+from .problem import Problem, Solution
+from .scale.distance import search_distance
+from .scale.paper import search_by_passes
+from .scale.radius import search_radius
+from .scale.silhouette import search_silhouette
+from .scale.vrc import search_vrc
+from .scores import require_squares
+from .scoring import score_solution
+
+
+class Plan(NamedTuple):
+    """An objective, the most rows that it searches as one matrix, and its search for more."""
+
+    objective: type
+    matrix_rows: int
+    at_scale: Callable[[Any, Problem], Solution]
+
+
+PLANS = {
+    "vrc": Plan(Variance, 2000, search_vrc),
+    "distance": Plan(Distance, 2000, search_distance),
+    "silhouette": Plan(Silhouette, 3000, search_silhouette),
+    "radius": Plan(Radius, 1000, search_radius),
+}
+WIDEST_MATRIX = 8000
+"""VRC keeps to a matrix up to this many rows where there are as many genes, since the gene count then drops out."""
 
 
 def search(
     geometry: Geometry, k: int, rng: np.random.Generator, objective: str = "vrc", options: Options = Options()
 ) -> Clustering:
     """Cluster the rows of `geometry`. ``details["settings"]`` holds the settings that took effect."""
-    k = check_n_clusters(k, geometry.n)
+    if objective not in PLANS:
+        raise ValueError(f"objective must be one of {', '.join(map(repr, PLANS))}, not {objective!r}.")
+    if objective == "vrc":
+        require_squares(geometry)
     options.check()
-    matrix = geometry.conditioned.matrix(squared=True)
-    check_distinct(matrix, k)
-    settings = options.resolve(*Variance.effort(geometry.n, k))
-    problem = Variance(matrix, None, k, settings)
-    population = evolve(problem, k, settings, new_streams(rng, 1)[0], geometry.n_threads)
-    medoids = population.best[:-1]
-    labels = problem.labels(population.best[-1]) if settings.memetic else geometry.nearest_rows(medoids)[0]
-    labels[medoids] = np.arange(k)
-    spread = dispersion(geometry, labels)
-    generations = int(population.clock[GENERATION])
-    settings = settings._replace(
-        n_generations=generations, initial_temperature=float(population.clock[TEMPERATURE])
-    )
-    history = population.history[:generations].copy()
-    details = {"settings": {name: getattr(settings, name) for name in Options._fields[1:]}}
-    return Clustering(labels, medoids, spread.vrc, history, spread.centres, spread.squares, details).by_size()
+    k, plan, conditioned = check_n_clusters(k, geometry.n), PLANS[objective], geometry.conditioned
+    problem = Problem(k, plan.objective, options, rng, geometry.n_threads, conditioned.unit)
+
+    if k == 1 and objective in ("vrc", "silhouette"):
+        solution = Solution(np.zeros(geometry.n, np.int32), None)
+    elif geometry.n <= _matrix_rows(geometry, objective, k):
+        solution = _search_matrix(conditioned, problem)
+    elif options.flavor == "paper":
+        solution = search_by_passes(geometry, problem, objective)
+    else:
+        solution = plan.at_scale(conditioned, problem)
+        if isinstance(conditioned, Points) and solution.centres is not None:
+            solution = solution._replace(centres=conditioned.space.restore(solution.centres))
+
+    clustering = score_solution(geometry, objective, solution)
+    settings = {name: getattr(problem.settings or options, name) for name in Options._fields[1:]}
+    history = np.concatenate(problem.history or [np.array([clustering.score])])
+    return replace(clustering, history=history, details=clustering.details | {"settings": settings}).by_size()
+
+
+def _matrix_rows(geometry: Geometry, objective: str, k: int) -> float:
+    rows = max(PLANS[objective].matrix_rows, 8 * k)
+    if objective != "vrc":
+        return rows
+    return np.inf if isinstance(geometry, Distances) else max(rows, min(4 * geometry.d, WIDEST_MATRIX))
+
+
+def _search_matrix(geometry: Geometry, problem: Problem) -> Solution:
+    matrix = geometry.matrix(squared=problem.objective.squared)
+    check_distinct(matrix, problem.k)
+    if problem.k == geometry.n:
+        return Solution(None, np.arange(problem.k))
+    objective, population = problem.solve(matrix)
+    free = problem.options.flavor == "memetic" and hasattr(objective, "labels")
+    return Solution(objective.labels(population.best[-1]) if free else None, population.best[:-1])

@@ -7,6 +7,7 @@ from ._enrichment import enrichment as enrichment
 from ._hgaclus import hgaclus as hgaclus
 from ._kgaclus import kgaclus as kgaclus
 from ._kmeans import kmeans as kmeans
+from ._markers import markers as markers
 from ._pam import pam as pam
 from ._predict import predict as predict
 from ._som import som as som

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..distances import Floats
 from ..jit import kernel, step
@@ -41,7 +42,7 @@ def evolve(
     settings: Settings,
     stream: Stream,
     n_threads: int,
-    seeds: Ints | None = None,
+    seeds: NDArray[np.integer] | None = None,
 ) -> Population:
     """Run a whole search. `seeds` are strings that join the first generation."""
     population, size = allocate(k, settings, stream), settings.population_size

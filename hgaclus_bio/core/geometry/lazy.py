@@ -36,7 +36,9 @@ class LazySource(Source):
         wanted, order = np.unique(self.rows, return_inverse=True)
         return stack(LazySource(self.matrix, wanted, self.columns).map_parts(_copy, 1))[order]
 
-    def map_parts(self, function: Callable[[Source, slice], R], n_threads: int, cost: int = 1) -> list[R]:
+    def map_parts(
+        self, function: Callable[[Source, slice], R], n_threads: int, cost: int = 1, most: int = 0
+    ) -> list[R]:
         chunks = self.matrix.to_delayed().ravel()
         shared = dask.delayed(function, traverse=False, pure=False)
         tasks = [

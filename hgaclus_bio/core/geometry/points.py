@@ -9,22 +9,20 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ..distances import Floats, fill, nearest, pack
+from ..distances import Floats, nearest, pack
 from ..memory import require_memory
-from ..simd import PAD, padded
-from ..threads import spans, thread_map
 from .diagnosis import Names, explain
-from .source import PART_VALUES, Index, Source, open_source
+from .pairwise import distance_matrix, reduce_part
+from .source import ALL, MOST_PARTS, Index, Source, open_source
 from .space import ANGULAR, METRICS, Space, UnusableValuesError
 from .sums import add_rows
 
 R = TypeVar("R")
 
-DENSE_VALUES = 2**24
-"""The most entries that are held dense at once, unless they are stored so."""
-TILE_VALUES = 2**21
-MIRROR_FEATURES = 64
-"""Above this many features, copying a distance across the diagonal is faster than computing it again."""
+PREPARED_VALUES = 2**24
+"""The most entries that `Points.prepared` converts at once; an eighth of that if they are stored sparse."""
+SUM_VALUES = 2**23
+"""The most entries in all the partial sums of one pass."""
 
 
 class Assignment(NamedTuple):
@@ -112,22 +110,20 @@ class Points:
 
     def take(self, rows: Index) -> "Points":
         """Some of the rows, brought into memory as they are stored if they are not there."""
-        source = self.source.subset(rows)
-        if not source.in_memory:
-            source = open_source(source.fetch(), None, None)
-        return replace(self, source=source, whole=self.whole or self)
+        return replace(self, source=self.source.subset(rows).loaded(), whole=self.whole or self)
 
     def prepared(self) -> "Points":
         """These points in memory and, if they are few enough, already in float32, for many fast passes."""
-        points = self.take(slice(None))
-        if points.n * points.d > DENSE_VALUES or not points.space.check:
+        points = self.take(ALL)
+        limit = PREPARED_VALUES if isinstance(points.source.matrix, np.ndarray) else PREPARED_VALUES // 8
+        if points.n * points.d > limit or not points.space.check:
             return points
         space = Space("manhattan" if self.space.manhattan else "euclidean", check=False)
         return replace(
             points, source=Source(points.coordinates(dtype=np.float32), range(points.n)), space=space
         )
 
-    def coordinates(self, rows: Index = slice(None), dtype: DTypeLike = np.float64) -> Floats:
+    def coordinates(self, rows: Index = ALL, dtype: DTypeLike = np.float64) -> Floats:
         """The dense coordinates of `rows`. They may be the input itself: do not write to them."""
         source = self.source.subset(rows)
         n, d = source.shape
@@ -140,17 +136,23 @@ class Points:
         with self._explained():
             yield from self.space.blocks(self.source, dtype)
 
-    def map_parts(self, function: Callable[[Space, Source, slice], R], cost: int = 1) -> list[R]:
+    def map_parts(
+        self, function: Callable[[Space, Source, slice], R], cost: int = 1, most: int = MOST_PARTS
+    ) -> list[R]:
         """Make one pass over the rows, on threads or on Dask's workers, for which `function` must pickle."""
         with self._explained():
-            return self.source.map_parts(partial(function, self.space), self.n_threads, cost)
+            return self.source.map_parts(partial(function, self.space), self.n_threads, cost, most)
 
     def assign(
         self, centres: Floats, dtype: DTypeLike = np.float32, weights: Floats | None = None
     ) -> Assignment:
         """Find each row's nearest centre, and sum the rows of each centre, in one pass."""
         panels = pack(np.ascontiguousarray(centres, dtype))
-        parts = self.map_parts(partial(_assign_part, panels, len(centres), weights), 2 + len(centres) // 8)
+        parts = self.map_parts(
+            partial(_assign_part, panels, len(centres), weights),
+            2 + len(centres) // 8,
+            most_parts(centres.size),
+        )
         labels, first, second = (
             np.concatenate([b[i] for blocks, _ in parts for b in blocks]) for i in range(3)
         )
@@ -162,38 +164,31 @@ class Points:
         return labels, self.space.finish(first, squared=False)
 
     def matrix(
-        self, columns: Index | None = None, *, squared: bool = False, dtype: DTypeLike = np.float32
+        self,
+        columns: Index | None = None,
+        *,
+        rows: Index = ALL,
+        squared: bool = False,
+        dtype: DTypeLike = np.float32,
     ) -> Floats:
-        """Distances from every row to `columns`, or to every row. Zero columns pad the width to `simd.PAD`.
+        """Distances from `rows` to `columns`, or among `rows`. Zero columns pad the width to `simd.PAD`.
 
         With `squared`, these are the squared distances that VRC sums.
         """
-        targets = self if columns is None else self.take(columns)
-        out = allocate_matrix(self.n, targets.n, dtype)
-        mirror = columns is None and self.d > MIRROR_FEATURES
-        rows = self if self.source.in_memory else self.take(slice(None))
-        height = min(max(PAD, padded(8 * PART_VALUES // (targets.n * (self.d + 16)))), 256)
-        for tile in spans(targets.n, max(PAD, TILE_VALUES // self.d // PAD * PAD)):
-            block = targets.coordinates(tile, dtype)
-            strips = spans(tile.stop if mirror else self.n, height)
-            whole = block if columns is None and len(block) == self.n else None
-            thread_map(
-                partial(rows._fill, out, whole, pack(block), tile.start, mirror), strips, self.n_threads
-            )
-        out[:, targets.n :] = 0
-        if mirror:
-            for span in spans(self.n, 256):
-                square = out[span, span]
-                square[:] = np.where(np.tri(len(square), dtype=bool), square.T, square)
-                out[span, : span.start] = out[: span.start, span].T
-        return self.space.finish(out, squared=squared)
+        sources = self.source.subset(rows), None if columns is None else self.source.subset(columns)
+        with self._explained():
+            return distance_matrix(self.space, *sources, squared, dtype, self.n_threads)
 
-    def _fill(
-        self, out: Floats, whole: Floats | None, panels: Floats, column: int, mirror: bool, strip: slice
-    ) -> None:
-        block = self.coordinates(strip, out.dtype) if whole is None else whole[strip]
-        skipped = max(0, strip.start - column) if mirror else 0
-        fill(block, panels[skipped // panels.shape[2] :], self.space.manhattan, out[strip], column + skipped)
+    def reduce_tiles(
+        self, reference: Index, reduce: Callable[[Floats], NDArray[Any]], *, squared: bool, dtype: DTypeLike
+    ) -> NDArray[Any]:
+        """Reduce the distances from the `reference` rows to all rows, which come as the columns of small tiles.
+
+        `reduce` turns a padded tile into an array with the same columns, and those are joined.
+        """
+        block = self.coordinates(reference, dtype)
+        parts = self.map_parts(partial(reduce_part, block, reduce, squared), 2 + len(block) // 8)
+        return np.concatenate(parts, axis=-1)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -201,13 +196,6 @@ class Points:
             yield
         except UnusableValuesError:
             raise ValueError(explain((self.whole or self).source, self.metric, *self.names)) from None
-
-
-def allocate_matrix(n_rows: int, n_columns: int, dtype: DTypeLike) -> Floats:
-    size = n_rows * n_columns * np.dtype(dtype).itemsize
-    way_out = "`tl.hgaclus` with the default flavor and without `obsp` needs no such matrix."
-    require_memory(size, f"A {n_rows:,} x {n_columns:,} distance matrix", way_out)
-    return np.empty((n_rows, padded(n_columns)), dtype)
 
 
 def _assign_part(
@@ -218,3 +206,8 @@ def _assign_part(
         found.append(nearest(block, panels, space.manhattan))
         add_rows(block, found[-1][0], np.ones(len(block)) if weights is None else weights[span][rows], sums)
     return found, sums
+
+
+def most_parts(result_size: int) -> int:
+    """How many parts a pass may have, if each returns `result_size` sums."""
+    return min(max(2, SUM_VALUES // result_size), MOST_PARTS)

@@ -1,5 +1,6 @@
 """A distance matrix that the user supplies."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,10 +11,10 @@ from scipy import sparse
 
 from ..distances import Floats
 from ..memory import require_memory
-from ..threads import spans
+from ..threads import spans, thread_map
 from .diagnosis import Names, listed
-from .points import allocate_matrix
-from .source import Index
+from .pairwise import allocate_matrix
+from .source import ALL, Index
 from .space import dense
 
 STRIP = 256
@@ -73,17 +74,38 @@ class Distances:
         return distances.argmin(axis=1).astype(np.int32), distances.min(axis=1)
 
     def matrix(
-        self, columns: Index | None = None, *, squared: bool = False, dtype: DTypeLike = np.float32
+        self,
+        columns: Index | None = None,
+        *,
+        rows: Index = ALL,
+        squared: bool = False,
+        dtype: DTypeLike = np.float32,
     ) -> Floats:
         """As `Points.matrix`."""
-        targets = self.rows if columns is None else self.rows[columns]
-        out = allocate_matrix(self.n, len(targets), dtype)
-        out[:, len(targets) :] = 0
-        for span in spans(self.n, STRIP):
-            rows = self.rows[span]
-            block = np.maximum(self.values[np.ix_(rows, targets)] / self.unit, 0)
-            block[rows[:, None] == targets] = 0
-            out[span, : len(targets)] = np.square(block, dtype=np.float64) if squared else block
+        return self._block(self.rows[rows], self.rows[rows if columns is None else columns], squared, dtype)
+
+    def reduce_tiles(
+        self, reference: Index, reduce: Callable[[Floats], NDArray[Any]], *, squared: bool, dtype: DTypeLike
+    ) -> NDArray[Any]:
+        """As `Points.reduce_tiles`."""
+        rows = self.rows[reference]
+
+        def reduced(span: slice) -> NDArray[Any]:
+            return reduce(self._block(rows, self.rows[span], squared, dtype))[..., : span.stop - span.start]
+
+        return np.concatenate(thread_map(reduced, spans(self.n, STRIP), self.n_threads), axis=-1)
+
+    def _block(
+        self, rows: NDArray[np.integer], columns: NDArray[np.integer], squared: bool, dtype: DTypeLike
+    ) -> Floats:
+        out = allocate_matrix(len(rows), len(columns), dtype)
+        out[:, len(columns) :] = 0
+        run = slice(columns[0], columns[-1] + 1) if (np.diff(columns) == 1).all() else None
+        for span in spans(len(rows), max(1, 2**17 // len(columns))):
+            values = self.values[rows[span], run] if run else self.values[np.ix_(rows[span], columns)]
+            block = np.maximum(np.divide(values, self.unit, dtype=np.float64), 0)
+            block[rows[span, None] == columns] = 0
+            out[span, : len(columns)] = block * block if squared else block
         return out
 
 

@@ -12,6 +12,7 @@ from ..threads import spans, thread_map
 
 R = TypeVar("R")
 Index = slice | NDArray[np.integer]
+ALL = slice(None)
 
 PART_VALUES = 2**20
 """The least work, in matrix entries, that is worth a thread's time."""
@@ -42,6 +43,10 @@ class Source:
         rows = self.rows
         return replace(self, rows=rows.start + rows.step * index if isinstance(rows, range) else rows[index])
 
+    def loaded(self) -> "Source":
+        """These values in memory, dense or sparse as they are stored."""
+        return self if self.in_memory else open_source(self.fetch(), None, None)
+
     def fetch(self) -> Any:
         """Return the values, dense or sparse as they are stored."""
         rows = self.rows
@@ -56,13 +61,15 @@ class Source:
         pieces = [self._chosen_columns(self.matrix[run[0] : run[-1] + 1][run - run[0]]) for run in runs]
         return stack(pieces)[order]
 
-    def map_parts(self, function: Callable[["Source", slice], R], n_threads: int, cost: int = 1) -> list[R]:
+    def map_parts(
+        self, function: Callable[["Source", slice], R], n_threads: int, cost: int = 1, most: int = MOST_PARTS
+    ) -> list[R]:
         """Call ``function(part, span)`` on consecutive parts, whose bounds do not depend on `n_threads`.
 
-        `cost` is the work on each entry, relative to reading it.
+        `cost` is the work on each entry, relative to reading it. There are at `most` so many parts.
         """
         n, d = self.shape
-        size = max(PART_VALUES // (d * cost), -(-n // MOST_PARTS), 1)
+        size = max(PART_VALUES // (d * cost), -(-n // most), 1)
         size = -(-n // -(-n // size))
         return thread_map(lambda span: function(self.subset(span), span), spans(n, size), n_threads)
 

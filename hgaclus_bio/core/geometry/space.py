@@ -72,6 +72,10 @@ class Space:
             raw *= 0.5
         return raw
 
+    def raw(self, distances: Floats) -> Floats:
+        """The kernels' output for the metric's `distances`."""
+        return distances if self.manhattan else distances * (2 if self.metric in ANGULAR else distances)
+
     def _unit_rows(self, block: NDArray[Any]) -> Floats:
         if self.metric == "spearman":
             from scipy.stats import rankdata

@@ -26,6 +26,7 @@ class Variance:
     """
 
     squared = True
+    sign = 1
 
     def __init__(
         self, matrix: Floats, weights: Doubles | None, k: int, settings: Settings, residual: float = 0.0
@@ -37,7 +38,7 @@ class Variance:
 
     @staticmethod
     def effort(n: int, k: int) -> tuple[int, int]:
-        return 16, 300
+        return 16, 60 + 20 * min(k, 10)
 
     def rate(self, population: Population, children: Ints) -> None:
         rate_variance(self.state, population, children, self.memetic, self.total, self.residual)

@@ -1,0 +1,78 @@
+"""The sum of distances on many rows.
+
+A search on a sample gives a start. Every row is then priced as a medoid, the most promising few hundred become
+the candidates of a search that serves all rows (or a large sample), and that repeats while it pays.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from ..clustering import check_distinct
+from ..distances import Floats
+from ..genetic.population import Doubles
+from ..geometry import Geometry
+from ..objectives.distance import price_swaps
+from ..objectives.nearest import two_nearest
+from ..problem import Problem, Solution, survivors
+from ..simd import padded
+from .sampling import Rows, Sample, best_of_each, draw, importance_sample
+
+SAMPLE_ROWS = 1000
+SERVED_ROWS = 32_000
+CANDIDATES = 200
+PRICED_PAIRS = 300_000_000
+"""Pricing uses as many served rows as keep it within this many distances, and at least `SAMPLE_ROWS`."""
+MOST_ROUNDS = 4
+
+
+def search_distance(geometry: Geometry, problem: Problem) -> Solution:
+    k, rng = problem.k, problem.rng
+    rows, weights = importance_sample(geometry, max(SAMPLE_ROWS, 8 * k), rng)
+    matrix = geometry.matrix(rows=rows)
+    check_distinct(matrix, k)
+    population = problem.solve(matrix, weights, effort=0.5)[1]
+    strings = rows[population.medoids[survivors(population)]]
+
+    labels, distances = geometry.nearest_rows(strings[0], np.float32)
+    served, priced = (
+        draw(labels, distances, size, rng) if size < geometry.n else importance_sample(geometry, size, rng)
+        for size in (SERVED_ROWS, max(SAMPLE_ROWS, PRICED_PAIRS // geometry.n))
+    )
+    for _ in range(MOST_ROUNDS if len(served.rows) == geometry.n else 1):
+        candidates = np.union1d(strings, _promising(geometry, priced, strings[0]))
+        best = strings[0]
+        strings = _search_among(geometry, served, candidates, strings, problem)
+        if set(best) == set(strings[0]):
+            break
+    return Solution(None, strings[0])
+
+
+def _promising(geometry: Geometry, priced: Sample, medoids: Rows) -> Rows:
+    """In each cluster, the rows that would best replace its medoid, and those best added beside it."""
+    k, nearest = len(medoids), np.empty((3, padded(len(priced.rows))), np.float32)
+    two_nearest(geometry.matrix(priced.rows, rows=medoids), np.arange(k, dtype=np.int32), nearest)
+    reduce = partial(_best_prices, priced.weights, nearest, k)
+    replacing, adding = geometry.reduce_tiles(priced.rows, reduce, squared=False, dtype=np.float32)
+    labels, count = geometry.nearest_rows(medoids, np.float32)[0], max(3, CANDIDATES // k // 2)
+    return np.union1d(best_of_each(labels, replacing, count), best_of_each(labels, adding, count))
+
+
+def _best_prices(weights: Doubles, nearest: Floats, k: int, tile: Floats) -> Floats:
+    prices = np.empty((k + 1, tile.shape[1]), np.float32)
+    price_swaps(tile, weights, nearest, prices, tile.shape[1])
+    return np.stack([prices[k] + prices[:k].min(axis=0), prices[k]])
+
+
+def _search_among(
+    geometry: Geometry, served: Sample, candidates: Rows, strings: Rows, problem: Problem
+) -> Rows:
+    population = problem.solve(
+        geometry.matrix(candidates, rows=served.rows),
+        served.weights,
+        seeds=np.searchsorted(candidates, strings),
+        effort=0.5,
+        transposed=geometry.matrix(served.rows, rows=candidates),
+        between=geometry.matrix(rows=candidates),
+    )[1]
+    return candidates[population.medoids[survivors(population)]]
