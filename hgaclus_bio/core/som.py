@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .clustering import Clustering
 from .distances import Floats, fill, pack
 from .geometry import Points
-from .geometry.points import DENSE_VALUES
+from .geometry.points import PREPARED_VALUES
 from .geometry.source import Source
 from .geometry.space import Space
 from .grid import Grid
@@ -95,9 +95,10 @@ def som(
         if errors[-1] == min(errors):
             codebook, best = points.space.restore(trained.astype(np.float64)), placed
 
-    occupied, labels = np.unique(best.nodes, return_inverse=True)
+    occupied = np.flatnonzero(np.bincount(best.nodes))
+    labels = np.searchsorted(occupied, best.nodes).astype(np.int32)
     squares = best.squares.astype(np.float64) * points.unit**2
-    medoids = central_rows(labels.astype(np.int32), squares)
+    medoids = central_rows(labels, squares)
     clustering = Clustering(
         labels, medoids, min(errors), np.array(errors), codebook[occupied], squares
     ).by_size()
@@ -114,7 +115,9 @@ def place(points: Points, codebook: Floats) -> Placement:
     """Put every row on the map."""
     with Progress("Placing rows", points.n, "row") as progress:
         found = []
-        for span in spans(points.n, max(256, 8 * _STAGE_WORK // codebook.size)):
+        for span in spans(
+            points.n, max(256, min(8 * _STAGE_WORK // len(codebook), PREPARED_VALUES) // points.d)
+        ):
             parts = points.take(span).map_parts(partial(_place_part, pack(codebook)), 2 + len(codebook) // 8)
             found += [strip for part in parts for strip in part]
             progress.advance(span.stop - span.start)
@@ -139,7 +142,7 @@ def _codebooks(
     """Train the runs side by side, each from random rows."""
     if not points.source.in_memory and points.n * points.d > _LOADED_VALUES:
         points = points.take(np.sort(rng.choice(points.n, max(1, _LOADED_VALUES // points.d), replace=False)))
-    if 2 * points.n < points.d <= DENSE_VALUES // points.n:
+    if 2 * points.n < points.d <= PREPARED_VALUES // points.n:
         # Nodes never leave the space that the rows span, so a few wide rows are trained in a basis of it.
         mean = (rows := points.coordinates()).mean(axis=0)
         basis, triangle = np.linalg.qr((rows - mean).T)
