@@ -56,9 +56,8 @@ class Manifest:
         """Apply the preparation if asked, and describe the data in ``uns["dataset"]``."""
         for options in map(dict, self.preparation if prepared else []):
             getattr(pp, options.pop("step"))(adata, **options)
-        adata.uns["dataset"] = {"name": self.name, "title": self.title, "citation": self.citation}
-        if self.n_clusters is not None:
-            adata.uns["dataset"]["n_clusters"] = self.n_clusters
+        facts = ("name", "title", "citation", "n_clusters", "genetic")
+        adata.uns["dataset"] = {fact: getattr(self, fact) for fact in facts if getattr(self, fact)}
         return adata
 
 

@@ -6,5 +6,6 @@ from ._blocks import table as table
 from ._provenance import closing as closing
 from ._provenance import load as load
 from ._provenance import output as output
+from ._provenance import record as record
 from ._runner import Runner as Runner
 from ._runner import run as run

@@ -16,11 +16,14 @@ FOLDER_VARIABLE = "HGACLUS_REPORT_DIR"
 _LIBRARIES = ("anndata", "numpy", "numba", "scipy", "pandas", "scikit-learn", "matplotlib", "papermill")
 
 
-def load(data: str, **reading: Any) -> "AnnData":
+def load(data: str, *, samples: str | None = None, **reading: Any) -> "AnnData":
     """Read a file with `hgaclus_bio.read` and its options, or else load the data set of that name."""
     if data in datasets.names() and not Path(data).is_file():
-        return datasets.load(data)
-    return io.read(data, **reading)
+        adata = datasets.load(data)
+        if samples is not None:
+            io.add_samples(adata, samples)
+        return adata
+    return io.read(data, samples=samples, **reading)
 
 
 def output(name: str) -> Path:
@@ -35,7 +38,7 @@ def closing(adata: "AnnData", seed: int) -> None:
 
 def record(seed: int, hashes: dict[str, str]) -> None:
     """Like `closing`, given each input's SHA-256 by name."""
-    from ._blocks import escape, say
+    from ._blocks import Escaped, escape, say
 
     libraries = ", ".join(f"{library} {version(library)}" for library in _LIBRARIES)
     lines = [
@@ -43,14 +46,15 @@ def record(seed: int, hashes: dict[str, str]) -> None:
         f"- Versions: hgaclus_bio {__version__}, Python {platform.python_version()}, {libraries}",
         *(f"- SHA-256 of {escape(name)}: `{digest}`" for name, digest in hashes.items()),
     ]
-    say("## Reproducibility\n\n" + "\n".join(lines).replace("{", "{{").replace("}", "}}"))
+    say("## Reproducibility\n\n{lines}", lines=Escaped("\n".join(lines)))
 
 
 def input_hashes(adata: "AnnData") -> dict[str, str]:
     """The SHA-256 of each file that `adata` came from, or of its matrix if there is none."""
     read = adata.uns.get("read", {})
-    if "sha256" in read and "dataset" not in adata.uns:
-        return {Path(read["file"]).name: read["sha256"]}
+    pairs = ("file", "sha256"), ("samples_file", "samples_sha256")
+    if files := {Path(read[name]).name: read[digest] for name, digest in pairs if read.get(digest)}:
+        return files
     import numpy as np
     from scipy import sparse
 

@@ -1,0 +1,258 @@
+"""The passages of the comparison report and its overview. Every statement is computed from the results."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from .. import datasets, r
+from ..tl._compare import GENETIC, METHODS
+from . import claims
+from ._blocks import Escaped, listing, say, table
+from ._provenance import input_hashes
+
+_VERDICTS = {claims.HOLDS: "✓", claims.FAILS: "✗", claims.UNTESTABLE: "–"}
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The data of one report. `manifest` is None for a user's own."""
+
+    title: str
+    manifest: datasets.Manifest | None
+
+    @classmethod
+    def of(cls, data: str, adata: AnnData) -> "Subject":
+        name = adata.uns.get("dataset", {}).get("name")
+        manifest = datasets.manifest(data) if name == data else None
+        return cls(manifest.title if manifest else adata.uns.get("read", {}).get("file", data), manifest)
+
+    def verdicts(self, runs: pd.DataFrame) -> pd.DataFrame:
+        return claims.judge(runs, (self.manifest.claims if self.manifest else []) + claims.GENERAL)
+
+
+def classes_and_k(adata: AnnData, label: str | None, k: int | None) -> tuple[str | None, int]:
+    """Fill in the column of known classes, and the number of clusters."""
+    if label is not None and label not in adata.obs:
+        raise ValueError(f"There is no column {label!r} of classes. The samples have {list(adata.obs)}.")
+    label = label or ("label" if "label" in adata.obs else None)
+    if k is None and label is None:
+        raise ValueError("Give the number of clusters (-k), or a column of known classes (--label).")
+    return label, k or int(adata.obs[label].nunique())
+
+
+def at_most(adata: AnnData, n_samples: int, seed: int) -> AnnData:
+    """A copy with at most `n_samples` random samples."""
+    chosen = np.sort(np.random.default_rng(seed).permutation(adata.n_obs)[:n_samples])
+    return adata[chosen].copy()
+
+
+def best_seed(runs: pd.DataFrame, method: str) -> int:
+    own = runs[runs["method"] == method]
+    return int(own.loc[own["vrc"].idxmax(), "seed"])
+
+
+def papers_settings(adata: AnnData) -> dict[str, Any]:
+    """The settings that the comparison gave the paper's genetic algorithms."""
+    return {name: adata.uns["compare"]["params"][name] for name in GENETIC}
+
+
+def finding(subject: Subject, runs: pd.DataFrame) -> None:
+    """The title, and what the comparison shows."""
+    means, reached = _by_method(runs, runs["vrc"]).mean(), _by_method(runs, claims.reaching(runs))
+    papers = means[[not METHODS[name].addition for name in means.index]]
+    leaders = papers.index[papers >= papers.max() * (1 - claims.SAME)]
+    if "hgaclus_paper" not in leaders:
+        lead = "**Among the paper's five methods, {leaders} did best here, not HGACLUS:** mean VRC {top:.3f}"
+        lead += " against {ours:.3f}."
+    elif len(leaders) > 1:
+        lead = "**Among the paper's five methods, {leaders} tie for best here,** at a mean VRC of {top:.3f}."
+    else:
+        lead = "**Among the paper's five methods, HGACLUS did best here:** mean VRC {top:.3f} against"
+        lead += " {second:.3f} for {runner_up}."
+    others = papers.drop("hgaclus_paper")
+    say(
+        "# HGACLUS and its rivals on {title}\n\n> " + lead + " The highest VRC of any run is {best:.4f}. The"
+        " memetic default of this package reached it in {memetic} of {n} runs, HGACLUS as published in {paper},"
+        " and k-means with ten starts in {restarts}. {tally}",
+        title=subject.title,
+        leaders=_titles(leaders),
+        top=papers.max(),
+        ours=papers["hgaclus_paper"],
+        second=others.max(),
+        runner_up=_titles([others.idxmax()]),
+        best=runs["vrc"].max(),
+        n=runs["run"].max(),
+        memetic=reached.sum()["hgaclus"],
+        paper=reached.sum()["hgaclus_paper"],
+        restarts=reached.sum()["kmeans_restarts"],
+        tally=_tally(subject.verdicts(runs)),
+    )
+
+
+def describe(subject: Subject, loaded: AnnData, adata: AnnData) -> None:
+    """What was clustered, and how."""
+    params = adata.uns["compare"]["params"]
+    if subject.manifest:
+        say(
+            "{text} Source: {citation}", text=subject.manifest.description, citation=subject.manifest.citation
+        )
+    elif read := loaded.uns.get("read"):
+        say(
+            "Read as {n:,} samples and {d:,} genes. {notes}",
+            n=loaded.n_obs,
+            d=loaded.n_vars,
+            notes=" ".join(read["notes"]),
+        )
+    if adata.n_obs < loaded.n_obs:
+        say("**All results are for a random {n:,} of the {all:,} samples.**", n=adata.n_obs, all=loaded.n_obs)
+    masked = params["mask_var"] is not None
+    say(
+        "Each method makes {n_clusters} clusters of {n:,} samples, on {d:,} {genes}, with the {metric} metric and no"
+        " further scaling. The paper's three genetic algorithms have a population of {population_size},"
+        " {n_generations} generations, crossover rate {crossover_rate} and mutation rate {mutation_rate}.",
+        n=adata.n_obs,
+        d=adata.var[params["mask_var"]].sum() if masked else adata.n_vars,
+        genes="highly variable genes" if masked or adata.n_vars < loaded.n_vars else "genes",
+        **params,
+    )
+    if params["label_key"] is not None and adata.uns.get("genes_chosen_by") == params["label_key"]:
+        say(
+            "**The genes were chosen with the class labels, so agreement with those labels is circular.** Such"
+            " genes would separate the classes even in noise. The adjusted Rand index below is no evidence that"
+            " clustering would discover them."
+        )
+
+
+def scores(runs: pd.DataFrame) -> None:
+    """One row a method."""
+    grouped = runs.groupby("method", sort=False)
+    summary = pd.DataFrame(
+        {
+            "Method": grouped["method"].first().map(_marked),
+            "Runs": grouped.size(),
+            "Mean VRC": grouped["vrc"].mean(),
+            "Worst": grouped["vrc"].min(),
+            "Best": grouped["vrc"].max(),
+            "Silhouette": grouped["silhouette"].mean(),
+            "ARI": grouped["ari"].mean(),
+            "Time (ms)": grouped["seconds"].median() * 1000,
+        }
+    ).dropna(axis=1, how="all")
+    table(summary, formats=dict.fromkeys(summary.columns[2:-1], ".3f") | {"Time (ms)": ",.1f"})
+    say("† Added here; not in the paper. Scores are means over the runs, and time is the median for one run.")
+    if runs["ari"].notna().any():
+        say(
+            "ARI, the adjusted Rand index, is 1 for the known classes and about 0 for chance. A better optimum need"
+            " not be a truer one: the run with the highest VRC has an ARI of {ours:.3f}, and the highest ARI of any"
+            " run is {top:.3f}.",
+            ours=runs.loc[runs["vrc"].idxmax(), "ari"],
+            top=runs["ari"].max(),
+        )
+
+
+def verdicts(subject: Subject, runs: pd.DataFrame) -> None:
+    judged = subject.verdicts(runs)
+    marked = judged["verdict"].map(lambda verdict: f"{_VERDICTS.get(verdict, '◐')} {verdict.capitalize()}")
+    table(pd.DataFrame({"The paper says": judged["claim"], "Here": marked, "Evidence": judged["evidence"]}))
+    say(
+        'A ranking is judged on both indices, between the two methods that decide it. "Similar" means within'
+        " {share:.0%}. K-means runs once, as in the paper, so a verdict that rests on it can change with the seed.",
+        share=claims.SIMILAR,
+    )
+
+
+def crosstab(adata: AnnData, label: str | None) -> None:
+    """Each cluster's size, medoid and known classes."""
+    clusters = adata.obs["hgaclus"]
+    rows = {
+        "Cluster": clusters.cat.categories,
+        "Samples": np.bincount(clusters.cat.codes),
+        "Medoid": adata.uns["hgaclus"]["medoids"],
+    }
+    if label is not None:
+        counts = [adata.obs[label][clusters == name].value_counts() for name in clusters.cat.categories]
+        rows["Known classes"] = [
+            ", ".join(f"{name} ({n})" for name, n in each.head(12).items() if n) for each in counts
+        ]
+    table(pd.DataFrame(rows))
+
+
+def crosscheck(adata: AnnData) -> None:
+    if not r.available():
+        say(
+            "R was absent, so these figures were not recomputed in it. Install R and the `[r]` extra to add that."
+        )
+        return
+    table(r.crosscheck(adata, "hgaclus").reset_index())
+
+
+def overview(tables: Mapping[str, pd.DataFrame], skipped: Mapping[str, str]) -> pd.DataFrame:
+    """The overview's finding and table. Return the runs of all data sets, stacked."""
+    subjects = {name: Subject((manifest := datasets.manifest(name)).title, manifest) for name in tables}
+    rows, judged, led = [], [], []
+    for name, runs in tables.items():
+        means = _by_method(runs, runs["vrc"]).mean()
+        judged.append(subjects[name].verdicts(runs))
+        if means["hgaclus_paper"] >= means[runs.loc[~runs["addition"], "method"].unique()].max() * (
+            1 - claims.SAME
+        ):
+            led.append(subjects[name].title)
+        link = Escaped(f"[{subjects[name].title}]({quote(name)}.md)")
+        held = f"{(judged[-1]['verdict'] == claims.HOLDS).sum()} of {(judged[-1]['verdict'] != claims.UNTESTABLE).sum()}"
+        rows.append({"Data": link, **means.rename(_marked), "Claims that hold": held})
+    stacked = pd.concat(
+        [
+            runs.assign(dataset=subjects[name].title, best=claims.reaching(runs))
+            for name, runs in tables.items()
+        ],
+        ignore_index=True,
+    )
+    reached = _by_method(stacked, stacked["best"]).mean()
+    say(
+        "# The HGACLUS paper's comparison, rerun\n\n> **HGACLUS as published has the best mean VRC of the paper's"
+        " five methods on {n_led} of {n} data sets{which}.** The memetic default of this package reached the highest"
+        " VRC of any method in {memetic:.0%} of its runs, HGACLUS as published in {paper:.0%}, and k-means with ten"
+        " starts in {restarts:.0%}. {tally}",
+        n_led=len(led),
+        n=len(tables),
+        which=f" ({listing(led)})" if led else "",
+        memetic=reached["hgaclus"],
+        paper=reached["hgaclus_paper"],
+        restarts=reached["kmeans_restarts"],
+        tally=_tally(pd.concat(judged)),
+    )
+    for name, reason in skipped.items():
+        say("**{title} was skipped.** {reason}", title=datasets.manifest(name).title, reason=reason)
+    say("## Mean VRC\n\nEach name links to its report. † marks a method that is not in the paper.")
+    summary = pd.DataFrame(rows)
+    table(summary, formats=dict.fromkeys(summary.columns[1:-1], ".3f"))
+    return stacked
+
+
+def dataset_hashes(names: list[str]) -> dict[str, str]:
+    hashes = {name: input_hashes(datasets.load(name)) for name in names}
+    return {f"{what} ({name})": digest for name in names for what, digest in hashes[name].items()}
+
+
+def _by_method(runs: pd.DataFrame, values: pd.Series) -> Any:
+    return values.groupby(runs["method"], sort=False)
+
+
+def _titles(methods: Any) -> str:
+    return listing(METHODS[name].title.replace("K-means", "k-means") for name in methods)
+
+
+def _marked(method: str) -> str:
+    return METHODS[method].title + " †" * METHODS[method].addition
+
+
+def _tally(judged: pd.DataFrame) -> str:
+    counts = judged["verdict"].value_counts()
+    tested = len(judged) - counts.get(claims.UNTESTABLE, 0)
+    held, failed = counts.get(claims.HOLDS, 0), counts.get(claims.FAILS, 0)
+    return f"Of {tested} testable claims from the paper: {held} upheld, {tested - held - failed} partly, {failed} not."
