@@ -114,7 +114,8 @@ def _count(
 
 
 def _recover(table: pd.DataFrame, methods: Names, share: Sequence[float]) -> Verdict:
-    return _count(table, table["ari"] > 1 - SAME, "Runs that recover them", methods, share)
+    verdict, counts = _count(table, table["ari"] > 1 - SAME, "Runs that place every sample", methods, share)
+    return verdict, f"{counts}; mean ARI {table.loc[table['method'].isin(methods), 'ari'].mean():.3f}"
 
 
 def _stop_short(table: pd.DataFrame, methods: Names, share: Sequence[float]) -> Verdict:

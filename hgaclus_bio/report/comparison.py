@@ -255,4 +255,5 @@ def _tally(judged: pd.DataFrame) -> str:
     counts = judged["verdict"].value_counts()
     tested = len(judged) - counts.get(claims.UNTESTABLE, 0)
     held, failed = counts.get(claims.HOLDS, 0), counts.get(claims.FAILS, 0)
-    return f"Of {tested} testable claims from the paper: {held} upheld, {tested - held - failed} partly, {failed} not."
+    partly = tested - held - failed
+    return f"Of the paper's {tested} testable claims, {held} held, {partly} held in part and {failed} did not."

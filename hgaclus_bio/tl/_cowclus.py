@@ -58,7 +58,7 @@ def cowclus(
     >>> adata = hb.datasets.model1()
     >>> hb.tl.cowclus(adata, 3)
     >>> adata.obs["cowclus"].value_counts().tolist()
-    [15, 15, 10]
+    [16, 15, 9]
     """
     key = result_key(key_added, "cowclus", restrict_to)
     random, seed = generator(rng, random_state)

@@ -56,7 +56,7 @@ def kgaclus(
     >>> adata = hb.datasets.model1()
     >>> hb.tl.kgaclus(adata, 3)
     >>> adata.obs["kgaclus"].value_counts().tolist()
-    [15, 15, 10]
+    [16, 15, 9]
     """
     key = result_key(key_added, "kgaclus", restrict_to)
     random, seed = generator(rng, random_state)

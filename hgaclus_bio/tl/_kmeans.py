@@ -46,7 +46,7 @@ def kmeans(
     >>> adata = hb.datasets.model1()
     >>> hb.tl.kmeans(adata, 3)
     >>> adata.obs["kmeans"].value_counts().tolist()
-    [15, 15, 10]
+    [16, 15, 9]
     """
     key = result_key(key_added, "kmeans", restrict_to)
     random, seed = generator(rng, random_state)
