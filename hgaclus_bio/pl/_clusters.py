@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from .._anndata import reselect, stored
 from ..core import scores
@@ -25,6 +24,7 @@ from ._style import (
     palette,
     panels,
     swatch,
+    whole_numbers,
 )
 
 _MOST_POINTS, _MOST_VALUES = 20_000, 2**24
@@ -63,7 +63,14 @@ def pca(
     for code, (name, color) in enumerate([("unknown", MISSING), *key_colors(adata, key).items()], -1):
         if (members := codes == code).any():
             style: dict[str, Any] = {"color": color, "marker": MARKERS[code % len(MARKERS)]}
-            ax.scatter(*xy[members].T, s=size, linewidths=0, rasterized=len(rows) > 2000, **style)
+            ax.scatter(
+                *xy[members].T,
+                s=size,
+                edgecolors=FAINT,
+                linewidths=0.4 * (size > 20),
+                rasterized=len(rows) > 2000,
+                **style,
+            )
             ax.scatter(*xy[members & is_medoid].T, s=110, edgecolors=INK, linewidths=1.4, zorder=3, **style)
             entries[name] = swatch(**style)
     if is_medoid.any():
@@ -147,7 +154,7 @@ def convergence(
     genetic = all("n_generations" in result["params"] for result in results)
     score = _OBJECTIVES.get(objectives.pop(), "Score") if len(objectives) == 1 else "Score"
     ax.set(xlabel="Generation" if genetic else "Step", ylabel=f"{score}, best so far")
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    ax.xaxis.set_major_locator(whole_numbers())
     ax.ticklabel_format(axis="y", useOffset=False)
     return finish(ax, show)
 

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from ..tl._compare import METHODS
-from ._style import FAINT, INK, MARKERS, PALETTE, finish, legend, literal, panels
+from ._style import FAINT, INK, MARKERS, PALETTE, finish, legend, literal, panels, whole_numbers
 
 SCORES = {
     "vrc": "VRC",
@@ -122,7 +122,7 @@ def runs(
                 part["run"], part[score], color=_COLORS[method], marker=marker, markersize=3.5, linewidth=1
             )
         panel.set_ylabel(SCORES[score])
-        panel.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        panel.xaxis.set_major_locator(whole_numbers())
         panel.ticklabel_format(axis="y", useOffset=False)
     drawn[-1].set_xlabel("Run")
     legend(drawn[0], entries)

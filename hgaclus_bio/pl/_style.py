@@ -11,6 +11,7 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 
 Drawn = TypeVar("Drawn")
 
@@ -61,6 +62,11 @@ def finish(drawn: Drawn, show: bool | None) -> Drawn | None:
         return drawn
     plt.show()
     return None
+
+
+def whole_numbers() -> MaxNLocator:
+    """Ticks for an axis that counts."""
+    return MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10])
 
 
 def literal(text: object) -> str:

@@ -13,7 +13,6 @@ SIMILAR = 0.05
 """Scores within this share of each other are "similar"."""
 HOLDS, FAILS, UNTESTABLE = "holds", "does not hold", "cannot be tested"
 _INDICES = {"vrc": "VRC", "silhouette": "silhouette"}
-_STATISTICS = {"mean": "mean", "best": "max", "worst": "min"}
 
 GENERAL: list[dict[str, Any]] = [
     {
@@ -49,6 +48,12 @@ def judge(table: pd.DataFrame, claims: Sequence[dict[str, Any]]) -> pd.DataFrame
     return pd.DataFrame(rows, columns=["claim", "verdict", "evidence"])
 
 
+def with_general(claims: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A data set's own claims, then those of `GENERAL` that they do not repeat."""
+    tests = [claim | {"says": ""} for claim in claims]
+    return [*claims, *(claim for claim in GENERAL if claim | {"says": ""} not in tests)]
+
+
 def reaching(table: pd.DataFrame) -> pd.Series:
     """For each run, whether it has the table's highest VRC."""
     return table["vrc"] >= table["vrc"].max() * (1 - SAME)
@@ -77,8 +82,13 @@ def _ahead(table: pd.DataFrame, high: Names, low: Names, statistic: str, margin:
     return _by_index(table, statistic, test)
 
 
-def _beat(table: pd.DataFrame, methods: Names, rivals: Names, run: str = "mean") -> Verdict:
-    return _ahead(table, methods, rivals, _STATISTICS[run], SAME)
+def _extreme(table: pd.DataFrame, run: str) -> pd.DataFrame:
+    """Each method's "best" or "worst" run, by VRC."""
+    return table.sort_values("vrc", ascending=run == "worst", kind="stable").drop_duplicates("method")
+
+
+def _beat(table: pd.DataFrame, methods: Names, rivals: Names, run: str | None = None) -> Verdict:
+    return _ahead(table if run is None else _extreme(table, run), methods, rivals, "mean", SAME)
 
 
 def _match(table: pd.DataFrame, methods: Names, rivals: Names) -> Verdict:
@@ -122,8 +132,13 @@ def _stop_short(table: pd.DataFrame, methods: Names, share: Sequence[float]) -> 
     return _count(table, ~reaching(table), f"Runs below VRC {table['vrc'].max():.3f}", methods, share)
 
 
+def _vary(table: pd.DataFrame, methods: Names, share: Sequence[float]) -> Verdict:
+    below = table["vrc"] < table.groupby("method")["vrc"].transform("max") * (1 - SAME)
+    return _count(table, below, "Runs below the method's own best", methods, share)
+
+
 def _quote(table: pd.DataFrame, methods: Names, run: str) -> Verdict:
-    ours = table[table["method"].isin(methods)].sort_values("vrc").iloc[-1 if run == "best" else 0]
+    ours = _extreme(table[table["method"].isin(methods)], run).iloc[0]
     figures = f"VRC {ours['vrc']:.5f} and silhouette {ours['silhouette']:.6f}"
     return UNTESTABLE, f"The paper's gene list is lost. On ours, the {run} run has {figures}."
 
@@ -136,5 +151,6 @@ _TESTS: dict[str, Callable[..., Verdict]] = {
     "agree": _agree,
     "recover": _recover,
     "stop_short": _stop_short,
+    "vary": _vary,
     "quote": _quote,
 }

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
@@ -32,17 +31,19 @@ class Subject:
         return cls(manifest.title if manifest else adata.uns.get("read", {}).get("file", data), manifest)
 
     def verdicts(self, runs: pd.DataFrame) -> pd.DataFrame:
-        return claims.judge(runs, (self.manifest.claims if self.manifest else []) + claims.GENERAL)
+        return claims.judge(runs, claims.with_general(self.manifest.claims if self.manifest else []))
 
 
 def classes_and_k(adata: AnnData, label: str | None, k: int | None) -> tuple[str | None, int]:
     """Fill in the column of known classes, and the number of clusters."""
     if label is not None and label not in adata.obs:
         raise ValueError(f"There is no column {label!r} of classes. The samples have {list(adata.obs)}.")
+    if k is None and label is None:
+        k = adata.uns.get("dataset", {}).get("n_clusters")
     label = label or ("label" if "label" in adata.obs else None)
     if k is None and label is None:
         raise ValueError("Give the number of clusters (-k), or a column of known classes (--label).")
-    return label, k or int(adata.obs[label].nunique())
+    return label, int(k or adata.obs[label].nunique())
 
 
 def at_most(adata: AnnData, n_samples: int, seed: int) -> AnnData:
@@ -65,7 +66,7 @@ def finding(subject: Subject, runs: pd.DataFrame) -> None:
     """The title, and what the comparison shows."""
     means, reached = _by_method(runs, runs["vrc"]).mean(), _by_method(runs, claims.reaching(runs))
     papers = means[[not METHODS[name].addition for name in means.index]]
-    leaders = papers.index[papers >= papers.max() * (1 - claims.SAME)]
+    leaders = _leaders(runs)
     if "hgaclus_paper" not in leaders:
         lead = "**Among the paper's five methods, {leaders} did best here, not HGACLUS:** mean VRC {top:.3f}"
         lead += " against {ours:.3f}."
@@ -157,7 +158,7 @@ def scores(runs: pd.DataFrame) -> None:
 
 def verdicts(subject: Subject, runs: pd.DataFrame) -> None:
     judged = subject.verdicts(runs)
-    marked = judged["verdict"].map(lambda verdict: f"{_VERDICTS.get(verdict, '◐')} {verdict.capitalize()}")
+    marked = judged["verdict"].map(lambda verdict: f"{_VERDICTS.get(verdict, '◐')} {verdict}")
     table(pd.DataFrame({"The paper says": judged["claim"], "Here": marked, "Evidence": judged["evidence"]}))
     say(
         'A ranking is judged on both indices, between the two methods that decide it. "Similar" means within'
@@ -166,7 +167,7 @@ def verdicts(subject: Subject, runs: pd.DataFrame) -> None:
     )
 
 
-def crosstab(adata: AnnData, label: str | None) -> None:
+def crosstab(adata: AnnData, classes: pd.Series | None) -> None:
     """Each cluster's size, medoid and known classes."""
     clusters = adata.obs["hgaclus"]
     rows = {
@@ -174,8 +175,8 @@ def crosstab(adata: AnnData, label: str | None) -> None:
         "Samples": np.bincount(clusters.cat.codes),
         "Medoid": adata.uns["hgaclus"]["medoids"],
     }
-    if label is not None:
-        counts = [adata.obs[label][clusters == name].value_counts() for name in clusters.cat.categories]
+    if classes is not None:
+        counts = [classes[(clusters == name).to_numpy()].value_counts() for name in clusters.cat.categories]
         rows["Known classes"] = [
             ", ".join(f"{name} ({n})" for name, n in each.head(12).items() if n) for each in counts
         ]
@@ -188,39 +189,44 @@ def crosscheck(adata: AnnData) -> None:
             "R was absent, so these figures were not recomputed in it. Install R and the `[r]` extra to add that."
         )
         return
-    table(r.crosscheck(adata, "hgaclus").reset_index())
+    checked = r.crosscheck(adata, "hgaclus")
+    ours, theirs = checked[["vrc", "silhouette"]].to_numpy(), checked[["vrc_r", "silhouette_r"]].to_numpy()
+    agrees = np.allclose(ours, theirs, rtol=claims.SAME, atol=claims.SAME)
+    say(
+        "**R {verdict}** with our VRC and silhouette to nine digits, for the clusters above and for those of its own"
+        " `cluster::pam`. It computed both from the values and the labels alone. R version: {version}.",
+        verdict="agrees" if agrees else "does not agree",
+        version=checked.attrs["r_version"],
+    )
+    titles = {
+        "vrc": "VRC",
+        "vrc_r": "VRC in R",
+        "silhouette": "Silhouette",
+        "silhouette_r": "Silhouette in R",
+    }
+    shown = checked[list(titles)].rename(columns=titles, index={"hgaclus": METHODS["hgaclus"].title})
+    table(shown.reset_index(names="Clusters"), formats=dict.fromkeys(titles.values(), ".9f"))
 
 
 def overview(tables: Mapping[str, pd.DataFrame], skipped: Mapping[str, str]) -> pd.DataFrame:
     """The overview's finding and table. Return the runs of all data sets, stacked."""
-    subjects = {name: Subject((manifest := datasets.manifest(name)).title, manifest) for name in tables}
-    rows, judged, led = [], [], []
+    columns, judged, led, parts = {}, [], [], []
     for name, runs in tables.items():
-        means = _by_method(runs, runs["vrc"]).mean()
-        judged.append(subjects[name].verdicts(runs))
-        if means["hgaclus_paper"] >= means[runs.loc[~runs["addition"], "method"].unique()].max() * (
-            1 - claims.SAME
-        ):
-            led.append(subjects[name].title)
-        link = Escaped(f"[{subjects[name].title}]({quote(name)}.md)")
-        held = f"{(judged[-1]['verdict'] == claims.HOLDS).sum()} of {(judged[-1]['verdict'] != claims.UNTESTABLE).sum()}"
-        rows.append({"Data": link, **means.rename(_marked), "Claims that hold": held})
-    stacked = pd.concat(
-        [
-            runs.assign(dataset=subjects[name].title, best=claims.reaching(runs))
-            for name, runs in tables.items()
-        ],
-        ignore_index=True,
-    )
+        manifest = datasets.manifest(name)
+        judged.append(Subject(manifest.title, manifest).verdicts(runs))
+        led += [manifest.title] * ("hgaclus_paper" in _leaders(runs))
+        columns[Escaped(f"[{manifest.title}]({name}.md)")] = _by_method(runs, runs["vrc"]).mean()
+        parts.append(runs.assign(dataset=manifest.title, best=claims.reaching(runs)))
+    stacked = pd.concat(parts, ignore_index=True)
     reached = _by_method(stacked, stacked["best"]).mean()
     say(
-        "# The HGACLUS paper's comparison, rerun\n\n> **HGACLUS as published has the best mean VRC of the paper's"
-        " five methods on {n_led} of {n} data sets{which}.** The memetic default of this package reached the highest"
+        "# The HGACLUS paper's comparison, rerun\n\n> **Of the paper's five methods, HGACLUS has the best or joint"
+        " best mean VRC on {n_led} of {n} data sets: {led}.** The memetic default of this package reached the highest"
         " VRC of any method in {memetic:.0%} of its runs, HGACLUS as published in {paper:.0%}, and k-means with ten"
         " starts in {restarts:.0%}. {tally}",
         n_led=len(led),
         n=len(tables),
-        which=f" ({listing(led)})" if led else "",
+        led=listing(led),
         memetic=reached["hgaclus"],
         paper=reached["hgaclus_paper"],
         restarts=reached["kmeans_restarts"],
@@ -228,9 +234,9 @@ def overview(tables: Mapping[str, pd.DataFrame], skipped: Mapping[str, str]) -> 
     )
     for name, reason in skipped.items():
         say("**{title} was skipped.** {reason}", title=datasets.manifest(name).title, reason=reason)
-    say("## Mean VRC\n\nEach name links to its report. † marks a method that is not in the paper.")
-    summary = pd.DataFrame(rows)
-    table(summary, formats=dict.fromkeys(summary.columns[1:-1], ".3f"))
+    say("## Mean VRC\n\nEach data set links to its report. † marks a method that is not in the paper.")
+    means = pd.DataFrame(columns).rename(index=_marked).reset_index(names="Method")
+    table(means, formats=dict.fromkeys(columns, ".3f"))
     return stacked
 
 
@@ -241,6 +247,12 @@ def dataset_hashes(names: list[str]) -> dict[str, str]:
 
 def _by_method(runs: pd.DataFrame, values: pd.Series) -> Any:
     return values.groupby(runs["method"], sort=False)
+
+
+def _leaders(runs: pd.DataFrame) -> pd.Index:
+    """Those of the paper's methods that share its highest mean VRC."""
+    means = runs[~runs["addition"]].groupby("method", sort=False)[["vrc"]].mean()
+    return means.index[claims.reaching(means)]
 
 
 def _titles(methods: Any) -> str:
@@ -256,4 +268,6 @@ def _tally(judged: pd.DataFrame) -> str:
     tested = len(judged) - counts.get(claims.UNTESTABLE, 0)
     held, failed = counts.get(claims.HOLDS, 0), counts.get(claims.FAILS, 0)
     partly = tested - held - failed
-    return f"Of the paper's {tested} testable claims, {held} held, {partly} held in part and {failed} did not."
+    return (
+        f"Of the paper's {tested} testable claims, {held} held, {partly} held in part and {failed} did not."
+    )

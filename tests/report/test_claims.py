@@ -34,6 +34,13 @@ RUNS = pd.DataFrame(
         ("agree", "kmeans pam", {}, "holds for VRC only", "K-means 9.000, PAM 8.900"),
         ("recover", "kmeans cowclus", {"share": [0.9, 1]}, "does not hold", "COWCLUS in 1 of 2"),
         ("stop_short", "hgaclus_paper", {"share": [0.5, 0.5]}, "holds", "below VRC 10.000"),
+        (
+            "vary",
+            "kgaclus cowclus",
+            {"share": [0.5, 1]},
+            "does not hold",
+            "KGACLUS in 0 of 2 and COWCLUS in 1",
+        ),
         ("quote", "cowclus", {"run": "worst"}, "cannot be tested", "VRC 2.00000"),
     ],
 )
