@@ -10,3 +10,4 @@ from ._tumours import cns1 as cns1
 from ._tumours import cns2 as cns2
 from ._tumours import nci60 as nci60
 from ._yeast import yeast as yeast
+from ._yeast import yeast_gene_sets as yeast_gene_sets
