@@ -1,0 +1,142 @@
+"""Repeat a short HGACLUS search on many subsets of one matrix of squared distances."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from joblib import Parallel, delayed
+from numpy.typing import NDArray
+
+from ..distances import Floats
+from ..geometry import Distances, Geometry
+from ..geometry.space import ANGULAR
+from ..progress import Progress
+from ..random import new_streams
+from ..scores import Labels, require_squares
+from ..search import search
+from ..subsets import search_subsets
+from ..threads import spans
+
+POOL_ROWS = 2000
+"""The most rows that resamples are drawn from, and so the side of the largest matrix."""
+SHORT_SEARCH = (6, 12)
+"""The population, and the stall in children. Each search starts cold: a warm start makes noise look stable."""
+_BATCH_PAIRS = 2**21
+
+
+def pool_rows(n: int, rng: np.random.Generator) -> NDArray[np.intp]:
+    """All `n` rows, or `POOL_ROWS` of them at random, ascending."""
+    return np.arange(n) if n <= POOL_ROWS else np.sort(rng.choice(n, POOL_ROWS, replace=False))
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Some `rows` of a geometry, with the squared distances that all their resamples share."""
+
+    geometry: Geometry
+    rows: NDArray[np.intp]
+    squared: Floats
+    angular: bool
+    """Whether the rows are unit vectors, as under correlation."""
+    effort: tuple[int, int] | None = SHORT_SEARCH
+
+    @classmethod
+    def of(cls, geometry: Geometry, rows: NDArray[np.intp]) -> "Pool":
+        require_squares(geometry)
+        squared = geometry.conditioned.take(rows).matrix(squared=True)
+        return cls(geometry, rows, np.ascontiguousarray(squared[:, : len(rows)]), geometry.metric in ANGULAR)
+
+    @property
+    def n(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def distances(self) -> Distances:
+        """The pool as a geometry of its own, in which the number of genes costs nothing."""
+        values = np.sqrt(self.squared)
+        return Distances(values, np.arange(self.n), float(values.max()), self.geometry.n_threads)
+
+    @cached_property
+    def in_metric(self) -> Distances:
+        """The metric's own distances, for silhouettes. Under correlation they are in proportion to the squares."""
+        if not self.angular:
+            return self.distances
+        return Distances(self.squared, np.arange(self.n), float(self.squared.max()))
+
+    def without(self, dropped: NDArray[np.bool_]) -> "Pool":
+        return replace(self, rows=self.rows[~dropped], squared=self.squared[np.ix_(~dropped, ~dropped)])
+
+    @cached_property
+    def n_distinct(self) -> int:
+        return len(np.unique(self.squared.argmin(axis=1)))
+
+    def partition(self, k: int, rng: np.random.Generator) -> Labels:
+        """The full search on the whole pool."""
+        return search(self.distances, k, rng).labels
+
+    def draw(self, count: int, size: int, rng: np.random.Generator) -> Labels:
+        """`count` subsets of `size` rows, each in random order."""
+        return np.array([rng.permutation(self.n)[:size] for _ in range(count)], np.int32)
+
+    def cluster(self, subsets: Labels, k: int, rng: np.random.Generator) -> Labels:
+        """The labels of each subset. Batches go through joblib: on threads, unless a backend is configured."""
+        count, size = subsets.shape
+        if k in (1, size):
+            return np.tile(np.arange(size, dtype=np.int32) % k, (count, 1))
+        streams, batches = (
+            new_streams(rng, count),
+            spans(count, int(np.clip(_BATCH_PAIRS // size**2, 8, 125))),
+        )
+        n_jobs = self.geometry.n_threads
+        results = Parallel(n_jobs, prefer="threads", return_as="generator", batch_size=1)(
+            delayed(search_subsets)(self.squared, subsets[batch], k, streams[batch], self.effort)
+            for batch in batches
+        )
+        found = []
+        with Progress(f"Resampling, k = {k}", count, "resample") as progress:
+            for labels, _ in results:
+                found.append(labels)
+                progress.advance(len(labels))
+        return np.concatenate(found)
+
+
+@dataclass(frozen=True)
+class Centroids:
+    """The clusters of many resamples of a pool, to which other rows can be assigned by their distances alone."""
+
+    members: Floats
+    """``members[resample, cluster, row]`` is 1 or 0."""
+    sizes: Floats
+    within: Floats
+
+    @classmethod
+    def of(cls, squared: Floats, subsets: Labels, labels: Labels, k: int) -> "Centroids":
+        members = np.zeros((len(subsets), k, len(squared)), np.float32)
+        members[np.arange(len(subsets))[:, None], labels, subsets] = 1
+        flat, sizes = members.reshape(-1, len(squared)), members.sum(axis=2)
+        pairs = np.einsum("ij,ij->i", flat @ squared, flat).reshape(sizes.shape)
+        return cls(members, sizes, pairs / (2 * np.maximum(sizes, 1)))
+
+    def assign(self, squared: Floats) -> NDArray[np.intp]:
+        """In each resample, the cluster that each new row would join. `squared` is pool x new rows.
+
+        The cost is the rise in the sum of squares. Unlike the distance to the centroid, it does not hold a small
+        cluster's noisy centroid against it.
+        """
+        sums = (self.members.reshape(-1, len(squared)) @ squared).reshape(*self.sizes.shape, -1)
+        sums -= self.within[..., None]
+        sums /= self.sizes[..., None] + 1
+        return sums.argmin(axis=1)
+
+
+def overlaps(first: NDArray[np.integer], second: NDArray[np.integer], k: int) -> NDArray[np.intp]:
+    """The k x k contingency table of each row of `first` against the same row of `second`."""
+    cells = (np.arange(len(first))[:, None] * k + first) * k + second
+    return np.bincount(cells.ravel(), minlength=len(first) * k * k).reshape(-1, k, k)
+
+
+def best_matches(tables: NDArray[np.integer]) -> NDArray[np.intp]:
+    """For each contingency table, the one-to-one map from its rows to its columns that agrees most."""
+    from scipy.optimize import linear_sum_assignment
+
+    return np.array([linear_sum_assignment(table, maximize=True)[1] for table in tables])

@@ -1,0 +1,149 @@
+"""Test whether two clusters are two populations, or one that the search has cut.
+
+The statistic is the separation |mean1 - mean2| / (sd1 + sd2) along the discriminant, within the leading
+principal components of the two clusters' rows. The null keeps those components' variances, and so the genes'
+correlation, and keeps their skewness; only the rows' scores are drawn afresh. Choosing or weighting genes by
+variance cannot bias it: that sees the covariance alone, which says nothing of a Gaussian sample's scores.
+"""
+
+from dataclasses import dataclass, field
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..distances import Floats
+from ..scores import Labels
+
+FLAT = np.sqrt(3)
+"""The separation of a uniform continuum, wherever it is cut. Two populations must do better."""
+LEAST_MEMBERS = 3
+FEW_GENES = 20
+"""With fewer columns, the correlation among them tells too little, about a pair of rows or about noise."""
+COMPONENTS = 3
+NULL_DRAWS = 399
+NULL_ROWS = 120
+"""A larger pair is compared with a null of this size, which varies more and so errs toward one population."""
+
+Side = NDArray[np.bool_]
+
+
+class Pair(NamedTuple):
+    """Two clusters: their separation, and the unit-length scores and lengths of their leading components."""
+
+    separation: float
+    scores: Floats
+    lengths: Floats
+
+
+@dataclass
+class SplitTest:
+    """Tests the partitions of one set of rows, given their `gram` matrix and, if known, their `coordinates`."""
+
+    gram: Floats
+    coordinates: Floats | None
+    rng: np.random.Generator
+    _pairs: dict[bytes, Pair] = field(default_factory=dict)
+    _p_values: dict[bytes, float] = field(default_factory=dict)
+
+    def weakest(self, labels: Labels) -> tuple[float, float]:
+        """The least separation of any two clusters, and the largest p-value; that pair's own if it is flat."""
+        pairs = {}
+        for a, b in combinations(range(labels.max() + 1), 2):
+            rows = np.flatnonzero((labels == a) | (labels == b))
+            side = labels[rows] == labels[rows[0]]
+            if (name := rows.tobytes() + side.tobytes()) not in self._pairs:
+                self._pairs[name] = self._measure(rows, side)
+            pairs[name] = self._pairs[name].separation
+        least = min(pairs, key=pairs.__getitem__)
+        return pairs[least], max(map(self._p_value, pairs if pairs[least] >= FLAT else [least]))
+
+    def _measure(self, rows: NDArray[np.intp], side: Side) -> Pair:
+        variances, scores = _components(self.gram[np.ix_(rows, rows)], self.rng)
+        kept = variances > max(self._noise_edge(rows), 1e-6 * variances.max())
+        scores, lengths = scores[:, kept], np.sqrt(variances[kept])
+        if not kept.any() or min(side.sum(), (~side).sum()) < LEAST_MEMBERS:
+            return Pair(0.0, scores, lengths)
+        return Pair(float(_separation(scores[None], side[None])[0]), scores, lengths)
+
+    def _noise_edge(self, rows: NDArray[np.intp]) -> float:
+        """The largest eigenvalue that independent genes would give (Marchenko and Pastur)."""
+        if self.coordinates is None:
+            return 0.0
+        squares, freedom = len(rows) * self.coordinates[rows].var(axis=0).astype(float), len(rows) - 1
+        total = squares.sum()
+        if total == 0 or total**2 < FEW_GENES * (squares @ squares):
+            return 0.0
+        return total / freedom * (1 + np.sqrt(freedom * (squares @ squares)) / total) ** 2
+
+    def _p_value(self, name: bytes) -> float:
+        if name not in self._p_values:
+            pair = self._pairs[name]
+            beaten = NULL_DRAWS if pair.separation == 0 else (_null(pair, self.rng) >= pair.separation).sum()
+            self._p_values[name] = (beaten + 1) / (NULL_DRAWS + 1)
+        return self._p_values[name]
+
+
+def _components(gram: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """The leading eigenvalues and vectors of a Gram matrix, once it is centred."""
+    from scipy.sparse.linalg import eigsh
+
+    means = gram.mean(axis=0)
+    gram = gram - means - (means - means.mean())[:, None]
+    if len(gram) > 100 and gram.any():
+        return eigsh(gram, COMPONENTS, which="LA", v0=rng.normal(size=len(gram)), tol=1e-6)
+    variances, scores = np.linalg.eigh(gram)
+    return variances[-COMPONENTS:], scores[:, -COMPONENTS:]
+
+
+def _null(pair: Pair, rng: np.random.Generator) -> Floats:
+    """The separation of the best two-means cut of each of many single populations."""
+    n, r = pair.scores.shape
+    skewness = np.clip(np.sqrt(n) * (pair.scores**3).sum(axis=0), -2, 2)
+    draws = rng.normal(size=(NULL_DRAWS, min(n, NULL_ROWS), r))
+    # Wilson and Hilferty's cube of a normal is close to a gamma variable of that skewness.
+    bend = skewness / 6
+    draws -= bend
+    draws = draws * (1 + bend * draws * (1 + bend * draws / 3))
+    scores = np.linalg.qr(draws - draws.mean(axis=1, keepdims=True)).Q.astype(np.float32)
+    points = scores * (pair.lengths / pair.lengths.max()).astype(np.float32)
+
+    sides = (points > 0).transpose(2, 0, 1)
+    for _ in range(8):
+        sides = _nearer(_along(points, sides), sides)
+    sizes = sides.sum(axis=-1)
+    between = (_along(points, sides) * sides).sum(axis=-1) / np.maximum(sizes * (sides.shape[-1] - sizes), 1)
+    return _separation(scores, sides[between.argmax(axis=0), np.arange(NULL_DRAWS)])
+
+
+def _separation(scores: Floats, sides: Side) -> Floats:
+    """For a stack of cuts. `scores` are orthonormal, so the line between the two means is the discriminant."""
+    along = _along(scores, sides)
+    sides = _nearer(along, sides)
+    (n1, mean1, sd1), (n2, mean2, sd2) = _moments(along, sides), _moments(along, ~sides)
+    gap = mean1 - mean2
+    separation = gap / np.maximum(sd1 + sd2, 1e-6 * gap + 1e-30)
+    return np.where(np.minimum(n1, n2) >= LEAST_MEMBERS, separation, 0)
+
+
+def _along(points: Floats, sides: Side) -> Floats:
+    """Project centred points on the sum of one side's points, which is parallel to the line between the means."""
+    sums = sides[..., None, :].astype(points.dtype) @ points
+    return (points @ sums.swapaxes(-1, -2))[..., 0]
+
+
+def _nearer(along: Floats, sides: Side) -> Side:
+    """Send each row to the side whose mean is nearer. `along` sums to zero."""
+    size, total = sides.sum(axis=-1, keepdims=True), (along * sides).sum(axis=-1, keepdims=True)
+    return along > (total / np.maximum(size, 1) - total / np.maximum(sides.shape[-1] - size, 1)) / 2
+
+
+def _moments(along: Floats, sides: Side) -> tuple[Floats, Floats, Floats]:
+    size = sides.sum(axis=-1)
+    mean = (along * sides).sum(axis=-1) / np.maximum(size, 1)
+    return (
+        size,
+        mean,
+        np.sqrt(((along - mean[..., None]) ** 2 * sides).sum(axis=-1) / np.maximum(size - 1, 1)),
+    )

@@ -1,0 +1,127 @@
+from collections.abc import Iterable
+from types import EllipsisType
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from .._anndata import FORMAT_VERSION, MaskVar, RestrictTo, Seed, generator, result_key, select
+from ..core.search import search
+from ..core.validation import consensus as core
+from ..core.validation.resampling import POOL_ROWS, Pool, pool_rows
+from . import _slots as slots
+
+
+def consensus(
+    adata: AnnData,
+    n_clusters: int | Iterable[int] = range(2, 7),
+    n_resamples: int = 1000,
+    *,
+    metric: str = "euclidean",
+    use_rep: str | None = None,
+    n_pcs: int | None = None,
+    layer: str | None = None,
+    mask_var: MaskVar = ...,
+    obsp: str | None = None,
+    restrict_to: RestrictTo = None,
+    rng: Seed = 0,
+    random_state: Seed | EllipsisType = ...,
+    n_jobs: int | None = None,
+    key_added: str = "consensus",
+    copy: bool = False,
+) -> AnnData | None:
+    """Cluster many resamples with HGACLUS, for each k, and see what holds (Monti et al. 2003).
+
+    Each resample is 80% of the samples, at most 800, on distances that are computed once. Batches of resamples
+    run on threads, or on the backend of `joblib.parallel_config`, such as Dask. Past 2,000 samples they are drawn
+    from a fixed 2,000, every sample is still rated, and no matrix is written.
+
+    A stable partition need not be a real one: a single stretched population is cut in the same place every time.
+    `tl.choose_k` tests that.
+
+    Parameters
+    ----------
+    adata
+        Samples in rows.
+    n_clusters
+        The values of k to run.
+    n_resamples
+        How many resamples for each k.
+    metric, use_rep, n_pcs, layer, mask_var, obsp, restrict_to, rng, random_state, n_jobs, key_added, copy
+        As in `tl.hgaclus`.
+
+    Returns
+    -------
+    The copy if ``copy=True``, else None. These slots are written, with `key_added` in place of "consensus":
+
+    ``obsp["consensus_<k>"]``
+        For each two samples, the share of the resamples with both in which they fell in one cluster.
+    ``obs["consensus_<k>"]``
+        The HGACLUS clusters of all the samples.
+    ``obs["consensus_<k>_confidence"]``
+        Of the resamples that left the sample out, the share whose clusters would place it as here.
+    ``obs["consensus_<k>_runner_up"]``
+        Where the others would most often place it; missing if none would.
+    ``obsm["consensus_labels"]``
+        The cluster numbers, a column for each k.
+    ``uns["consensus"]``
+        `table` (for each `k`: `pac`, the share of pairs with a consensus from 0.1 to 0.9, and Lange's
+        `stability`, from 0 at chance to 1), `clusters` (each one's `size` and mean `jaccard` similarity to its
+        best match in a resample), `params` and `format_version`.
+
+    Examples
+    --------
+    >>> import hgaclus_bio as hb
+    >>> adata = AnnData(np.r_[0:10, 100:110.0][:, None])
+    >>> hb.tl.consensus(adata, [2], 50)
+    >>> adata.obsp["consensus_2"][0, [1, 10]].tolist()
+    [1.0, 0.0]
+    """
+    key = result_key(key_added, "consensus", restrict_to)
+    random, seed = generator(rng, random_state)
+    n_resamples = slots.check_count("n_resamples", n_resamples)
+    selection = select(
+        adata,
+        metric=metric,
+        use_rep=use_rep,
+        n_pcs=n_pcs,
+        layer=layer,
+        mask_var=mask_var,
+        obsp=obsp,
+        restrict_to=restrict_to,
+        n_jobs=n_jobs,
+    )
+    geometry, n = selection.geometry, adata.n_obs
+    counts = slots.cluster_counts(n_clusters, geometry.n)
+    pool = Pool.of(geometry, pool_rows(geometry.n, random))
+    searched = pool.distances if pool.n == geometry.n else geometry
+    partitions = {k: search(searched, k, random).labels for k in counts}
+    resampled = {}
+    for k, labels in partitions.items():
+        resampled[k] = core.consensus(pool, labels, n_resamples, random)
+
+    adata = slots.target(adata, copy)
+    for earlier in slots.earlier_counts(adata, key):
+        adata.obsp.pop(f"{key}_{earlier}", None)
+        columns = [f"{key}_{earlier}{suffix}" for suffix in ("", "_confidence", "_runner_up")]
+        adata.obs = adata.obs.drop(columns=columns, errors="ignore")
+    rows = np.arange(n) if selection.rows is None else selection.rows
+    for k, labels in partitions.items():
+        names, votes = slots.cluster_names(k, selection.params["restrict_to"]), resampled[k].votes
+        adata.obs[f"{key}_{k}"] = slots.named(slots.spread_out(labels, rows, n, -1), names)
+        adata.obs[f"{key}_{k}_confidence"] = slots.spread_out(
+            votes[np.arange(len(rows)), labels], rows, n, np.nan
+        )
+        runners_up = slots.spread_out(core.runners_up(votes, labels), rows, n, -1)
+        adata.obs[f"{key}_{k}_runner_up"] = slots.named(runners_up, names)
+        if n <= POOL_ROWS:
+            adata.obsp[f"{key}_{k}"] = slots.square_out(resampled[k].matrix, rows, n)
+    adata.obsm[f"{key}_labels"] = slots.label_table(adata, partitions, rows)
+    adata.uns[key] = {
+        "format_version": FORMAT_VERSION,
+        "params": {"n_clusters": np.array(counts), "n_resamples": n_resamples, "rng": seed}
+        | selection.params,
+        "table": pd.DataFrame({"k": k, "pac": r.pac, "stability": r.stability} for k, r in resampled.items()),
+        "clusters": slots.cluster_table(partitions, resampled),
+    }
+    return adata if copy else None

@@ -1,0 +1,124 @@
+"""The steps of `tl.subtypes` on the samples that it holds in memory: prepare, set outliers aside, search, rate."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..core.clustering import Clustering
+from ..core.distances import Floats
+from ..core.geometry import Points
+from ..core.scores import Labels, dispersion
+from ..core.search import search
+from ..core.validation.outliers import isolated
+from ..core.validation.resampling import Pool
+from ..core.validation.survey import LEAST_MEAN_SIZE, Survey, default_range, survey
+from ..pp._matrix import some
+from ._preparation import Choices, Preparation, fit_preparation
+from ._slots import cluster_counts
+
+
+class Cohort(NamedTuple):
+    """The prepared `rows` that are not outliers. The pool's rows index the arrays."""
+
+    rows: NDArray[np.intp]
+    preparation: Preparation
+    decisions: dict[str, str]
+    linear: Floats
+    coordinates: Floats
+    amplitudes: Floats
+    pool: Pool
+
+
+class Discovery(NamedTuple):
+    """What was found. The clustering and the partitions cover the cohort's pool."""
+
+    cohort: Cohort
+    clustering: Clustering
+    partitions: dict[int, Labels]
+    survey: Survey
+
+
+def prepare_cohort(
+    values: Floats,
+    names: pd.Index,
+    genes: NDArray[Any],
+    choices: Choices,
+    company: int | None,
+    n_threads: int,
+) -> Cohort:
+    """Prepare the rows, and again without any that have no `company`, since they distort every gene's variance."""
+    if (blank := np.isnan(values).mean(axis=1) == 1).any():
+        raise ValueError(f"Samples {some(names[blank])} have no values. Drop them.")
+    cohort = _prepare(values, np.arange(len(values)), names, genes, choices, n_threads)
+    if company is None:
+        return cohort
+    linear = cohort.linear - cohort.linear.mean(axis=0)
+    gram = linear @ linear.T
+    alone = isolated(cohort.pool.squared, company)
+    alone |= isolated(np.maximum(gram.diagonal()[:, None] + gram.diagonal() - 2 * gram, 0), company)
+    if not alone.any():
+        return cohort
+    del cohort, linear, gram
+    return _prepare(values[~alone], np.flatnonzero(~alone), names, genes, choices, n_threads)
+
+
+def _prepare(
+    values: Floats,
+    rows: NDArray[np.intp],
+    names: pd.Index,
+    genes: NDArray[Any],
+    choices: Choices,
+    n_threads: int,
+) -> Cohort:
+    preparation, filled, decisions = fit_preparation(values, genes, choices)
+    coordinates, amplitudes = preparation.coordinates(filled)
+    if (flat := ~(amplitudes > 0)).any():
+        raise ValueError(
+            f"Samples {some(names[rows[flat]])} are constant over the chosen genes, so they have no correlation. "
+            "Drop them, or set geometry='euclidean'."
+        )
+    pool = Pool.of(Points.of(coordinates, n_threads=n_threads), np.arange(len(rows)))
+    pool = replace(pool, angular=preparation.geometry == "correlation")
+    return Cohort(rows, preparation, decisions, preparation.linear(filled), coordinates, amplitudes, pool)
+
+
+def discover(
+    cohort: Cohort,
+    n_clusters: int | None,
+    most: int,
+    n_resamples: int,
+    outliers: bool,
+    rng: np.random.Generator,
+) -> Discovery:
+    """Search at the given k, or at each k up to `most`, and rate what is found."""
+    pool = cohort.pool
+    if n_clusters is None:
+        searches = {k: search(pool.distances, k, rng) for k in default_range(pool, most)}
+    else:
+        (k,) = cluster_counts(n_clusters, pool.n)
+        pool, clustering = (
+            _without_singletons(pool, k, rng) if outliers else (pool, search(pool.distances, k, rng))
+        )
+        searches = {k: clustering}
+    partitions = {k: clustering.labels for k, clustering in searches.items()}
+    found = survey(pool, partitions, cohort.linear[pool.rows], n_resamples, rng)
+
+    clustering = searches[n_clusters or found.n_clusters]
+    spread = dispersion(pool.geometry.take(pool.rows), clustering.labels)
+    clustering = replace(clustering, score=spread.vrc, centres=spread.centres, distances=spread.squares)
+    return Discovery(cohort._replace(pool=pool), clustering, partitions, found)
+
+
+def _without_singletons(pool: Pool, k: int, rng: np.random.Generator) -> tuple[Pool, Clustering]:
+    """Drop each row that takes a cluster for itself, up to a tenth of the rows, unless clusters must be tiny."""
+    least = max(0.9 * pool.n, LEAST_MEAN_SIZE * k)
+    while True:
+        clustering = search(pool.distances, k, rng)
+        alone = np.bincount(clustering.labels)[clustering.labels] == 1
+        rest = pool.without(alone)
+        if not alone.any() or rest.n < least or rest.n_distinct < k:
+            return pool, clustering
+        pool = rest
