@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
@@ -47,15 +47,21 @@ class Source:
         """Every file that `load` reads: the ``inputs`` of `io.atomic_file` and `io.atomic_folder`."""
         return ([] if self.dataset else [Path(self.data)]) + ([self.samples] if self.samples else [])
 
-    def load(self, **dataset_options: Any) -> AnnData:
-        """Return samples x genes, with the sample sheet joined. A data set gets `dataset_options`."""
-        from .. import io
+    def load(self, genes: Collection[str] | None = None, **dataset_options: Any) -> AnnData:
+        """Return samples x genes, with the sheet joined. `io.read` gets `genes`, and a data set the other options."""
+        from .. import datasets, io
 
-        if self.dataset:
-            from .. import datasets
-
-            return getattr(datasets, self.dataset)(**dataset_options)
-        return io.read(self.data, samples=self.samples, **self.reading)
+        if not self.dataset:
+            if self.data.isidentifier() and not Path(self.data).exists():
+                names = ", ".join(datasets.names())
+                raise FileNotFoundError(f"{self.data!r} is neither a file nor one of the data sets {names}.")
+            return io.read(self.data, samples=self.samples, **self.reading, genes=genes)
+        if self.reading["genes_in"] or self.reading["table"]:
+            raise ValueError(f"--genes-in and --table apply to a file, and {self.data} is a data set.")
+        adata = getattr(datasets, self.dataset)(**dataset_options)
+        if self.samples:
+            io.add_samples(adata, self.samples, decimal=self.reading["decimal"])
+        return adata
 
 
 def data_options(*, required: bool = True) -> Callable[[Command], Command]:
@@ -73,10 +79,16 @@ def data_options(*, required: bool = True) -> Callable[[Command], Command]:
             type=click.Choice(["rows", "columns"]),
             help="Where a plain table has its genes, if the file leaves that in doubt.",
         )
+        @click.option(
+            "--decimal",
+            type=click.Choice([".", ","]),
+            help="The decimal mark, if numbers such as 1,234 leave it in doubt.",
+        )
+        @click.option("--table", metavar="NAME", help="The worksheet, R object or assay to read.")
         @wraps(command)
-        def with_source(data: str | None, samples: Path | None, genes_in: str | None, **options: Any) -> Any:
-            source = None if data is None else Source(data, samples, {"genes_in": genes_in})
-            return command(source=source, **options)
+        def with_source(data: str | None, samples: Path | None, **options: Any) -> Any:
+            reading = {name: options.pop(name) for name in ("genes_in", "decimal", "table")}
+            return command(source=None if data is None else Source(data, samples, reading), **options)
 
         return with_source
 

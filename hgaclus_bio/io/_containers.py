@@ -1,6 +1,7 @@
 """Files that hold whole objects: AnnData's h5ad and zarr, and R's .rds and .rda."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import anndata as ad
 import numpy as np
@@ -12,6 +13,9 @@ from ._notes import Notes, some
 from ._output import StrPath
 from ._table import Table
 from ._vocabulary import is_annotation_header, is_id_header
+
+if TYPE_CHECKING:
+    from ..r._saved import Saved
 
 
 def is_r_file(path: StrPath) -> bool:
@@ -33,18 +37,24 @@ def read_anndata(path: Path) -> ad.AnnData:
         raise ValueError(f"the file is truncated, damaged or not AnnData ({error}).") from error
 
 
-def read_r(path: Path, name: str | None, notes: Notes) -> tuple[ad.AnnData | Table, str]:
-    """The expression object of an R file, and its class. A matrix or data frame has yet to be oriented."""
-    from ..r import _saved
+def read_r(path: Path, name: str | None, notes: Notes) -> tuple[ad.AnnData | Table, "Saved"]:
+    """The expression object of an R file, and what R holds. A matrix or data frame has yet to be oriented."""
+    from ..r._saved import Saved
 
     with unpacked(path) as file:
-        saved = _saved.read(file, name)
+        saved = Saved.read(file, name)
     if saved.others:
-        notes.add(f"Read the R object {saved.name!r}; table= (--table) chooses among {some(saved.others)}.")
-    if isinstance(saved.content, ad.AnnData):
-        for frame in (saved.content.obs, saved.content.var):
+        notes.add(f"Read the R object {saved.name!r}, not {some(saved.others)}; table= (--table) chooses.")
+    if saved.left_out:
+        notes.add(f"Did not read {some(saved.left_out)}. An R file written from this one keeps them.")
+    if isinstance(adata := saved.content, ad.AnnData):
+        if layers := [key for key in adata.layers if key is not None]:
+            notes.add(
+                f"X is the assay {adata.uns['r']['assay']!r}, not {some(layers)}; table= (--table) chooses."
+            )
+        for frame in (adata.obs, adata.var):
             frame.columns = storable_names(frame.columns)
-        return saved.content, saved.r_class
+        return adata, saved
     table = _frame_to_table(saved.content, saved.r_class, notes)
     for other, frame in saved.frames.items():
         for side in (table.rows, table.columns):
@@ -53,7 +63,7 @@ def read_r(path: Path, name: str | None, notes: Notes) -> tuple[ad.AnnData | Tab
                 names = storable_names([*side.columns, *frame.columns])[side.shape[1] :]
                 for column, (_, values) in zip(names, frame.loc[side.index].items(), strict=True):
                     side[column] = values.array
-    return table, saved.r_class
+    return table, saved
 
 
 def _frame_to_table(frame: pd.DataFrame, r_class: str, notes: Notes) -> Table:

@@ -50,7 +50,8 @@ def read(
     decimal
         The decimal mark, for a file in which every number could be read either way, as 1,234 can.
     table
-        The worksheet of a workbook, or the object of an .rda file. The default is the largest.
+        The worksheet of a workbook or the object of an .rda file, by default the largest; or the assay of a
+        Bioconductor object, by default the first.
 
     Returns
     -------
@@ -93,6 +94,8 @@ def read(
             if genes_in not in (None, side):
                 raise ValueError(f"genes_in={genes_in!r} does not apply: {file_format} has genes in {side}.")
     record = {"file": path.name, "sha256": checksum.result(), "format": file_format}
+    if table is not None:
+        record["table"] = table
     notes.add(
         f"Read {path.name} ({file_format}): {adata.n_obs:,} samples and {adata.n_vars:,} genes, "
         f"with genes in {side} because {reason}."
@@ -139,9 +142,10 @@ def _load(path: Path, name: str | None, decimal: str | None, notes: Notes) -> tu
     """The file's content and the name of its format."""
     kind = suffix(path)
     if is_r_file(path):
-        return read_r(path, name, notes)
+        content, saved = read_r(path, name, notes)
+        return content, saved.r_class
     if name is not None and kind not in _workbook.SUFFIXES:
-        raise ValueError(f"table={name!r} applies only to a workbook or an .rda file.")
+        raise ValueError(f"table={name!r} applies only to a workbook or an R file.")
     if kind in (".h5ad", ".zarr"):
         return read_anndata(path), kind[1:]
     if kind in (".cls", ".gmt"):

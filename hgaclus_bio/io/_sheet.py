@@ -102,7 +102,7 @@ def join(obs: pd.DataFrame, sheet: pd.DataFrame, notes: Notes) -> pd.DataFrame:
     """`obs` with the sheet's columns. A column that the sheet contradicts is kept under another name."""
     joined = obs.copy()
     for name, column in sheet.items():
-        if name in obs and not _same(obs[name], column):
+        if name in obs and not same_values(obs[name], column):
             kept = storable_names([*joined.columns, *sheet.columns, f"{name}_original"])[-1]
             joined[kept] = obs[name].array
             notes.add(f"The sample sheet's {name!r} differs from the data's own, which is now {kept!r}.")
@@ -112,7 +112,7 @@ def join(obs: pd.DataFrame, sheet: pd.DataFrame, notes: Notes) -> pd.DataFrame:
     return joined
 
 
-def _same(one: pd.Series, other: pd.Series) -> bool:
+def same_values(one: pd.Series, other: pd.Series) -> bool:
     return all(
         pd.isna(a) == pd.isna(b) and (pd.isna(a) or a == b)
         for a, b in zip(one.tolist(), other.tolist(), strict=True)

@@ -1,14 +1,71 @@
-"""CSV in which users' text stays text when a spreadsheet opens it."""
+"""Results as files: AnnData, R objects, and CSV in which users' text stays text in a spreadsheet."""
 
 import re
+import warnings
+from pathlib import Path
 from typing import Any, TextIO
 
 import pandas as pd
 
-from ._output import StrPath
+from anndata import AnnData
+
+from ._containers import is_r_file, read_r
+from ._notes import Notes, some
+from ._output import StrPath, atomic_file
+from ._sheet import same_values
 
 # Spreadsheets evaluate a cell that starts with one of these signs, unless it is a plain number.
 FORMULA = r"(?![+-][\d.]+$)\s*[=+\-@].|[\t\r]"
+
+
+def write(adata: AnnData, path: StrPath, *, template: StrPath | None = None) -> None:
+    """Save `adata` as .h5ad, .rds or .rda. The file appears whole or not at all.
+
+    Parameters
+    ----------
+    adata
+        What to save.
+    path
+        Where; the extension names the format.
+    template
+        The R file that `adata` was read from. The output is then that file's own object, of the same class and
+        with nothing dropped, plus the columns of ``obs`` that are new or changed. A matrix carries them as the
+        data frame ``attr(x, "hgaclus")``. Without a template, the object is made by `r.from_anndata`.
+    """
+    kind = Path(path).suffix.lower()
+    if kind != ".h5ad" and not is_r_file(f"x{kind}"):
+        raise ValueError(f"path must end in .h5ad, .rds or .rda, not {str(path)!r}.")
+    with atomic_file(path, inputs=[template]) as staged, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "(Variable|Observation) names are not unique")
+        if kind == ".h5ad":
+            adata.write_h5ad(staged)
+        elif template is None:
+            from ..r._saved import Saved
+
+            Saved.of(adata).write(staged)
+        else:
+            _write_over_template(adata, staged, Path(template).expanduser())
+
+
+def _write_over_template(adata: AnnData, path: Path, template: Path) -> None:
+    record = adata.uns.get("read", {})
+    content, saved = read_r(template, record.get("table"), Notes())
+    samples_in_rows = record.get("genes_in") == "columns"
+    before = (
+        content.obs if isinstance(content, AnnData) else content.rows if samples_in_rows else content.columns
+    )
+    after = adata.obs
+    if list(after.index) != list(before.index):
+        if not (after.index.is_unique and after.index.isin(before.index).all()):
+            raise ValueError(f"The samples, {some(after.index, 3)}, are not those of {template}.")
+        kept = before.loc[after.index] if before.index.is_unique else before[[]]
+    else:
+        kept = before
+    changed = after[[name for name in after if name not in kept or not same_values(kept[name], after[name])]]
+    if kept is not before:
+        changed = changed.convert_dtypes(convert_string=False, convert_floating=False).reindex(before.index)
+    saved.add_columns(changed, samples_in_rows=samples_in_rows)
+    saved.write(path)
 
 
 def write_csv(table: pd.DataFrame, file: StrPath | TextIO, *, index: bool = True) -> None:

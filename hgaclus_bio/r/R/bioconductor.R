@@ -1,0 +1,78 @@
+# Bioconductor's containers, taken apart and put together. Assays have genes in rows.
+
+is_container <- function(x) {
+  if (!isS4(x)) return(FALSE)
+  package <- attr(class(x), "package")
+  if (!is.null(package) && package != ".GlobalEnv") need(package)
+  methods::is(x, "ExpressionSet") || methods::is(x, "SummarizedExperiment")
+}
+
+take_apart <- function(x) {
+  if (!is_container(x)) {
+    stop("Expected an ExpressionSet, SummarizedExperiment or SingleCellExperiment, not a ", class(x)[1], ".")
+  }
+  reduced <- list()
+  behind <- character()
+  if (methods::is(x, "ExpressionSet")) {
+    class <- "ExpressionSet"
+    names <- union("exprs", Biobase::assayDataElementNames(x))
+    assays <- sapply(names, function(name) Biobase::assayDataElement(x, name), simplify = FALSE)
+    samples <- Biobase::pData(x)
+    genes <- Biobase::fData(x)
+    metadata <- if (length(Biobase::annotation(x))) list(annotation = Biobase::annotation(x)) else list()
+  } else {
+    class <- "SummarizedExperiment"
+    assays <- as.list(SummarizedExperiment::assays(x, withDimnames = FALSE))
+    if (!length(assays)) stop("The ", class(x)[1], " has no assay.")
+    names(assays) <- filled_names(assays, "assay")
+    samples <- SummarizedExperiment::colData(x)
+    genes <- SummarizedExperiment::rowData(x)
+    metadata <- as.list(S4Vectors::metadata(x))
+    names(metadata) <- filled_names(metadata, "item")
+    if (length(unlist(SummarizedExperiment::rowRanges(x)))) behind <- "rowRanges"
+    if (methods::is(x, "SingleCellExperiment")) {
+      class <- "SingleCellExperiment"
+      reduced <- as.list(SingleCellExperiment::reducedDims(x))
+      behind <- c(
+        behind,
+        sprintf("altExp %s", SingleCellExperiment::altExpNames(x)),
+        sprintf("colPair %s", SingleCellExperiment::colPairNames(x)),
+        sprintf("rowPair %s", SingleCellExperiment::rowPairNames(x))
+      )
+    }
+  }
+  parts <- list(assays = assays, samples = samples, genes = genes, reduced = reduced, metadata = metadata)
+  c(lapply(parts, pack), list(class = class, behind = behind))
+}
+
+filled_names <- function(items, stem) {
+  names <- if (is.null(names(items))) character(length(items)) else names(items)
+  make.unique(as.character(ifelse(nzchar(names), names, paste0(stem, seq_along(items)))))
+}
+
+put_together <- function(class, parts) {
+  need(if (class == "ExpressionSet") "Biobase" else class)
+  parts <- lapply(parts, unpack)
+  names <- list(attr(parts$genes, "row.names"), attr(parts$samples, "row.names"))
+  assays <- lapply(parts$assays, `dimnames<-`, names)
+  if (class == "ExpressionSet") {
+    return(Biobase::ExpressionSet(
+      do.call(Biobase::assayDataNew, c(list("lockedEnvironment"), lapply(assays, as.matrix))),
+      phenoData = Biobase::AnnotatedDataFrame(parts$samples),
+      featureData = Biobase::AnnotatedDataFrame(parts$genes),
+      annotation = as.character(parts$metadata[["annotation"]])
+    ))
+  }
+  as_DataFrame <- function(frame, rows) {
+    columns <- stats::setNames(lapply(seq_along(frame), function(j) .subset2(frame, j)), names(frame))
+    `rownames<-`(S4Vectors::new2("DFrame", listData = columns, nrows = length(rows)), rows)
+  }
+  arguments <- list(
+    assays,
+    rowData = as_DataFrame(parts$genes, names[[1]]), colData = as_DataFrame(parts$samples, names[[2]]),
+    metadata = parts$metadata
+  )
+  if (class == "SummarizedExperiment") return(do.call(SummarizedExperiment::SummarizedExperiment, arguments))
+  reduced <- lapply(parts$reduced, `rownames<-`, names[[2]])
+  do.call(SingleCellExperiment::SingleCellExperiment, c(arguments, list(reducedDims = reduced)))
+}

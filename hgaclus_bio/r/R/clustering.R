@@ -1,0 +1,56 @@
+# R's own clustering and scores. `data` has the `values` of n rows, row after row, and a `metric`.
+
+rows_of <- function(data) matrix(data$values, nrow = data$n, byrow = TRUE)
+
+# Coordinates whose sums of squares the VRC compares.
+coordinates <- function(data) {
+  x <- rows_of(data)
+  if (data$metric == "spearman") x <- t(apply(x, 1, rank))
+  if (data$metric %in% c("spearman", "correlation")) x <- x - rowMeans(x)
+  if (data$metric %in% c("spearman", "correlation", "cosine")) x <- x / sqrt(rowSums(x^2))
+  x
+}
+
+distances <- function(data) {
+  switch(data$metric,
+    precomputed = stats::as.dist(rows_of(data)),
+    euclidean = ,
+    manhattan = stats::dist(rows_of(data), data$metric),
+    stats::dist(coordinates(data))^2 / 2 # For rows of unit length this is 1 - r.
+  )
+}
+
+fit_pam <- function(data, k, d = distances(data)) {
+  need("cluster")
+  fit <- cluster::pam(d, k, keep.diss = FALSE)
+  list(labels = as.vector(fit$clustering), medoids = fit$id.med, sums = as.vector(fit$objective) * data$n)
+}
+
+fit_kmeans <- function(data, k, n_init, seed) {
+  before <- globalenv()$.Random.seed
+  on.exit(if (is.null(before)) rm(".Random.seed", envir = globalenv()) else assign(".Random.seed", before, globalenv()))
+  set.seed(seed, kind = "Mersenne-Twister", sample.kind = "Rejection")
+  as.vector(stats::kmeans(coordinates(data), k, iter.max = 300, nstart = n_init)$cluster)
+}
+
+vrc <- function(data, labels) {
+  if (data$metric == "manhattan") return(NaN)
+  x <- if (data$metric == "precomputed") rows_of(data)^2 else coordinates(data)
+  squares <- function(rows) {
+    if (data$metric == "precomputed") return(sum(x[rows, rows]) / (2 * length(rows)))
+    sum(scale(x[rows, , drop = FALSE], scale = FALSE)^2)
+  }
+  groups <- split(seq_along(labels), labels)
+  within <- sum(vapply(groups, squares, 0))
+  (squares(seq_along(labels)) - within) / (length(groups) - 1) / (within / (data$n - length(groups)))
+}
+
+crosscheck <- function(data, labels) {
+  d <- distances(data)
+  both <- list(labels, fit_pam(data, max(labels), d)$labels)
+  list(
+    pam = both[[2]],
+    vrc = vapply(both, function(labels) vrc(data, labels), 0),
+    silhouette = vapply(both, function(labels) mean(cluster::silhouette(labels, d)[, "sil_width"]), 0)
+  )
+}

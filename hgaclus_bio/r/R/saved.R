@@ -1,0 +1,74 @@
+# Files from saveRDS() and save(). Either way, their objects are held as a named list.
+
+load_objects <- function(path) {
+  if (!file.exists(path)) stop(path, ": no such file.")
+  tryCatch(
+    {
+      connection <- gzfile(path, "rb")
+      on.exit(close(connection))
+      if (identical(readBin(connection, "raw", 2), charToRaw("RD"))) {
+        objects <- new.env()
+        mget(load(path, objects), objects)
+      } else {
+        list(x = readRDS(path))
+      }
+    },
+    error = function(e) stop("the file is truncated, damaged or not from R (", conditionMessage(e), ").")
+  )
+}
+
+is_table <- function(x) is.data.frame(x) || (is.matrix(x) && is.numeric(x)) || methods::is(x, "Matrix")
+
+# The name of the object with the most numbers, a Bioconductor container if there is one.
+choose_object <- function(objects, name) {
+  if (!is.null(name) && name %in% names(objects)) objects <- objects[name]
+  usable <- Filter(is_container, objects)
+  if (!length(usable)) usable <- Filter(is_table, objects)
+  if (!length(usable)) {
+    stop(
+      "it holds a ", paste(vapply(objects, function(x) class(x)[1], ""), collapse = ", a "),
+      ", and no ExpressionSet, SummarizedExperiment, SingleCellExperiment, numeric matrix or data frame."
+    )
+  }
+  size <- function(x) as.double(nrow(x)) * if (is.data.frame(x)) sum(vapply(x, is.numeric, NA)) else ncol(x)
+  names(which.max(vapply(usable, size, 0)))
+}
+
+take_apart_saved <- function(path) {
+  objects <- load_objects(path)
+  take_apart(objects[[choose_object(objects, NULL)]])
+}
+
+read_saved <- function(path, name) {
+  objects <- load_objects(path)
+  chosen <- choose_object(objects, name)
+  x <- objects[[chosen]]
+  found <- list(name = chosen, names = names(objects), class = class(x)[1], objects = list2env(objects))
+  if (is_container(x)) return(c(found, list(parts = take_apart(x))))
+  names_of <- function(side) pack_text(if (is.null(dimnames(x)[[side]])) seq_len(dim(x)[side]) else dimnames(x)[[side]])
+  frames <- Filter(is.data.frame, objects[names(objects) != chosen])
+  c(found, list(table = pack(x), rows = names_of(1), columns = names_of(2), frames = pack(frames)))
+}
+
+# Give the samples new columns, and change nothing else. A matrix has no place for them but an attribute.
+add_columns <- function(objects, name, columns, samples_in_rows) {
+  x <- objects[[name]]
+  columns <- unpack(columns)
+  if (methods::is(x, "SummarizedExperiment")) {
+    for (column in names(columns)) SummarizedExperiment::colData(x)[[column]] <- .subset2(columns, column)
+  } else if (is_container(x) || (is.data.frame(x) && samples_in_rows)) {
+    for (column in names(columns)) x[[column]] <- .subset2(columns, column)
+  } else {
+    attr(columns, "row.names") <- make.unique(attr(columns, "row.names"))
+    attr(x, "hgaclus") <- columns
+  }
+  objects[[name]] <- x
+  NULL
+}
+
+hold <- function(x) list2env(list(x = x))
+
+write_saved <- function(objects, name, path, as_rds) {
+  if (as_rds) saveRDS(objects[[name]], path) else save(list = ls(objects, all.names = TRUE), envir = objects, file = path)
+  NULL
+}

@@ -1,0 +1,75 @@
+"""The objects of an .rds or .rda file, kept in R so that they can be written back with nothing lost."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from ._bioconductor import assemble, from_anndata
+from ._session import call
+from ._values import pack, unpack, unpack_text
+
+
+@dataclass
+class Saved:
+    """An R environment of `objects`, and the one called `name` as Python sees it."""
+
+    objects: Any
+    name: str
+    r_class: str
+    content: AnnData | pd.DataFrame
+    others: list[str] = field(default_factory=list)
+    frames: dict[str, pd.DataFrame] = field(default_factory=dict)
+    """The other data frames beside a matrix, which often annotate it."""
+    left_out: list[str] = field(default_factory=list)
+
+    @classmethod
+    def read(cls, path: Path, name: str | None) -> Self:
+        """Load the object `name`, or the largest; if no object has that name, an assay must."""
+        found = call("read_saved", path=path, name=name)
+        chosen, r_class = found["name"][0], found["class"][0]
+        others = [other for other in found["names"] if other != chosen]
+        if "parts" in found:
+            adata, left_out = assemble(found["parts"], None if name == chosen else name)
+            return cls(found["objects"], chosen, r_class, adata, others, left_out=left_out)
+        if name not in (None, chosen):
+            raise ValueError(f"there is no R object {name!r}, only {list(found['names'])}.")
+        left_out = []
+        table = unpack(found["table"], chosen, left_out)
+        if isinstance(table, pd.DataFrame):
+            r_class = "data.frame"
+        else:
+            rows, columns = (pd.Index(unpack_text(found[side]), dtype=object) for side in ("rows", "columns"))
+            table = pd.DataFrame(table.toarray() if sparse.issparse(table) else table, rows, columns)
+        return cls(
+            found["objects"], chosen, r_class, table, others, unpack(found["frames"], "", []), left_out
+        )
+
+    @classmethod
+    def of(cls, adata: AnnData) -> Self:
+        """A new Bioconductor object."""
+        experiment = from_anndata(adata)
+        return cls(call("hold", x=experiment), "x", experiment.rclass[0], adata)
+
+    def add_columns(self, columns: pd.DataFrame, *, samples_in_rows: bool) -> None:
+        packed = pack(columns, "obs", self.left_out)
+        call(
+            "add_columns",
+            objects=self.objects,
+            name=self.name,
+            columns=packed,
+            samples_in_rows=samples_in_rows,
+        )
+
+    def write(self, path: Path) -> None:
+        """Save the one object as .rds, or all of them under any other extension."""
+        call(
+            "write_saved",
+            objects=self.objects,
+            name=self.name,
+            path=path,
+            as_rds=path.suffix.lower() == ".rds",
+        )
