@@ -62,16 +62,18 @@ def pca(
     entries = {}
     for code, (name, color) in enumerate([("unknown", MISSING), *key_colors(adata, key).items()], -1):
         if (members := codes == code).any():
+            medoids = xy[members & is_medoid]
             style: dict[str, Any] = {"color": color, "marker": MARKERS[code % len(MARKERS)]}
             ax.scatter(
-                *xy[members].T,
+                xy[members, 0],
+                xy[members, 1],
                 s=size,
                 edgecolors=FAINT,
                 linewidths=0.4 * (size > 20),
                 rasterized=len(rows) > 2000,
                 **style,
             )
-            ax.scatter(*xy[members & is_medoid].T, s=110, edgecolors=INK, linewidths=1.4, zorder=3, **style)
+            ax.scatter(medoids[:, 0], medoids[:, 1], s=110, edgecolors=INK, linewidths=1.4, zorder=3, **style)
             entries[name] = swatch(**style)
     if is_medoid.any():
         entries["medoid"] = swatch("white", markeredgecolor=INK, markeredgewidth=1.4, markersize=9)
@@ -105,13 +107,16 @@ def _components(adata: AnnData, key: str, is_medoid: Any) -> tuple[Any, Any, Any
     drawn = some(rows, min(_MOST_POINTS, max(500, _MOST_VALUES // selection.points.d)))
     values = selection.points.coordinates(drawn)
     values = values - values.mean(axis=0)
-    if min(values.shape) > 200:
+    if min(values.shape) > 500:
         from sklearn.utils.extmath import randomized_svd
 
-        left, lengths, _ = randomized_svd(values, 2, random_state=0)
+        xy = values @ randomized_svd(values, 2, random_state=0)[2].T
+    elif len(values) > values.shape[1]:
+        xy = values @ np.linalg.eigh(values.T @ values)[1][:, :-3:-1]
     else:
-        left, lengths, _ = np.linalg.svd(values, full_matrices=False)
-    xy = np.pad(left * lengths, ((0, 0), (0, 1)))[:, :2]
+        squares, left = np.linalg.eigh(values @ values.T)
+        xy = (left * np.sqrt(squares.clip(0)))[:, :-3:-1]
+    xy = np.pad(xy, ((0, 0), (0, 2 - xy.shape[1])))
     xy *= np.where(xy.max(axis=0) < -xy.min(axis=0), -1, 1)
     return rows[drawn], xy, (xy**2).sum(axis=0) / (np.einsum("ij,ij", values, values) or 1)
 

@@ -70,8 +70,8 @@ def comparison(
                 linewidths=0,
             )
             panel.vlines(values.mean(), row - 0.36, row + 0.36, color=INK, linewidth=1.6)
-        for row in np.flatnonzero(np.diff([METHODS[method].addition for method in methods])):
-            panel.axhline(row + 0.5, color=FAINT, linewidth=0.8, linestyle=":")
+        for last in np.flatnonzero(np.diff([METHODS[method].addition for method in methods])):
+            panel.axhline(last + 0.5, color=FAINT, linewidth=0.8, linestyle=":")
         panel.set_yticks(range(len(methods)), [METHODS[method].title for method in methods])
         panel.set(
             xlabel=SCORES[score],

@@ -6,9 +6,12 @@ from typing import Literal
 
 import numpy as np
 from anndata import AnnData
+from numpy.typing import NDArray
 from scipy import sparse
 
 from ._matrix import dense_copy, gene_moments, some, stored, with_genes, with_values
+
+_TILE_VALUES = 2**20
 
 
 def clip(
@@ -151,15 +154,38 @@ def impute(
     mean, _ = gene_moments(values)
     estimates = np.broadcast_to(mean, values.shape)
     if method == "knn":
-        from sklearn.impute import KNNImputer
-
-        # scikit-learn expands the squared distance, which loses its digits far from the origin.
-        centred = np.where(missing, np.nan, values - mean)
-        estimates = (
-            KNNImputer(n_neighbors=n_neighbors, keep_empty_features=True).fit_transform(centred) + mean
-        )
+        estimates = mean + _neighbour_means(np.where(missing, 0, values - mean), ~missing, int(n_neighbors))
     values[missing] = estimates[missing]
     adata = with_values(adata, values, layer, copy)
     if empty.any():
         with_genes(adata, ~empty, copy=False)
     return adata if copy else None
+
+
+def _neighbour_means(centred: NDArray[np.float64], known: NDArray[np.bool_], k: int) -> NDArray[np.float64]:
+    """For each unknown value, which is 0 in `centred`, its mean over the `k` nearest rows that have it.
+
+    This is scikit-learn's ``KNNImputer``, which loops over the columns and takes seconds on an array's genes.
+    """
+    n, means = len(centred), np.zeros_like(centred)
+    weights, squares = known.astype(float), centred**2
+    incomplete = np.flatnonzero(~known.all(axis=1))
+    for rows in np.array_split(incomplete, -(-len(incomplete) * n // _TILE_VALUES)):
+        sums = squares[rows] @ weights.T + weights[rows] @ squares.T - 2 * centred[rows] @ centred.T
+        shared = weights[rows] @ weights.T
+        for row, distances in zip(
+            rows, np.where(shared > 0, sums / np.maximum(shared, 1), np.inf), strict=True
+        ):
+            columns = np.flatnonzero(~known[row])
+            # The first few neighbours nearly always have enough values.
+            for reach in (min(3 * k, n), n):
+                near = np.argpartition(distances, reach - 1)[:reach]
+                near = near[np.argsort(distances[near])]
+                donors = known[near[:, None], columns] & np.isfinite(distances[near, None])
+                donors &= donors.cumsum(axis=0) <= k
+                if (counts := donors.sum(axis=0)).min() == k:
+                    break
+            means[row, columns] = (centred[near[:, None], columns] * donors).sum(axis=0) / np.maximum(
+                counts, 1
+            )
+    return means

@@ -74,7 +74,7 @@ def _cell(value: Any, spec: str | None) -> str:
     if pd.isna(value) is True:
         return ""
     if spec is None and isinstance(value, float | np.floating):
-        spec = ",.0f" if abs(value) >= 999.5 else ".3g"
+        spec = ",.0f" if abs(float(value)) >= 999.5 else ".3g"
     return escape(format(value, spec) if spec else value)
 
 

@@ -61,5 +61,5 @@ def input_hashes(adata: "AnnData") -> dict[str, str]:
     digest, rows = hashlib.sha256(), max(1, 2**22 // adata.n_vars)
     for start in range(0, adata.n_obs, rows):
         block = adata.X[start : start + rows]
-        digest.update(np.ascontiguousarray(block.toarray() if sparse.issparse(block) else block, "<f8"))
+        digest.update(np.ascontiguousarray(block.toarray() if sparse.issparse(block) else block, "<f8").data)
     return {"the matrix, as float64 by rows": digest.hexdigest()}

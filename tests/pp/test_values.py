@@ -2,7 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from anndata import AnnData
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import sparse, stats
+from sklearn.impute import KNNImputer
 
 import hgaclus_bio as hb
 
@@ -62,6 +65,15 @@ def test_impute_by_hand(form, options, expected):
     adata = AnnData(form(np.array([[0, np.inf], [1, 1], [2, 3], [90, 50]])))
     hb.pp.impute(adata, **options)
     np.testing.assert_allclose(adata.X, [[0, expected], [1, 1], [2, 3], [90, 50]])
+
+
+@given(st.integers(0, 999), st.integers(1, 6), st.sampled_from([0.05, 0.6]))
+def test_impute_agrees_with_scikit_learn(seed, n_neighbors, share):
+    rng = np.random.default_rng(seed)
+    values = rng.normal(50, size=(25, 30))
+    values[rng.random(values.shape) < share] = np.nan
+    result = hb.pp.impute(AnnData(values), n_neighbors=n_neighbors, copy=True)
+    np.testing.assert_allclose(result.X, KNNImputer(n_neighbors=n_neighbors).fit_transform(values))
 
 
 def test_impute_drops_and_names_a_gene_with_no_value():

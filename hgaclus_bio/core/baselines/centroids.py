@@ -6,6 +6,7 @@ import numpy as np
 
 from ..clustering import Clustering, too_few_distinct
 from ..distances import Floats
+from ..genetic.population import Doubles
 from ..genetic.settings import Options, Settings
 from ..geometry import Points
 from ..scores import Dispersion, Labels, central_rows
@@ -30,7 +31,7 @@ def standard_rows(points: Points, k: int) -> tuple[Floats, float]:
 
 
 def around_means(
-    labels: Labels, spread: Dispersion, score: float, history: Floats, settings: dict[str, Any]
+    labels: Labels, spread: Dispersion, score: float, history: Doubles, settings: dict[str, Any]
 ) -> Clustering:
     """A result whose medoids are the members nearest to each cluster's mean."""
     medoids, details = central_rows(labels, spread.squares), {"settings": settings}

@@ -33,7 +33,7 @@ def cowclus(
     rows, _ = standard_rows(points, k)
     if points.d > 2 * n:
         # A rotation keeps VRC, and leaves n columns.
-        rows = np.ascontiguousarray(np.linalg.qr(rows.T, mode="r").T)
+        rows = np.array(np.linalg.qr(rows.T, mode="r")).T.copy()
     encoding, stream = _Labellings(rows, k), new_streams(rng, 1)[0]
     population = rng.integers(k, size=(settings.population_size, n), dtype=np.int32)
     encoding.mutate(stream, 0.0, population, np.empty(0))

@@ -4,14 +4,18 @@ The moves are the classic ones. They are priced from a table of every possible m
 the rows whose two nearest medoids changed are counted again.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
 from ..clustering import Clustering, check_distinct, check_n_clusters
 from ..distances import Floats
-from ..geometry import Geometry, Points
+from ..geometry import Geometry
 from ..jit import kernel
+from ..problem import Solution
 from ..progress import Progress
+from ..scoring import score_solution
 from ..threads import spans, thread_map
 
 TIE = 1e-12
@@ -42,14 +46,8 @@ def pam(geometry: Geometry, k: int) -> Clustering:
             history.append(table.cost)
             progress.advance()
 
-    chosen = np.sort(table.medoids)
-    labels = matrix[chosen, : geometry.n].argmin(axis=0).astype(np.int32)
-    labels[chosen] = np.arange(k)
-    centres = distances = None
-    if isinstance(geometry, Points):
-        centres = geometry.coordinates(chosen)
-        distances = geometry.assign(centres, np.float64).first
-    return Clustering(labels, chosen, table.cost, np.array(history), centres, distances).by_size()
+    found = score_solution(geometry, "distance", Solution(None, np.sort(table.medoids)))
+    return replace(found, history=np.array(history)).by_size()
 
 
 def _tied(prices: Floats, cost: float) -> NDArray[np.intp]:
