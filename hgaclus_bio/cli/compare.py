@@ -20,6 +20,9 @@ _logger = logging.getLogger(__name__)
     "-k", "--n-clusters", type=click.IntRange(min=2), help="By default, the number of known classes."
 )
 @click.option("--label", help='The column of known classes; "label" by default, as from a CLS file.')
+@click.option(
+    "--impute", is_flag=True, default=None, help="Fill missing values from the nearest neighbours first."
+)
 @click.option("--n-genes", type=click.IntRange(min=1), help="Keep this many of the most variable genes.")
 @click.option(
     "--metric",

@@ -11,6 +11,8 @@ from typing import Any
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import KernelManager
 
+_LONGEST_SOCKET_FOLDER = 85
+"""A Unix socket's whole path has about 100 bytes at most."""
 _COMMAND = [
     *(sys.executable, "-P", "-m", "ipykernel", "-f", "{connection_file}"),
     "--InteractiveShellApp.ignore_cwd=True",
@@ -46,7 +48,9 @@ def own_kernel(**environment: str) -> Iterator[KernelManager]:
             client_class="jupyter_client.asynchronous.AsyncKernelClient",
             connection_file=str(Path(private, "kernel.json")),
             # Sockets in a private folder keep the data from a shared machine's other users.
-            transport="ipc" if os.name == "posix" else "tcp",
+            transport="ipc"
+            if os.name == "posix" and len(os.fsencode(private)) <= _LONGEST_SOCKET_FOLDER
+            else "tcp",
         )
         manager.start_kernel(env={**os.environ, "IPYTHONDIR": private, "MPLBACKEND": "Agg", **environment})
         try:

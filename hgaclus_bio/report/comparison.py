@@ -95,7 +95,7 @@ def finding(subject: Subject, runs: pd.DataFrame) -> None:
     )
 
 
-def describe(subject: Subject, loaded: AnnData, adata: AnnData) -> None:
+def describe(subject: Subject, loaded: AnnData, adata: AnnData, *, imputed: bool) -> None:
     """What was clustered, and how."""
     params = adata.uns["compare"]["params"]
     if subject.manifest:
@@ -111,6 +111,8 @@ def describe(subject: Subject, loaded: AnnData, adata: AnnData) -> None:
         )
     if adata.n_obs < loaded.n_obs:
         say("**All results are for a random {n:,} of the {all:,} samples.**", n=adata.n_obs, all=loaded.n_obs)
+    if imputed:
+        say("Missing values were filled from the nearest samples.")
     masked = params["mask_var"] is not None
     say(
         "Each method makes {n_clusters} clusters of {n:,} samples, on {d:,} {genes}, with the {metric} metric and no"
@@ -118,7 +120,7 @@ def describe(subject: Subject, loaded: AnnData, adata: AnnData) -> None:
         " {n_generations} generations, crossover rate {crossover_rate} and mutation rate {mutation_rate}.",
         n=adata.n_obs,
         d=adata.var[params["mask_var"]].sum() if masked else adata.n_vars,
-        genes="highly variable genes" if masked or adata.n_vars < loaded.n_vars else "genes",
+        genes="selected genes" if masked or adata.n_vars < loaded.n_vars else "genes",
         **params,
     )
     if params["label_key"] is not None and adata.uns.get("genes_chosen_by") == params["label_key"]:

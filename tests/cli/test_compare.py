@@ -70,6 +70,7 @@ def test_the_overview_is_whole_offline(everything):
 def table(tmp_path):
     """Genes in rows, with no annotation and awkward names."""
     values = np.random.default_rng(0).normal(np.repeat([0, 5], 6), size=(30, 12))
+    values[3, 4] = np.nan
     names = [f"<script>{number}</script>" for number in range(12)]
     path = tmp_path / "it's a={b}.csv"
     pd.DataFrame(values, pd.Index([f"g{row}" for row in range(30)], name="gene"), names).to_csv(path)
@@ -79,11 +80,16 @@ def table(tmp_path):
 @pytest.mark.r
 @pytest.mark.browser
 def test_a_users_file_is_cross_checked_in_r_and_its_text_stays_text(table, tmp_path):
-    result = compare(table, "-k", 2, "--runs", 1, "--n-genes", 20, "--max-samples", 10, "-o", tmp_path)
+    result = compare(
+        table, "-k", 2, "--runs", 1, "--impute", "--n-genes", 20, "--max-samples", 10, "-o", tmp_path
+    )
     assert result.exit_code == 0, result.output
     seen = open_report(Path(result.stdout.strip()))
     assert (seen.figures, seen.title) == (5, "HGACLUS and its rivals on it's a={b}.csv")
-    assert all(words in seen.text for words in ("<script>", "random 10 of the 12", "20 highly", "R agrees"))
+    assert all(
+        words in seen.text
+        for words in ("<script>", "random 10 of the 12", "20 selected", "were filled", "R agrees")
+    )
     assert "ARI" not in seen.text
 
 
