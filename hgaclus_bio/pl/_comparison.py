@@ -116,10 +116,11 @@ def runs(
         raise ValueError(f"methods must be some of the table's {present}, not {methods!r}.")
     drawn, entries = panels(ax, len(scores), size=(9, 2.3), columns=1, sharex=True), {}
     for panel, score in zip(drawn, scores, strict=True):
-        for method, marker in zip(methods, MARKERS, strict=False):
+        # Each method has smaller markers than the last, so that equal scores stay visible.
+        for method, marker, size in zip(methods, MARKERS, np.linspace(7, 2.5, len(methods)), strict=False):
             part = table[table["method"] == method]
             (entries[METHODS[method].title],) = panel.plot(
-                part["run"], part[score], color=_COLORS[method], marker=marker, markersize=3.5, linewidth=1
+                part["run"], part[score], color=_COLORS[method], marker=marker, markersize=size, linewidth=1
             )
         panel.set_ylabel(SCORES[score])
         panel.xaxis.set_major_locator(whole_numbers())

@@ -1,5 +1,6 @@
 """A Jupyter kernel under the calling interpreter, whatever kernelspecs and profiles the user has."""
 
+import asyncio
 import os
 import sys
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from typing import Any
 
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import KernelManager
+from jupyter_core.utils import ensure_event_loop
 
 _LONGEST_SOCKET_FOLDER = 85
 """A Unix socket's whole path has about 100 bytes at most."""
@@ -56,5 +58,15 @@ def own_kernel(**environment: str) -> Iterator[KernelManager]:
         try:
             yield manager
         finally:
+            _abandon_cell()
             manager.hang_up()
             manager.shutdown_kernel(now=True)
+
+
+def _abandon_cell() -> None:
+    """After Ctrl-C papermill's tasks still wait for their cell, and would log the kernel's end as a fault."""
+    loop = ensure_event_loop()
+    if not loop.is_running() and (tasks := asyncio.all_tasks(loop)):
+        for task in tasks:
+            task.cancel()
+        loop.run_until_complete(asyncio.gather(*tasks, return_exceptions=True))

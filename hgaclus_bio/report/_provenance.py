@@ -13,7 +13,18 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
 FOLDER_VARIABLE = "HGACLUS_REPORT_DIR"
-_LIBRARIES = ("anndata", "numpy", "numba", "scipy", "pandas", "scikit-learn", "matplotlib", "papermill")
+_LIBRARIES = (
+    "anndata",
+    "numpy",
+    "numba",
+    "scipy",
+    "pandas",
+    "scikit-learn",
+    "scanpy",
+    "statsmodels",
+    "matplotlib",
+    "papermill",
+)
 
 
 def load(data: str, *, samples: str | None = None, **reading: Any) -> "AnnData":

@@ -77,7 +77,8 @@ def _by_index(
 def _ahead(table: pd.DataFrame, high: Names, low: Names, statistic: str, margin: float) -> Verdict:
     def test(values: pd.Series) -> tuple[bool, Names]:
         least, most = values[high].idxmin(), values[low].idxmax()
-        return values[least] > values[most] + margin * max(1, min(abs(values[most]), 1e300)), [least, most]
+        lead = 0 if values[least] == values[most] else values[least] - values[most]
+        return lead > margin * max(1, min(abs(values[most]), 1e300)), [least, most]
 
     return _by_index(table, statistic, test)
 

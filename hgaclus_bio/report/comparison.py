@@ -102,13 +102,8 @@ def describe(subject: Subject, loaded: AnnData, adata: AnnData, *, imputed: bool
         say(
             "{text} Source: {citation}", text=subject.manifest.description, citation=subject.manifest.citation
         )
-    elif read := loaded.uns.get("read"):
-        say(
-            "Read as {n:,} samples and {d:,} genes. {notes}",
-            n=loaded.n_obs,
-            d=loaded.n_vars,
-            notes=" ".join(read["notes"]),
-        )
+    else:
+        say("{notes}", notes=" ".join(loaded.uns["read"]["notes"]))
     if adata.n_obs < loaded.n_obs:
         say("**All results are for a random {n:,} of the {all:,} samples.**", n=adata.n_obs, all=loaded.n_obs)
     if imputed:
@@ -196,7 +191,7 @@ def crosscheck(adata: AnnData) -> None:
     agrees = np.allclose(ours, theirs, rtol=claims.SAME, atol=claims.SAME)
     say(
         "**R {verdict}** with our VRC and silhouette to nine digits, for the clusters above and for those of its own"
-        " `cluster::pam`. It computed both from the values and the labels alone. R version: {version}.",
+        " `cluster::pam`. {version} computed both from the values and the labels alone.",
         verdict="agrees" if agrees else "does not agree",
         version=checked.attrs["r_version"],
     )

@@ -1,9 +1,12 @@
 import json
+import signal
+import subprocess
 import sys
 from pathlib import Path
 
 import nbformat
 import numpy as np
+import psutil
 import pytest
 from browsing import open_report
 
@@ -95,6 +98,26 @@ def test_markdown_keeps_its_figures_beside_it(notebook, tmp_path):
     page = report.run(notebook, {}, tmp_path, name="a b", markdown=True)
     assert "![x](figures/a%20b-1.png)" in page.read_text()
     assert (tmp_path / "figures/a b-1.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_ctrl_c_stops_the_kernel_quietly(tmp_path):
+    source = "import os, sys, time; print(os.getpid(), file=sys.stderr, flush=True); time.sleep(60)"
+    nbformat.write(
+        nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source)]), tmp_path / "slow.ipynb"
+    )
+    code = """
+import pathlib, signal, hgaclus_bio.report as report
+signal.signal(signal.SIGINT, signal.default_int_handler)
+try:
+    report.run(pathlib.Path("slow.ipynb"), {}, ".")
+except KeyboardInterrupt:
+    raise SystemExit(130)
+"""
+    with subprocess.Popen([sys.executable, "-c", code], cwd=tmp_path, stderr=subprocess.PIPE) as process:
+        kernel = int(process.stderr.readline())
+        process.send_signal(signal.SIGINT)
+        assert (process.stderr.read(), process.wait()) == (b"", 130)
+    assert not psutil.pid_exists(kernel)
 
 
 def test_shipped_notebooks_are_parameterised_and_stripped():
