@@ -227,7 +227,7 @@ def _pull(
 ) -> None:
     """Move the nodes whose squared grid distance to `winner` is below `reach`."""
     d, width = len(row), lanes(row)
-    limit, share = splat(row, reach), splat(row, rate)
+    limit = splat(row, reach)
     for vector in range(2 * len(panels)):
         apart = splat(row, 0.0)
         for axis in range(2):
@@ -237,9 +237,9 @@ def _pull(
             gap = smaller(gap, splat(row, axes[0, axis]) - gap)
             apart = multiply_add(gap * gap, splat(row, axes[1, axis]), apart)
         if less_mask(apart, limit):
+            # A share of 0 spares a masked store, which is slow. It makes the padding NaN, which never wins either.
+            share = if_less(apart, limit, splat(row, rate), splat(row, 0.0))
             for j in range(d):
                 at = ((vector // 2 * d + j) * 2 + vector % 2) * width
                 old = load(panels, at)
-                store(
-                    panels, at, if_less(apart, limit, multiply_add(share, splat(row, row[j]) - old, old), old)
-                )
+                store(panels, at, multiply_add(share, splat(row, row[j]) - old, old))

@@ -72,7 +72,7 @@ def associations(
     why a variable was not tested.
     """
     groups, technical = clusters(adata, key), names(batch)
-    chosen = _annotations(adata, key) if variables is None else names(variables)
+    chosen = annotations(adata, key) if variables is None else names(variables)
     generator = np.random.default_rng(rng)
     rows = []
     for name in dict.fromkeys([*chosen, *technical]):
@@ -88,10 +88,14 @@ def associations(
     return table
 
 
-def _annotations(adata: AnnData, key: str) -> list[str]:
+def annotations(adata: AnnData, key: str) -> list[str]:
     """The columns of ``obs``, but for clusterings and what was written beside them."""
     tools = [name for name, slot in adata.uns.items() if isinstance(slot, Mapping) and "params" in slot]
-    written = {name + suffix for name in (key, *tools) for suffix in ("", "_confidence", "_medoid")}
+    written = {
+        name + suffix
+        for name in (key, *tools)
+        for suffix in ("", "_confidence", "_medoid", "_runner_up", "_outlier")
+    }
     return [name for name in adata.obs.columns if name not in written]
 
 
@@ -133,7 +137,7 @@ def _compare_ranks(groups: pd.Series, values: pd.Series) -> dict[str, Any]:
     statistic, p_value = stats.kruskal(*(part for _, part in ranks))
     medians, order = values.groupby(groups, observed=True).median(), ranks.mean()
     low, high = (
-        f"{format(medians[name], '.4g' if values.dtype.kind in 'iuf' else '')} in {name}"
+        f"{format(medians[name], '.4g' if values.dtype.kind in 'iuf' else '')} in cluster {name}"
         for name in (order.idxmin(), order.idxmax())
     )
     return {
@@ -157,13 +161,14 @@ def _compare_counts(table: pd.DataFrame, rng: np.random.Generator) -> dict[str, 
     group, level = np.unravel_index(np.argmax((counts - expected) / np.sqrt(expected)), counts.shape)
     inside, size = counts[group, level], counts[group].sum()
     outside = (counts[:, level].sum() - inside) / (counts.sum() - size)
+    value, cluster = table.columns[level], table.index[group]
     return {
         "test": test,
         "statistic": statistic,
         "effect": "Cramér's V",
         "effect_size": np.sqrt(statistic / (counts.sum() * (min(counts.shape) - 1))),
         "p_value": p_value,
-        "note": f'"{table.columns[level]}" is {inside / size:.0%} of {table.index[group]}, {outside:.0%} of the rest',
+        "note": f'"{value}" is {inside / size:.0%} of cluster {cluster}, {outside:.0%} of the rest',
     }
 
 

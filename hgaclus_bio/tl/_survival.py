@@ -83,13 +83,7 @@ def survival(
     adjusted = names(covariates)
     if repeated := [name for name in adjusted if name in (key, time, event)]:
         raise ValueError(f"covariates holds {repeated[0]!r}, which is already the cluster, time or event.")
-    happened, event_values = _events(column(adata, event, "event"), event_value)
-    data = pd.DataFrame({"cluster": clusters(adata, key), "time": _times(adata, time), "event": happened})
-    data = data.dropna()
-    if not data["event"].any():
-        raise ValueError(
-            f"event={event!r} marks no event among the {len(data)} samples with a follow-up time."
-        )
+    data, event_values = follow_up(adata, time, event, event_value, clusters(adata, key))
     terms = pd.DataFrame({key: data["cluster"]})
     for name in adjusted:
         terms[name] = column(adata, name, "covariates")
@@ -106,6 +100,19 @@ def survival(
     }
     adata.uns[f"{key}_survival"] = result
     return result
+
+
+def follow_up(
+    adata: AnnData, time: str, event: str, event_value: object, groups: pd.Series | str
+) -> tuple[pd.DataFrame, list[str]]:
+    """The cluster, time and event of each sample that has all three, and the values that mark an event."""
+    happened, event_values = _events(column(adata, event, "event"), event_value)
+    data = pd.DataFrame({"cluster": groups, "time": _times(adata, time), "event": happened}).dropna()
+    if not data["event"].any():
+        raise ValueError(
+            f"event={event!r} marks no event among the {len(data)} samples with a follow-up time."
+        )
+    return data, event_values
 
 
 def _times(adata: AnnData, name: str) -> pd.Series:
