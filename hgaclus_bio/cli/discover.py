@@ -1,0 +1,57 @@
+"""``hgaclus discover``: from an expression table and a sample sheet to a subtype report."""
+
+from typing import Any
+
+import click
+
+from ._options import Source, data_options, seed_option
+from ._study import study_options, write_study
+
+_COUNT = click.IntRange(min=1)
+_SUBTYPE_OPTIONS = ("max_clusters", "scale", "n_genes", "layer")
+
+
+def _names(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> list[str]:
+    return [name.strip() for text in given for name in text.split(",") if name.strip()]
+
+
+@click.command()
+@data_options()
+@click.option("-k", "--n-clusters", type=_COUNT, help="The number of subtypes. By default the data decide.")
+@click.option("--max-clusters", type=_COUNT, help="The largest k to try; 10 by default.")
+@click.option(
+    "--scale",
+    type=click.Choice(["counts", "linear", "log"]),
+    help="What the values are; recognised by default.",
+)
+@click.option("--n-genes", type=_COUNT, help="Use this many of the most variable genes.")
+@click.option("--layer", metavar="NAME", help="A layer or assay to use instead of X.")
+@click.option("--time", metavar="COLUMN", help="Follow-up times, for survival.")
+@click.option(
+    "--event", metavar="COLUMN", help="Whether follow-up ended in the event: 0 and 1, alive and dead, ..."
+)
+@click.option(
+    "--event-value", metavar="VALUE", help="The value of --event that marks an event, in any other coding."
+)
+@click.option(
+    "--covariates", metavar="A,B", multiple=True, callback=_names, help="What the Cox model adjusts for."
+)
+@click.option(
+    "--batch",
+    metavar="A,B",
+    multiple=True,
+    callback=_names,
+    help="Technical columns that are not named like one.",
+)
+@study_options
+@seed_option
+def command(source: Source, **parameters: Any) -> None:
+    """Find subtypes, and report how sure they are and what they mean.
+
+    Writes report.html, the executed notebook report.ipynb, a row for each sample in subtypes.csv, the model
+    subtypes.h5ad for `hgaclus predict`, and further tables; for an R file also its object with the subtypes added,
+    subtypes.rds. Prints the page's path.
+    """
+    given = {name: parameters.pop(name) for name in _SUBTYPE_OPTIONS}
+    options = {name: value for name, value in given.items() if value is not None}
+    write_study("discover", source, options=options, **parameters)

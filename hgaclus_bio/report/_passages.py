@@ -1,0 +1,84 @@
+"""Passages that the subtype report and the gene-cluster report share."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import pandas as pd
+from anndata import AnnData
+
+from .. import datasets, io
+from ..tl._enrichment import match_ids, read_sets
+from ._blocks import Escaped, escape, say, table
+from ._provenance import output
+
+FDR = 0.05
+P_VALUES = {"p": ".2g", "FDR": ".2g"}
+
+
+def title(data: str, loaded: AnnData) -> str:
+    return Path(data).name if "read" in loaded.uns else loaded.uns.get("dataset", {}).get("title", data)
+
+
+def origin(loaded: AnnData) -> None:
+    """Where the data come from, and how they were read."""
+    if "read" in loaded.uns:
+        say("{notes}", notes=" ".join(loaded.uns["read"]["notes"]))
+    elif "dataset" in loaded.uns:
+        about = datasets.manifest(loaded.uns["dataset"]["name"])
+        text = about.description.partition(" Prepared:")[0]  # Each report lists its own steps.
+        say(
+            "{text} Source: {source} Citation: {citation}",
+            text=text,
+            source=about.source,
+            citation=about.citation,
+        )
+
+
+def numbered(steps: Iterable[str]) -> None:
+    say(
+        "{steps}",
+        steps=Escaped("\n".join(f"{number}. {escape(step)}" for number, step in enumerate(steps, 1))),
+    )
+
+
+def symbol_column(genes: pd.DataFrame, given: str | None) -> str | None:
+    """The annotation to name genes by: the one given, or else one that is called a symbol."""
+    if given is not None and given not in genes:
+        raise ValueError(
+            f"--gene-symbols {given!r} is not among the gene annotations, {list(genes.columns)}."
+        )
+    return given or next((name for name in genes.columns if "symbol" in str(name).lower()), None)
+
+
+def id_column(genes: pd.DataFrame, gene_sets: dict[str, list[str]], given: str | None) -> str | None:
+    """The annotation that the sets' IDs are, or None for the gene names. Fails now if neither matches."""
+    known, symbols = set().union(*read_sets(gene_sets).values()), symbol_column(genes, given)
+    matches = {}
+    for column in dict.fromkeys([given, symbols]):
+        try:
+            matches[column] = len(known.intersection(match_ids({"var": genes}, column, known)[1]))
+        except ValueError:
+            if column == symbols and not matches:
+                raise
+    return max(matches, key=matches.__getitem__)
+
+
+def enriched(found: pd.DataFrame, noun: str, each: int, order: Iterable[str]) -> None:
+    """The table of each cluster's best gene sets."""
+    best = found[found["fdr"] < FDR].groupby("cluster").head(each)
+    best = best.sort_values("cluster", key=lambda names: pd.Index(order).get_indexer(names), kind="stable")
+    shown = {
+        noun: best["cluster"],
+        "Gene set": best["gene_set"],
+        "Shared genes": [f"{row.overlap} of {row.n_genes}" for row in best.itertuples()],
+        "Set size": best["set_size"],
+        "Fold": best["fold"],
+        "FDR": best["fdr"],
+    }
+    table(pd.DataFrame(shown), formats=P_VALUES | {"Fold": ".1f"})
+
+
+def save_table(name: str, frame: pd.DataFrame) -> None:
+    path = output(f"tables/{name}.csv")
+    path.parent.mkdir(exist_ok=True)
+    io.write_csv(frame, path, index=False)
