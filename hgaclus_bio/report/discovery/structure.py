@@ -26,7 +26,7 @@ _CRITERIA = {
 
 
 def data(study: Study) -> None:
-    _passages.origin(study.adata, as_measured=True)
+    _passages.origin(study.adata)
     for old, new in study.renamed.items():
         say("Your column {old} is called {new} here, to tell it from the result.", old=old, new=new)
     decisions = study.result["decisions"].query("step != 'number of subtypes'")

@@ -85,8 +85,8 @@ def methods(study: Study, n_clusters: int | None, seed: int) -> None:
         f"Expression data of {study.adata.n_obs:,} samples and {study.adata.n_vars:,} genes were analysed with"
         f" hgaclus_bio {__version__}, with seed {seed}.",
         *decisions["decision"],
-        "The samples were clustered by a memetic form of HGACLUS (Pan, Zhu and Han 2003), a genetic search over medoids that"
-        " maximises the variance ratio criterion.",
+        "The samples were clustered by a memetic form of HGACLUS (Pan, Zhu and Han 2003), a genetic search over"
+        " medoids that maximises the variance ratio criterion.",
         f"The number of clusters was set to {n_clusters}."
         if n_clusters
         else f"The number of clusters was the largest, from 1 to {tried.max()}, at which every two clusters were better"
