@@ -1,5 +1,6 @@
 """Text cells to typed annotation columns that h5ad can store."""
 
+import functools
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -20,6 +21,7 @@ _DATE_FORMATS = (
 )
 
 
+@functools.lru_cache(maxsize=4)
 def words(name: str) -> list[str]:
     """The lower-case words of a column name.
 

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import hashlib
 import lzma
+import math
 import os
 import tempfile
 import zipfile
@@ -58,7 +59,7 @@ def read_bytes(path: Path) -> bytes:
         b"\x28\xb5\x2f\xfd": lambda name: pa.input_stream(name, compression="zstd"),
     }
     by_name = {".zip": _only_member, ".bz2": bz2.open}.get(path.suffix.lower())
-    opener = next((opener for start, opener in openers.items() if magic.startswith(start)), by_name)
+    opener: Any = next((opener for start, opener in openers.items() if magic.startswith(start)), by_name)
     if opener is None:
         _require_room(path, path.stat().st_size)
         return path.read_bytes()
@@ -75,10 +76,13 @@ def read_bytes(path: Path) -> bytes:
 
 def read_lines(path: Path) -> list[bytes]:
     """The lines of a UTF-8, UTF-16 or Windows-1252 text, as UTF-8."""
-    match = from_bytes(read_bytes(path), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if match is None:
+    readings = from_bytes(read_bytes(path), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf)
+    # Nearly any bytes are valid Windows-1252, so the library's own ranking can prefer it to true UTF-8.
+    reading = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
+    if reading is None or str(reading).count("\0", 0, 100) > 3:
         raise ValueError("the file is truncated, or is not text in UTF-8, UTF-16 or Windows-1252.")
-    return str(match).encode().splitlines()
+    is_utf8 = reading.encoding == "utf_8" and not reading.bom  # Encoding it again would only cost time.
+    return (bytes(reading.raw) if is_utf8 else str(reading).encode()).splitlines()
 
 
 @contextmanager

@@ -48,12 +48,12 @@ class Grid:
         cells = self.cells(row)
         if len(cells) < width or any(cells[width:]):
             cause = " The file may be truncated." if len(cells) < width and row == len(self) - 1 else ""
-            raise ValueError(f"{self.place(row)} has {len(cells)} cells, where {width} are expected.{cause}")
+            raise ValueError(f"{self.place(row)} should have {width} cells, not {len(cells)}.{cause}")
         return cells[:width]
 
     def _join_quoted_breaks(self, width: int) -> None:
         """Make one row of the lines that a quoted cell spans. A stray quote in a whole row joins nothing."""
-        opened = [at for at, row in enumerate(self.rows) if b'"' in row and row.count(b'"') % 2]
+        opened = [at for at, row in enumerate(self.rows) if row.count(b'"', 0, row.rfind(b'"') + 1) % 2]
         joined: set[int] = set()
         for at in opened:
             pair = self.rows[at : at + 2]
@@ -84,12 +84,12 @@ def trimmed(cells: list[str]) -> list[str]:
 def _split(row: bytes, separator: str) -> list[str]:
     text = row.decode()
     if '"' not in text:
-        return [cell.strip() for cell in text.split(separator)]
+        return list(map(str.strip, text.split(separator)))
     try:
         cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True, strict=True))
     except csv.Error:
         cells = [re.sub(r'^\s*"(.*)"\s*$', r"\1", cell) for cell in text.split(separator)]
-    return [cell.strip() for cell in cells]
+    return list(map(str.strip, cells))
 
 
 def _separator(rows: list[bytes]) -> tuple[str, int]:
@@ -97,7 +97,7 @@ def _separator(rows: list[bytes]) -> tuple[str, int]:
     head = rows[:20]
     body = rows[len(rows) // 2 :][:9]
     best = (0, ",", 1)
-    for separator in _SEPARATORS:
+    for separator in (mark for mark in _SEPARATORS if any(mark.encode() in row for row in body)):
         width = mode(_width(row, separator) for row in body)
         if width > 1 and separator == "\t":
             return separator, width

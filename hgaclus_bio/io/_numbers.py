@@ -17,6 +17,7 @@ _NUMBER = {
     )
     for point, group in (".,", ",.")
 }
+_DECISIVE_VOTES = 50
 _TO_PLAIN = {".": str.maketrans("", "", ", '’"), ",": str.maketrans(",", ".", ". '’")}
 
 
@@ -39,6 +40,8 @@ def to_number(cell: str, decimal: str | None) -> float | None:
 
 def is_number(cell: str) -> bool:
     """Whether the cell is a number under either decimal mark."""
+    if cell.isascii() and cell.removeprefix("-").replace(".", "", 1).isdigit():
+        return True
     return cell not in MISSING and (to_number(cell, ".") is not None or to_number(cell, ",") is not None)
 
 
@@ -47,10 +50,12 @@ def is_code(cell: str) -> bool:
     return cell.isdigit() and (len(cell) > 15 or (len(cell) > 1 and cell[0] == "0"))
 
 
-def decimal_mark(cells: Iterable[str], separator: str, preferred: str | None) -> str | None:
+def decimal_mark(cells: Iterable[str], preferred: str | None, *, continental: bool) -> str | None:
     """The decimal mark that `cells` use, or None if they show none. `preferred` settles a doubt.
 
-    >>> decimal_mark(["1,234", "0,5"], ";", None), decimal_mark(["1,234", "0.5"], ",", None)
+    `continental` says that the file may well have decimal commas, and so points between thousands.
+
+    >>> decimal_mark(["1,234", "0,5"], None, continental=True), decimal_mark(["1,234", "0.5"], None, continental=True)
     (',', '.')
     """
     votes, doubtful, n_whole = {".": 0, ",": 0}, [], 0
@@ -61,6 +66,8 @@ def decimal_mark(cells: Iterable[str], separator: str, preferred: str | None) ->
         fits = [mark for mark in votes if to_number(cell, mark) is not None]
         if len(fits) == 1:
             votes[fits[0]] += 1
+            if votes[fits[0]] == _DECISIVE_VOTES:
+                break
         elif fits:
             doubtful.append(cell)
     if any(votes.values()):
@@ -68,10 +75,9 @@ def decimal_mark(cells: Iterable[str], separator: str, preferred: str | None) ->
     if preferred or not doubtful:
         return preferred
     # Every marked cell is like 1,234 or 1.234. Grouped counts would come with shorter whole numbers.
-    if "." in doubtful[0] and (separator != ";" or not n_whole):
-        return "."
-    if "," in doubtful[0] and not n_whole and (separator == ";" or len(doubtful) >= 50):
-        return ","
+    mark = "." if "." in doubtful[0] else ","
+    if (mark == "." and not continental) or (not n_whole and (continental or len(doubtful) >= 50)):
+        return mark
     raise ValueError(
         f"{doubtful[0]!r} may have a decimal mark or a thousands mark. "
         "Say which is the decimal mark with decimal='.' or ',' (--decimal)."

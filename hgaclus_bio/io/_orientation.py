@@ -1,34 +1,32 @@
 """Which way round a table is."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection
 
+from ._cls import Classes
+from ._sheet import Sheet
 from ._table import Table
-from ._vocabulary import header_names, identifiers_name
+from ._vocabulary import header_names, identifiers_name, is_id_header
 
 _BY_ROWS = {"genes": "rows", "samples": "columns", None: None}
 _BY_COLUMNS = {"genes": "columns", "samples": "rows", None: None}
 _WAY_OUT = "Set genes_in='rows' or 'columns' (--genes-in)."
 
 
-def orient(
-    table: Table, sheet_share: Callable[[Sequence[str]], float] | None, genes: Collection[str] | None
-) -> tuple[str, str]:
-    """Return where the genes are, "rows" or "columns", and the reason; refuse to guess.
-
-    `sheet_share` gives the share of some names that the sample sheet lists; `genes` are known gene names.
-    """
+def orient(table: Table, sheet: Sheet | Classes | None, genes: Collection[str] | None) -> tuple[str, str]:
+    """Return where the genes are, "rows" or "columns", and the reason. The strongest evidence comes first."""
     if table.genes_in:
         return table.genes_in, "the format says so"
     rows, columns = list(table.rows.index), list(table.columns.index)
-    if sheet_share and (side := _clear_winner(sheet_share(rows), sheet_share(columns))):
-        return "columns" if side == "rows" else "rows", f"the sample sheet fits the {side}"
-    if genes is not None:
-        known = set(genes)
-        if side := _clear_winner(len(known.intersection(rows)), len(known.intersection(columns))):
-            return side, f"the {side} have the expected gene names"
+    # The side that a sheet fits holds the samples, so the genes are on the other.
+    by_sheet = sheet and _clear_winner(rows=sheet.share(columns), columns=sheet.share(rows))
+    if by_sheet and isinstance(sheet, Sheet):
+        return by_sheet, "the sample sheet's IDs fit that way"
+    known = set(() if genes is None else genes)
+    if side := _clear_winner(len(known.intersection(rows)), len(known.intersection(columns))):
+        return side, f"the {side} have the expected gene names"
 
     by_names = {_BY_ROWS[identifiers_name(rows)], _BY_COLUMNS[identifiers_name(columns)]} - {None}
-    for header in (table.id_header, *table.rows.columns):
+    for header in (table.id_header, *filter(is_id_header, table.rows.columns)):
         if by_header := _BY_ROWS[header_names(header)]:
             if by_names and by_header not in by_names:
                 raise ValueError(
@@ -38,6 +36,8 @@ def orient(
             return by_header, f"the header says {header!r}"
     if len(by_names) == 1:
         return by_names.pop() or "", f"the names are like {rows[0]!r} and {columns[0]!r}"
+    if by_sheet:
+        return by_sheet, "the CLS file's length fits that way"
     if (len(rows) >= 1000 and len(columns) < 20) or len(rows) >= max(5000, 2 * len(columns)):
         return "rows", f"the table has {len(rows):,} rows and only {len(columns):,} columns"
     raise ValueError(

@@ -7,7 +7,7 @@ from ._grid import HEAD, Grid, trimmed
 from ._notes import Notes, some
 from ._numbers import MISSING, is_code, is_number
 from ._table import Layout, spread
-from ._vocabulary import is_annotation_header, is_id_header, is_summary
+from ._vocabulary import header_names, is_annotation_header, is_id_header, is_summary
 
 
 def plain_layout(grid: Grid, notes: Notes) -> Layout:
@@ -27,7 +27,7 @@ def plain_layout(grid: Grid, notes: Notes) -> Layout:
         raise ValueError(f"no row of numbers follows the header at {grid.place(top)}.")
 
     width = len(trimmed(header))
-    sampled = [grid.cells(row) for row in spread(body, width)]
+    sampled = [grid.cells(row) for row in spread(body, width, 4_000)]
     width = max(width, mode(len(trimmed(cells)) for cells in sampled))
     columns = [[cells[at] for cells in sampled if at < len(cells)] for at in range(width)]
     header, *others = [(cells + [""] * width)[:width] for cells in [header, *block]]
@@ -35,6 +35,10 @@ def plain_layout(grid: Grid, notes: Notes) -> Layout:
     if not values:
         raise ValueError(f"no column under the header at {grid.place(top)} holds numbers.")
     _refuse_values_as_header(grid.place(top), header, id_column, values)
+    if unnamed := [at + 1 for at in values if not header[at]]:
+        raise ValueError(
+            f"column {unnamed[0]} holds numbers, but the header at {grid.place(top)} gives it no name."
+        )
     if annotations:
         notes.add(
             f"Kept as annotations, not as values, the columns {some((header[at] for at in annotations), 10)}."
@@ -45,7 +49,7 @@ def plain_layout(grid: Grid, notes: Notes) -> Layout:
 
 def _sampled_columns(grid: Grid, rows: range) -> list[list[str]]:
     """The cells, by column, of some rows of the usual width."""
-    sampled = [grid.cells(row) for row in spread(rows, len(grid.cells(rows[0])))]
+    sampled = [grid.cells(row) for row in spread(rows, len(grid.cells(rows[0])), 2_000)]
     width = mode(map(len, sampled))
     return [list(column) for column in zip(*(cells for cells in sampled if len(cells) == width), strict=True)]
 
@@ -62,65 +66,66 @@ def _header_block(grid: Grid, columns: list[list[str]]) -> tuple[int, list[list[
     if not numeric:
         grid.fitted(len(grid) - 1, len(trimmed(grid.cells(0))))
         raise ValueError(f"no column holds numbers; {grid.place(-1)} starts {grid.rows[-1].decode()[:60]!r}.")
-    last_used = max(at for at, cells in enumerate(columns) if any(cells))
-    top, block = 0, list[list[str]]()
-    for row in range(min(len(grid), HEAD)):
-        cells = grid.cells(row)
-        # R's write.table leaves out the header's first cell.
-        if (
-            not block
-            and len(trimmed(cells)) == last_used
-            and len(cells) < len(columns) + (last_used + 1 < len(columns))
-        ):
-            cells = cells if is_id_header(cells[0]) and last_used > 1 and 0 not in numeric else ["", *cells]
-        names = [cells[at] for at in numeric if at < len(cells)]
-        if block:
-            is_text = len(names) > 1 and _share_of_numbers(names[1:] if numeric[0] == 0 else names) == 0
-            if len(names) < len(numeric) or not (
-                is_text or (is_id_header(cells[0]) and not is_id_header(block[0][0]))
-            ):
-                break
-            block.append(cells)
-        elif len(cells) >= last_used and 2 * sum(map(bool, names)) > len(numeric) and len(trimmed(cells)) > 1:
-            top, block = row, [cells]
-    if not block:
-        raise ValueError(
-            f"there is no header: {grid.place(0)} does not name the {last_used + 1} columns below it."
-        )
+    width = 1 + max(at for at, cells in enumerate(columns) if any(cells))
+    for top in range(min(len(grid), HEAD)):
+        cells = grid.cells(top)
+        # R's write.table leaves out the header's first cell, and a spreadsheet then pads the other end.
+        lacks_a_cell = len(trimmed(cells)) == width - 1 and (len(cells) < width or numeric[-1] == width - 1)
+        if lacks_a_cell and cells[0] and not (is_id_header(cells[0]) and 1 in numeric and 0 not in numeric):
+            cells = ["", *cells]
+        n_named = sum(bool(cells[at]) for at in numeric if at < len(cells))
+        if len(cells) >= width - 1 and len(trimmed(cells)) > 1 and 2 * n_named > len(numeric):
+            break
+    else:
+        raise ValueError(f"there is no header: {grid.place(0)} does not name the {width} columns below it.")
+    block = [cells]
+    for cells in map(grid.cells, range(top + 1, min(len(grid), HEAD))):
+        names = [cells[at] for at in numeric if 0 < at < len(cells)]
+        is_text = len(names) > 1 and _share_of_numbers(names) == 0
+        if len(cells) < width or not (is_text or (_names_ids(cells) and not _names_ids(block[0]))):
+            break
+        block.append(cells)
     return top, block
+
+
+def _names_ids(cells: list[str]) -> bool:
+    """Whether a row starts as a header does, with a word such as "gene". "sample_ID" does; "BID" does not."""
+    return header_names(cells[0]) is not None and is_id_header(cells[0])
 
 
 def _roles(header: list[str], columns: list[list[str]]) -> tuple[int | None, list[int], list[int]]:
     """The column of identifiers, the annotation columns and the columns of values."""
     annotations, values = list[int](), list[int]()
     for at, (name, cells) in enumerate(zip(header, columns, strict=True)):
-        share = _share_of_numbers(cells)
-        if share is None and not name and not any(cells):
-            continue
-        is_text = share is not None and (share < 0.5 or any(map(is_code, cells)))
-        is_key = at == 0 and (
-            not name
-            or _is_serial(cells)
-            or any(cell not in MISSING and not is_number(cell) for cell in cells[:1])
-        )
-        (annotations if is_text or is_key or is_annotation_header(name) else values).append(at)
+        if name or any(cells):
+            share = _share_of_numbers(cells)
+            # Once the values have begun, text among numbers is a fault, and must not hide a sample.
+            is_text = share is not None and (
+                share == 0 or (share < 0.5 and not values) or any(map(is_code, cells))
+            )
+            is_key = at == 0 and (not name or _is_serial(cells) or _has_names(cells))
+            (annotations if is_text or is_key or is_annotation_header(name) else values).append(at)
     named = [at for at in annotations if is_id_header(header[at])]
-    if annotations and (not values or annotations[0] < values[0]):
-        # R and pandas number the rows in a column without a name, when the identifiers have their own.
-        is_counter = (
-            not header[annotations[0]]
-            and columns[annotations[0]][0] in ("0", "1")
-            and _is_serial(columns[annotations[0]])
-        )
-        if is_counter and len(annotations) > 1 and annotations[1] in named:
-            del annotations[0]
-        first = annotations[0]
-        id_column: int | None = (
-            named[0] if named and is_annotation_header(header[first]) and first not in named else first
-        )
-    else:
-        id_column = named[0] if named else None
+    leading = [at for at in annotations if not values or at < values[0]]
+    # R and pandas number the rows in a column without a name, also when the identifiers have their own.
+    if (
+        leading[:2] == [0, 1]
+        and not header[0]
+        and 1 in named
+        and _is_serial(columns[0])
+        and int(columns[0][0]) < 2
+    ):
+        del annotations[0], leading[0]
+    candidates = (
+        [at for at in leading if at in named or not is_annotation_header(header[at])] + named + leading
+    )
+    id_column = candidates[0] if candidates else None
     return id_column, [at for at in annotations if at != id_column], values
+
+
+def _has_names(cells: list[str]) -> bool:
+    """Whether a first column mixes text with whole numbers, as identifiers can."""
+    return _share_of_numbers(cells) != 1 and all(cell.isdigit() for cell in cells if is_number(cell))
 
 
 def _is_serial(cells: list[str]) -> bool:
@@ -133,7 +138,8 @@ def _refuse_values_as_header(place: str, header: list[str], id_column: int | Non
     names = [header[at] for at in values]
     if id_column is not None and (not header[id_column] or is_id_header(header[id_column])):
         return
-    if _share_of_numbers(names) == 1 and not _is_serial(names) and not any(map(is_code, names)):
+    are_ids = (len(names) >= 5 and _is_serial(names)) or any(map(is_code, names))
+    if _share_of_numbers(names) == 1 and not are_ids:
         raise ValueError(
             f"{place} holds numbers where the header should name the columns. Add a header, or, if these "
             "are names, call the first column 'gene' or 'sample'."

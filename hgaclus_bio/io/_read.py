@@ -85,9 +85,7 @@ def read(
         checksum = background.submit(sha256, path)
         content, file_format = _load(path, table, decimal, notes)
         if isinstance(content, Table):
-            side, reason = (
-                (genes_in, "you said so") if genes_in else orient(content, sheet and sheet.share, genes)
-            )
+            side, reason = (genes_in, "you said so") if genes_in else orient(content, sheet, genes)
             adata = _to_anndata(content, side, notes)
         else:
             adata, side, reason = content, "rows" if is_r_file(path) else "columns", "the format says so"

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from statistics import mode
 
 import pandas as pd
@@ -24,60 +25,44 @@ class Sheet:
         ]
 
     def share(self, names: Sequence[str]) -> float:
-        """The share of `names` that the sheet lists in a column that could be its IDs."""
+        """The share of `names` that the sheet lists as its IDs."""
         count, page, column = self._best_column(names)
-        # Small whole numbers turn up in any column, so they tell nothing unless they are its identifiers.
-        cells = [row[column] for row in self._pages[page][1] if column < len(row)]
-        return (
-            count / len(names)
-            if column == 0 or any(map(is_id_header, cells[:HEAD])) or 2 * count >= len(cells)
-            else 0.0
-        )
+        # Genes numbered 1, 2, 3 turn up in any column of grades, but they do not fill it as IDs would.
+        return count / len(names) if column == 0 or 2 * count >= len(self._pages[page][1]) else 0.0
 
     def annotate(self, names: Sequence[str], notes: Notes) -> pd.DataFrame:
         """The sheet's other columns, with a row for each of `names`."""
-        count, page, id_column = self._best_column(names)
+        _, page, id_column = self._best_column(names)
         grid, rows = self._pages[page]
         ids = [row[id_column] if id_column < len(row) else "" for row in rows]
-        if not count:
-            raise ValueError(
-                f"no column lists the samples. They are {some(names, 3)}; the sheet's first column has {some(ids, 4)}."
-            )
-        id_of = _matches(names, ids)
+        if not (id_of := _matches(names, ids)):
+            raise ValueError(f"no column lists the samples, {some(names, 3)}. The first has {some(ids, 4)}.")
         wanted = set(id_of.values())
         listed = [row for row, cell in enumerate(ids) if cell in wanted]
         top, header = _header(grid, rows, listed)
-        row_of: dict[str, int] = {}
-        for row in (row for row in listed if row > top):
-            if rows[row_of.setdefault(ids[row], row)] != rows[row]:
-                raise ValueError(
-                    f"sample {ids[row]!r} has two different rows, {grid.place(row_of[ids[row]])} and {grid.place(row)}."
-                )
-        for row in sorted({*listed, len(rows) - 1}):
-            if any(rows[row][len(header) :]) or (row == len(rows) - 1 and ids[row] in wanted):
+        row_of: dict[str | None, int] = {}
+        for row in listed:
+            # Empty cells at the end of a row are often left out, but a short last row is a sign of truncation.
+            if any(rows[row][len(header) :]) or row == len(rows) - 1:
                 grid.fitted(row, len(trimmed(header)))
+            if rows[first := row_of.setdefault(ids[row], row)] != rows[row]:
+                raise ValueError(
+                    f"sample {ids[row]!r} has different rows at {grid.place(first)} and {grid.place(row)}."
+                )
         _note_matches(names, id_of, [cell for cell in ids[top + 1 :] if cell and cell not in wanted], notes)
-
-        order = [row_of.get(id_of.get(name, "")) for name in names]
+        order = [row_of.get(id_of.get(name)) for name in names]
         columns = [
             (name, [rows[row][at] if row is not None and at < len(rows[row]) else "" for row in order])
             for at, name in enumerate(header)
             if at != id_column
         ]
         columns = [(name, _one_spelling(name, cells, notes)) for name, cells in columns if name or any(cells)]
-        numeric = (
-            cell
-            for _, cells in columns
-            if 2 * sum(map(is_number, cells)) >= sum(map(bool, cells))
-            for cell in cells
-        )
-        decimal = decimal_mark(numeric, grid.separator, self._decimal)
+        numeric = [cells for _, cells in columns if 2 * sum(map(is_number, cells)) >= sum(map(bool, cells))]
+        decimal = decimal_mark(chain(*numeric), self._decimal, continental=grid.separator == ";")
         for name, cells in columns:
             if (at := _stray_text(cells, decimal)) is not None:
-                place = grid.place(order[at] or 0)
-                notes.warn(
-                    f"The sample sheet's column {name!r} is kept as text: {cells[at]!r} at {place} is not a number."
-                )
+                fault = f"{cells[at]!r} at {grid.place(order[at] or 0)} is not a number"
+                notes.warn(f"The sample sheet's column {name!r} is kept as text: {fault}.")
         return annotation_frame(columns, names, decimal)
 
     def _best_column(self, names: Sequence[str]) -> tuple[int, int, int]:
@@ -140,21 +125,13 @@ def _matches(names: Sequence[str], ids: Sequence[str]) -> dict[str, str]:
 
 def _header(grid: Grid, rows: list[list[str]], listed: list[int]) -> tuple[int, list[str]]:
     """The first row, above any sample, that names the most columns which the samples use."""
-    if not listed:
-        raise ValueError("the IDs differ from the samples' names in ways that match several of them.")
     if not listed[0]:
         raise ValueError(f"{grid.place(0)} is a sample. Add a header that names the columns.")
     width = mode(len(rows[row]) for row in listed)
     used = {at for row in listed for at, cell in enumerate(rows[row]) if cell and at}
     # R's write.table leaves out the header's first cell.
-    heads = [
-        ["", *cells]
-        if len(cells) == width - 1
-        and not is_id_header(cells[0])
-        or len(cells) == width - 1 == max(used, default=0)
-        else cells
-        for cells in rows[: min(listed[0], HEAD)]
-    ]
+    n_named = max(used, default=0)
+    heads = [["", *cells] if len(cells) == n_named else cells for cells in rows[: min(listed[0], HEAD)]]
     scores = [
         len({cell for at, cell in enumerate(cells) if at in used and cell and not is_number(cell)})
         for cells in heads

@@ -16,8 +16,7 @@ from ._annotations import annotation_frame, clean
 from ._grid import Grid
 from ._numbers import MISSING, decimal_mark, to_number
 
-_BLOCK_BYTES = 2**23
-_SAMPLED_CELLS = 20_000
+_BLOCK_CELLS = 500_000
 
 
 @dataclass
@@ -47,23 +46,28 @@ class Table:
     id_header: str = ""
 
 
-def spread(rows: range, width: int) -> range:
-    """Evenly spaced `rows`: enough of them to tell what each of `width` columns holds."""
-    return rows[:: max(1, len(rows) // min(500, max(5, _SAMPLED_CELLS // max(width, 1))))]
+def spread(rows: range, width: int, n_cells: int) -> range:
+    """Evenly spaced `rows` of this `width`, with about `n_cells` in all, but at least five."""
+    return rows[:: max(1, len(rows) // max(5, n_cells // max(width, 20)))]
 
 
 def read_table(grid: Grid, layout: Layout, decimal: str | None) -> Table:
     """Parse the body, in blocks on all cores."""
     if not layout.body or not layout.values:
         raise ValueError("there is a header but no values. The file may be truncated.")
-    sampled = (grid.fitted(row, len(layout.header)) for row in spread(layout.body, len(layout.header)))
-    decimal = decimal_mark((cells[at] for cells in sampled for at in layout.values), grid.separator, decimal)
+    sampled = (
+        grid.fitted(row, len(layout.header)) for row in spread(layout.body, len(layout.header), 20_000)
+    )
+    continental = grid.separator != "," and grid.unit == "line"
+    decimal = decimal_mark(
+        (cells[at] for cells in sampled for at in layout.values), decimal, continental=continental
+    )
     n_rows, n_columns = len(layout.body), len(layout.values)
     require_memory(8 * n_rows * n_columns, f"A {n_rows:,} x {n_columns:,} table", "Use a larger machine.")
     # The shorter side is usually the samples, and each sample's values should lie together.
     values = np.empty((n_rows, n_columns), order="F" if n_rows > n_columns else "C")
     parser = _BlockParser(grid, layout, decimal)
-    blocks = spans(n_rows, max(200, _BLOCK_BYTES // len(grid.rows[layout.body[-1]])))
+    blocks = spans(n_rows, max(100, _BLOCK_CELLS // len(layout.header)))
 
     def parse(block: slice) -> list[list[str]]:
         values[block], texts = parser.parse(layout.body[block])

@@ -5,29 +5,103 @@ from collections.abc import Sequence
 
 from ._annotations import words
 
-_GENE_WORDS = frozenset(
-    "gene genes geneid genename genesymbol probe probes probeid probeset probesetid symbol hugo hgnc ensembl "
-    "entrez entrezid entrezgene feature features transcript transcripts orf yorf protein proteins mirna "
-    "refseq affyid".split()
-)
-_SAMPLE_WORDS = frozenset(
-    "sample samples sampleid samplename cell cells cellid barcode barcodes patient patients patientid "
-    "subject subjects donor specimen case array".split()
-)
-_ID_WORDS = frozenset("id ids name names index identifier accession uid rownames row ref no number".split())
-_SUMMARIES = frozenset(["total", "totals", "grand total", "sum", "mean", "average", "median"])
-# Columns that often hold numbers but never expression. None is a gene's symbol.
-_NUMERIC_ANNOTATIONS = _SUMMARIES | frozenset(
-    "chr chrom chromosome start end stop strand length width gc gweight gorder description "
-    "age sex gender batch class label group cluster subtype grade stage phase time event status os".split()
-)
+_GENE_WORDS = {
+    *(
+        "gene",
+        "genes",
+        "geneid",
+        "genename",
+        "genesymbol",
+        "symbol",
+        "hugo",
+        "hgnc",
+        "ensembl",
+        "refseq",
+        "orf",
+    ),
+    *(
+        "yorf",
+        "entrez",
+        "entrezid",
+        "entrezgene",
+        "probe",
+        "probes",
+        "probeid",
+        "probeset",
+        "probesetid",
+        "affyid",
+    ),
+    *("feature", "features", "transcript", "transcripts", "protein", "proteins", "mirna"),
+}
+_SAMPLE_WORDS = {
+    *(
+        "sample",
+        "samples",
+        "sampleid",
+        "samplename",
+        "cell",
+        "cells",
+        "cellid",
+        "barcode",
+        "barcodes",
+        "array",
+    ),
+    *("patient", "patients", "patientid", "subject", "subjects", "donor", "specimen", "case"),
+}
+_ID_WORDS = {
+    "id",
+    "ids",
+    "name",
+    "names",
+    "index",
+    "identifier",
+    "accession",
+    "uid",
+    "rownames",
+    "ref",
+    "no",
+    "number",
+}
+_SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average", "median"}
+# Columns that often hold numbers but never expression. None is a human gene's symbol.
+_NUMERIC_ANNOTATIONS = _SUMMARIES | {
+    *("chr", "chrom", "chromosome", "start", "end", "stop", "strand", "length", "width", "gc", "description"),
+    *(
+        "age",
+        "sex",
+        "gender",
+        "batch",
+        "class",
+        "label",
+        "group",
+        "grade",
+        "stage",
+        "phase",
+        "time",
+        "event",
+        "status",
+    ),
+    *("os", "cluster", "hgaclus", "subtype", "subtype confidence"),
+}
 _GENE_ID = re.compile(
     r"ENS[A-Z]*[GT]\d{6}|[NX][MR]_\d{5}|ILMN_\d|A_\d\d_P\d|cg\d{8}|Y[A-P][LR]\d{3}[WCwc]|.+_[as]t$"
 )
 _SAMPLE_ID = re.compile(r"GSM\d{3}|TCGA[-.]|GTEX[-.]|[SED]R[RSX]\d{5}|.*[ACGT]{14}")
-_COMMON_GENES = frozenset(
-    "A1BG A2M ACTB B2M BRCA1 CD4 EGFR ERBB2 ESR1 GAPDH KRAS MKI67 MYC PTEN TP53 VIM".split()
-)
+_COMMON_GENES = {
+    "A1BG",
+    "A2M",
+    "ACTB",
+    "B2M",
+    "BRCA1",
+    "EGFR",
+    "ERBB2",
+    "ESR1",
+    "GAPDH",
+    "KRAS",
+    "MYC",
+    "PTEN",
+    "TP53",
+}
 
 
 def header_names(header: str) -> str | None:

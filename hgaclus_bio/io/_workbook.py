@@ -5,13 +5,10 @@ import datetime
 import io
 import re
 import zipfile
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineWorkbook
 
 from ..core.memory import require_memory
 from ._files import read_bytes
@@ -24,24 +21,20 @@ _BYTES_PER_CELL = 64
 def read_worksheets(path: Path, only: str | None = None) -> dict[str, Grid]:
     """Every worksheet that holds something, or `only` that one."""
     content = read_bytes(path)
-    with _refusing_damage():
+    try:
         _require_room(path, content)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        if only is not None and only not in book.sheet_names:
-            raise ValueError(f"there is no worksheet {only!r}, only {book.sheet_names}.")
-        names = book.sheet_names if only is None else [only]
-        grids = {name: _grid(book.get_sheet_by_name(name)) for name in names}
+        names = [name for name in book.sheet_names if only in (None, name)]
+        grids = {name: _grid(book.get_sheet_by_name(name, load_merged_cells=False)) for name in names}
+    except (MemoryError, KeyboardInterrupt):
+        raise
+    except BaseException as error:  # Damage surfaces as any exception, or as a panic in Rust, which is none.
+        raise ValueError(f"the workbook is truncated, damaged or locked ({str(error)[:200]!r}).") from None
+    if only is not None and not grids:
+        raise ValueError(f"there is no worksheet {only!r}, only {book.sheet_names}.")
     if not any(grids.values()):
         raise ValueError("the workbook is empty." if only is None else f"the worksheet {only!r} is empty.")
     return {name: grid for name, grid in grids.items() if grid}
-
-
-@contextmanager
-def _refusing_damage() -> Iterator[None]:
-    try:
-        yield
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError) as error:
-        raise ValueError(f"the workbook is truncated, damaged or locked ({error}).") from None
 
 
 def _require_room(path: Path, content: bytes) -> None:

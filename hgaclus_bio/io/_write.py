@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, TextIO
 
 import pandas as pd
-
 from anndata import AnnData
 
 from ._containers import is_r_file, read_r

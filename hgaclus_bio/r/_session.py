@@ -101,11 +101,9 @@ def _to_r(rinterface: Any, value: Any) -> Any:
         return rinterface.StrSexpVector([value])
     if isinstance(value, bool):
         return rinterface.BoolSexpVector([value])
-    array = np.atleast_1d(value)
-    kind = rinterface.IntSexpVector if array.dtype == np.int32 else rinterface.FloatSexpVector
-    return kind.from_memoryview(
-        memoryview(np.ascontiguousarray(array, np.int32 if array.dtype == np.int32 else float))
-    )
+    if (array := np.atleast_1d(value)).dtype == np.int32:
+        return rinterface.IntSexpVector.from_memoryview(np.ascontiguousarray(array).data)
+    return rinterface.FloatSexpVector.from_memoryview(np.ascontiguousarray(array, float).data)
 
 
 def _from_r(rinterface: Any, value: Any) -> Any:

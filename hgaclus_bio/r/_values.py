@@ -174,12 +174,7 @@ def _pack_column(column: pd.Series) -> Packed | None:
         if (seconds[~missing] % 86400 == 0).all():
             return {"kind": "date", "days": _pack_array(seconds / 86400)}
         return {"kind": "time", "seconds": _pack_array(seconds)}
-    if dtype == object and pd.api.types.infer_dtype(column) in (
-        "boolean",
-        "integer",
-        "floating",
-        "mixed-integer-float",
-    ):
+    if dtype.kind == "O" and pd.api.types.infer_dtype(column) != "string":
         column = column.convert_dtypes()
     if column.dtype.kind == "f":
         return _pack_array(column.to_numpy(float, na_value=np.nan))

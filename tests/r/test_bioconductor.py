@@ -12,10 +12,12 @@ pytestmark = pytest.mark.r
 
 PARTS = """
 set.seed(1)
-m <- matrix(rnorm(36) + rep(c(0, 9), each = 18), 6, dimnames = list(paste0("g", 1:6), c("01005", "é", 'a"b', "d", "e", "f")))
+m <- matrix(rnorm(36) + rep(c(0, 9), each = 18), 6)
+dimnames(m) <- list(paste0("g", 1:6), c("01005", "é", 'a"b', "d", "e", "f"))
 d <- data.frame(
   int = c(1L, NA, 3:6), lgl = c(TRUE, NA, FALSE, TRUE, TRUE, FALSE), dbl = c(0.5, NA, NaN, Inf, 1, 2),
-  chr = c("NA", NA, "", "沧", "x", "y"), none = NA_character_, fct = factor(c("BCR/ABL", NA, "b", "b", "b", "b"), c("b", "unused", "BCR/ABL")),
+  chr = c("NA", NA, "", "沧", "x", "y"), none = NA_character_,
+  fct = factor(c("BCR/ABL", NA, "b", "b", "b", "b"), c("b", "unused", "BCR/ABL")),
   ord = ordered(c(3, 1, NA, 1, 1, 10)), day = as.Date("2020-01-31") + c(0:4, NA), row.names = colnames(m)
 )
 genes <- data.frame(entrez = c(NA, 2:6), row.names = rownames(m))
@@ -32,7 +34,8 @@ MAKE = {
 CONTENT = """content <- function(x) {
   if (is(x, "ExpressionSet")) return(list(
     class(x), mget(c("exprs", "se"), Biobase::assayData(x)), Biobase::pData(x), Biobase::fData(x), x@annotation))
-  list(class(x), as.list(SummarizedExperiment::assays(x)), SummarizedExperiment::colData(x), SummarizedExperiment::rowData(x),
+  list(class(x), as.list(SummarizedExperiment::assays(x)), SummarizedExperiment::colData(x),
+    SummarizedExperiment::rowData(x),
     x@metadata, if (is(x, "SingleCellExperiment")) as.list(SingleCellExperiment::reducedDims(x)))
 };"""
 

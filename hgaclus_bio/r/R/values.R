@@ -63,6 +63,6 @@ unpack <- function(packed) {
       methods::new(class, Dim = packed$dim, i = packed$i, p = packed$p, x = unpack(packed$x))
     },
     frame = structure(items(), row.names = unpack_text(packed$rows), class = "data.frame"),
-    list = items()
+    list = if (length(packed$items)) items() else list()
   )
 }
