@@ -68,7 +68,7 @@ def _by_index(
         values = table.groupby("method")[index].agg(statistic)
         holds, deciding = test(values)
         held += [title] * bool(holds)
-        figures = ", ".join(f"{METHODS[name].title} {values[name]:.3f}" for name in deciding)
+        figures = ", ".join(f"{METHODS[name].title} {values[name]:.4f}" for name in deciding)
         evidence.append(f"{'SD of ' * (statistic == 'std')}{title}: {figures}")
     verdict = FAILS if not held else HOLDS if len(held) == len(_INDICES) else f"holds for {held[0]} only"
     return verdict, "; ".join(evidence)
@@ -125,8 +125,10 @@ def _count(
 
 
 def _recover(table: pd.DataFrame, methods: Names, share: Sequence[float]) -> Verdict:
-    verdict, counts = _count(table, table["ari"] > 1 - SAME, "Runs that place every sample", methods, share)
-    return verdict, f"{counts}; mean ARI {table.loc[table['method'].isin(methods), 'ari'].mean():.3f}"
+    # In a draw whose best partition misplaces a sample, no search can be held to more than that.
+    bar = table.loc[reaching(table), "ari"].max()
+    what = f"Runs as near the true groups as the best partition is (ARI {bar:.3f})"
+    return _count(table, table["ari"] > bar - SAME, what, methods, share)
 
 
 def _stop_short(table: pd.DataFrame, methods: Names, share: Sequence[float]) -> Verdict:

@@ -253,7 +253,8 @@ def _leaders(runs: pd.DataFrame) -> pd.Index:
 
 
 def _titles(methods: Any) -> str:
-    return listing(METHODS[name].title.replace("K-means", "k-means") for name in methods)
+    in_prose = {"kmeans": "k-means", "cowclus": "our reconstruction of COWCLUS"}
+    return listing(in_prose.get(name, METHODS[name].title) for name in methods)
 
 
 def _marked(method: str) -> str:
@@ -263,8 +264,10 @@ def _marked(method: str) -> str:
 def _tally(judged: pd.DataFrame) -> str:
     counts = judged["verdict"].value_counts()
     tested = len(judged) - counts.get(claims.UNTESTABLE, 0)
-    held, failed = counts.get(claims.HOLDS, 0), counts.get(claims.FAILS, 0)
-    partly = tested - held - failed
+    held = counts.get(claims.HOLDS, 0)
+    partly = tested - held - counts.get(claims.FAILS, 0)
     return (
-        f"Of the paper's {tested} testable claims, {held} held, {partly} held in part and {failed} did not."
+        f"The paper's claims held in {held} of {tested} tests"
+        + f", and in part in {partly} more" * bool(partly)
+        + "."
     )

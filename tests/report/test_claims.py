@@ -23,15 +23,15 @@ RUNS = pd.DataFrame(
 @pytest.mark.parametrize(
     ("test", "method", "options", "verdict", "evidence"),
     [
-        ("beat", "hgaclus_paper", {"rivals": ["pam"]}, "holds", "HGACLUS 9.400, PAM 8.900"),
+        ("beat", "hgaclus_paper", {"rivals": ["pam"]}, "holds", "HGACLUS 9.4000, PAM 8.9000"),
         ("beat", "hgaclus_paper", {"rivals": ["pam", "kmeans"]}, "holds for VRC only", "K-means 0.300"),
         ("beat", "hgaclus_paper", {"rivals": ["pam"], "run": "worst"}, "holds for silhouette only", "8.800"),
         ("beat", "kgaclus", {"rivals": ["kmeans"]}, "does not hold", "9.000"),
         ("match", "kgaclus", {"rivals": ["kmeans"]}, "holds", "9.000"),
         ("trail", "cowclus", {"rivals": ["pam", "kmeans"]}, "holds", "COWCLUS 5.500"),
-        ("steady", "hgaclus_paper", {"rivals": ["cowclus"]}, "holds", "HGACLUS 0.849"),
+        ("steady", "hgaclus_paper", {"rivals": ["cowclus"]}, "holds", "HGACLUS 0.8485"),
         ("steady", "hgaclus_paper", {"rivals": ["cowclus", "kgaclus"]}, "does not hold", "KGACLUS 0.000"),
-        ("agree", "kmeans pam", {}, "holds for VRC only", "K-means 9.000, PAM 8.900"),
+        ("agree", "kmeans pam", {}, "holds for VRC only", "K-means 9.0000, PAM 8.9000"),
         ("recover", "kmeans cowclus", {"share": [0.9, 1]}, "does not hold", "COWCLUS in 1 of 2"),
         ("stop_short", "hgaclus_paper", {"share": [0.5, 0.5]}, "holds", "below VRC 10.000"),
         (
