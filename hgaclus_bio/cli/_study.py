@@ -7,6 +7,7 @@ import click
 
 from ._options import Command, Source
 
+_OPTIONAL_TABLES = ("markers", "enrichment", "associations", "cox")
 _OPTIONS = (
     click.option(
         "--gene-sets",
@@ -32,8 +33,10 @@ def study_options(command: Command) -> Command:
     return command
 
 
-def write_study(notebook: str, source: Source, *, markdown: bool, output: Path, **parameters: Any) -> None:
-    """Run `notebook` into `output`, whole or not at all, and print the page's path."""
+def write_study(
+    notebook: str, name: str, source: Source, *, markdown: bool, output: Path, **parameters: Any
+) -> None:
+    """Run `notebook` into `output`, whole or not at all, and print the page's path. Its files start with `name`."""
     from .. import io, report
 
     parameters |= {
@@ -42,7 +45,14 @@ def write_study(notebook: str, source: Source, *, markdown: bool, output: Path, 
         "reading": source.reading,
         "save": not markdown,
     }
-    name = (source.dataset if markdown else None) or "report"
-    with io.atomic_folder(output, inputs=[*source.files, parameters["gene_sets"]]) as folder:
-        page = report.run(notebook, parameters, folder, name=name, markdown=markdown)
+    inputs = [*source.files, parameters["gene_sets"]]
+    is_rerun = not markdown and (output / f"{name}.ipynb").is_file()
+    with io.atomic_folder(output, inputs=inputs) as folder:
+        page_name = (source.dataset if markdown else None) or name
+        page = report.run(notebook, parameters, folder, name=page_name, markdown=markdown)
+        tables = [Path("tables", f"{name}-{table}.csv") for table in _OPTIONAL_TABLES]
+        stale = [output / table for table in tables if is_rerun and not (folder / table).exists()]
+    # A table of the run that this one replaces would pass for one of its results.
+    for table in stale:
+        table.unlink(missing_ok=True)
     click.echo(output / page.name)

@@ -48,10 +48,10 @@ def _names(context: click.Context, parameter: click.Parameter, given: tuple[str,
 def command(source: Source, **parameters: Any) -> None:
     """Find subtypes, and report how sure they are and what they mean.
 
-    Writes report.html, the executed notebook report.ipynb, a row for each sample in subtypes.csv, the model
+    Writes subtypes.html, the executed notebook subtypes.ipynb, a row for each sample in subtypes.csv, the model
     subtypes.h5ad for `hgaclus predict`, and further tables; for an R file also its object with the subtypes added,
     subtypes.rds. Prints the page's path.
     """
     given = {name: parameters.pop(name) for name in _SUBTYPE_OPTIONS}
     options = {name: value for name, value in given.items() if value is not None}
-    write_study("discover", source, options=options, **parameters)
+    write_study("discover", "subtypes", source, options=options, **parameters)

@@ -30,14 +30,21 @@ def _shape(context: click.Context, parameter: click.Parameter, text: str | None)
     show_default=True,
     help="Cluster this many of the most variable genes.",
 )
+@click.option(
+    "--schedule",
+    type=click.Choice(["genecluster", "encode"]),
+    default="genecluster",
+    show_default=True,
+    help="How the map is trained; encode gives tighter clusters and a less smooth map.",
+)
 @study_options
 @seed_option
 def command(source: Source, **options: Any) -> None:
     """Cluster genes by their profiles with HGACLUS, a self-organizing map and k-means.
 
-    Writes report.html, the executed notebook report.ipynb, each gene's clusters in genes.csv and genes.h5ad, and
+    Writes genes.html, the executed notebook genes.ipynb, each gene's clusters in genes.csv and genes.h5ad, and
     prints the page's path.
     """
     if options["shape"] and options["n_clusters"]:
         raise click.UsageError("Give --shape or -k, not both.")
-    write_study("genes", source, **options)
+    write_study("genes", "genes", source, **options)

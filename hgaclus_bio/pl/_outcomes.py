@@ -66,7 +66,7 @@ def survival(
     ax.set(xlim=(0, 1.02 * end), ylim=(0, 1.03), xticks=ticks, ylabel="Share without the event")
     ax.set_xlabel(literal(result["params"]["time"]))
     if np.isfinite(p_value := result["logrank"]["p_value"]):
-        ax.text(0.02, 0.04, f"Log-rank p = {p_value:.2g}", transform=ax.transAxes)
+        ax.text(0.02, 0.04, f"Log-rank {p_text(p_value)}", transform=ax.transAxes)
     legend(ax, {name: colors.get(name, INK) for name in curves}, key)
     return finish(ax, show)
 
@@ -157,6 +157,14 @@ def enrichment(
         ax, {count: swatch(INK, markersize=np.sqrt(area * count), mfc="none") for count in counts}, "Genes"
     )
     return finish(ax, show)
+
+
+def p_text(p_value: float) -> str:
+    """
+    >>> p_text(0.0123), p_text(0)
+    ('p = 0.012', 'p < 1e-300')
+    """
+    return "p < 1e-300" if p_value < 1e-300 else f"p = {p_value:.2g}"
 
 
 def _result(adata: AnnData, key: str, tool: str) -> Any:

@@ -129,10 +129,13 @@ def draw_profiles(genes: AnnData, key: str, caption: str) -> None:
 
 def the_map(genes: AnnData) -> None:
     result = genes.uns["som"]
+    empty = len(result["codebook"]) - len(result["nodes"])
     say(
-        "The map has {shape} nodes, trained for {steps:,} steps with GENECLUSTER's schedule. A gene lies {error:.2f}"
+        "The map has {shape} nodes, trained for {steps:,} steps with {schedule}'s schedule. A gene lies {error:.2f}"
         " from its node on average (the quantisation error), and for {folds:.1%} of the genes the two nearest nodes"
-        " do not touch (the topographic error).",
+        " do not touch (the topographic error).{empty}",
+        schedule=result["params"]["schedule"].upper(),
+        empty=Escaped(f" Nodes that got no gene, here {empty}, are left blank." * bool(empty)),
         shape=" x ".join(map(str, result["params"]["shape"])),
         steps=result["params"]["n_steps"],
         error=result["quantization_error"],
@@ -219,7 +222,7 @@ def save(genes: AnnData) -> None:
     io.write(genes, output("genes.h5ad"))
     if "som_enrichment" in genes.uns:
         tables = {key: genes.uns[f"{key}_enrichment"] for key in METHODS}
-        _passages.save_table("enrichment", pd.concat(tables, names=["method"]).reset_index(0))
+        _passages.save_table("genes-enrichment", pd.concat(tables, names=["method"]).reset_index(0))
 
 
 def _means(genes: AnnData) -> pd.DataFrame:

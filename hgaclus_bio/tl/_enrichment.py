@@ -27,13 +27,12 @@ def enrichment(
     key: str = "subtype",
     gene_symbols: str | None = None,
     background: Iterable[str] | None = None,
-    n_markers: int = 200,
+    markers: pd.DataFrame | None = None,
     min_size: int = 3,
-    layer: str | None = None,
 ) -> pd.DataFrame:
     """Test each cluster's genes for over-representation of gene sets, by the hypergeometric test.
 
-    Where samples were clustered, a cluster's genes are its `markers` with an FDR below 0.05. Where genes were
+    Where samples were clustered, a cluster's genes are its `tl.markers` with an FDR below 0.05. Where genes were
     clustered, so that the sets name the observations, they are its members. With N background genes, K of them
     in the set, and x of the cluster's n in it, the p-value is R's ``phyper(x - 1, K, N - K, n, lower.tail = FALSE)``.
 
@@ -53,12 +52,10 @@ def enrichment(
         A column of gene annotations to match, instead of the names.
     background
         All the measured genes, if `adata` holds only those that passed a filter.
-    n_markers
-        How many markers a cluster of samples has at most.
+    markers
+        What `tl.markers` returned for `adata`, to choose their number or layer. By default they are found anew.
     min_size
         Sets with fewer background genes are not tested.
-    layer
-        The layer to find markers in, instead of ``X``.
 
     Returns
     -------
@@ -73,7 +70,7 @@ def enrichment(
     if axis == "obs":
         lists = pd.DataFrame({"cluster": groups, "id": ids})
     else:
-        found = rank_markers(adata, key, n_markers, layer).query(f"fdr < {MARKER_FDR}")
+        found = (rank_markers(adata, key) if markers is None else markers).query(f"fdr < {MARKER_FDR}")
         lists = pd.DataFrame({"cluster": found["cluster"].astype(groups.dtype), "id": ids[found["position"]]})
     measured = chain(ids, () if background is None else _standard(background, known))
     universe = pd.Index(sorted(set(measured) - {""}))

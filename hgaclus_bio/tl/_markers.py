@@ -7,8 +7,10 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
+from ..pp._matrix import stored
 from ._columns import clusters
 
+N_MARKERS = 200
 _COLUMNS = {
     "cluster": object,
     "gene": object,
@@ -21,7 +23,7 @@ _COLUMNS = {
 
 
 def markers(
-    adata: AnnData, key: str = "subtype", *, n_genes: int = 200, layer: str | None = None
+    adata: AnnData, key: str = "subtype", *, n_genes: int = N_MARKERS, layer: str | None = None
 ) -> pd.DataFrame:
     """Rank the genes that are higher in each cluster than in the rest, by scanpy's Wilcoxon test.
 
@@ -50,13 +52,15 @@ def markers(
     return table
 
 
-def rank_markers(adata: AnnData, key: str, n_genes: int, layer: str | None) -> pd.DataFrame:
+def rank_markers(
+    adata: AnnData, key: str, n_genes: int = N_MARKERS, layer: str | None = None
+) -> pd.DataFrame:
     import scanpy as sc
 
     if n_genes < 1:
         raise ValueError(f"n_genes must be at least 1, not {n_genes!r}.")
     groups = clusters(adata, key)
-    values = adata.X if layer is None else adata.layers[layer]
+    values = stored(adata, layer)
     values = _complete(values[groups.notna().to_numpy()] if groups.hasnans else values)
     groups = groups.dropna()
     codes, sizes = groups.cat.codes.to_numpy(), groups.value_counts(sort=False).to_numpy()

@@ -49,7 +49,8 @@ def som(
     schedule
         "genecluster" (Tamayo et al. 1999): the rate is 0.02 T / (T + 100 i), and the radius falls linearly from
         3 to 0. "encode" (Mortazavi et al. 2013), which suits large maps: the rate decays exponentially from 0.2
-        to 0.01, and the radius to 0.5 from a third of the longer side (15 on a 30 x 45 map; at least 2).
+        to 0.01, and the radius to 0.5 from a third of the longer side (15 on a 30 x 45 map; at least 2). The first
+        gives the smoother map, but may leave nodes empty between distinct groups; the second, tighter clusters.
     n_steps
         T. By default 10,000 for each node, at least 100,000 and at most a million.
     n_runs

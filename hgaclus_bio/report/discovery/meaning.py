@@ -5,6 +5,7 @@ import pandas as pd
 
 from ... import pl
 from ...pl._heatmap import gene_names
+from ...pl._outcomes import p_text
 from ...tl._columns import as_groups
 from .. import _passages
 from .._blocks import Escaped, escape, figure, listing, say, table
@@ -60,7 +61,7 @@ def batch_warning(study: Study) -> Escaped:
         for row in batches.itertuples()
     )
     return Escaped(
-        f"**Warning: the subtypes follow a batch,** namely {figures}. They may be a technical artefact, or the batches"
+        f"**Warning: the subtypes follow a batch variable:** {figures}. They may be a technical artefact, or the batches"
         " may hold different kinds of samples. Check that they also appear within single batches."
     )
 
@@ -84,8 +85,10 @@ def associations(study: Study) -> None:
             "Effect sizes run from 0 to 1: Cramér's V for categories, and epsilon squared (ε²) for numbers. The false"
             " discovery rate (FDR) corrects for the {n} tests.{floor}",
             n=len(tested),
-            floor=" A permuted p-value cannot fall below 1e-05."
-            * int(tested["test"].str.contains("permuted").any()),
+            floor=Escaped(
+                " A permuted p-value cannot fall below 1e-05."
+                * ("chi-squared, permuted" in set(tested["test"]))
+            ),
         )
         shown = {
             "Variable": tested["variable"],
@@ -112,7 +115,7 @@ def associations(study: Study) -> None:
         say(
             "Not tested: {reasons}{more}.",
             reasons="; ".join(reasons),
-            more=" and more" * (len(untested) > _MOST_VARIABLES),
+            more=Escaped(" and more" * (len(untested) > _MOST_VARIABLES)),
         )
 
 
@@ -183,10 +186,8 @@ def _cox_sentence(test: dict[str, float], n_terms: int, adjusted: bool) -> None:
         text += " A number's hazard ratio is for one unit more."
     if test["df"]:
         text += (
-            " The likelihood-ratio test of the subtypes"
-            + ", given the other terms," * adjusted
-            + " has p = {p_value:.2g}."
+            " The likelihood-ratio test of the subtypes" + ", given the other terms," * adjusted + " has {p}."
         )
     if test["n_events"] < _EVENTS_A_TERM * n_terms:
         text += " With under ten events a term, the estimates are rough."
-    say(text, **test)
+    say(text, **test, p=p_text(test["p_value"]))

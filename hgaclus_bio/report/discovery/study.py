@@ -135,7 +135,8 @@ class Study:
         if self.k > 1:
             self.adata.uns[f"{KEY}_markers"] = tl.markers(self.expression, KEY)
         if self.k > 1 and self.gene_sets:
-            self.adata.uns[f"{KEY}_enrichment"] = tl.enrichment(self.expression, key=KEY, **self.gene_sets)
+            found = tl.enrichment(self.expression, key=KEY, markers=self.found("markers"), **self.gene_sets)
+            self.adata.uns[f"{KEY}_enrichment"] = found
 
     def test_annotations(self, seed: int) -> None:
         # Follow-up is censored, so only the survival tests are valid for it.
@@ -186,7 +187,7 @@ class Study:
         tables |= {"criteria": self.result["table"], "cox": (self.found("survival") or {}).get("cox")}
         for name, table in tables.items():
             if table is not None and len(table):
-                _passages.save_table(name, table.drop(columns="position", errors="ignore"))
+                _passages.save_table(f"subtypes-{name}", table.drop(columns="position", errors="ignore"))
 
     def _columns(self, names: Sequence[str], option: str) -> list[str]:
         return [str(column(self.adata, self.renamed.get(name, name), option).name) for name in names]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ... import __version__
+from ...pl._outcomes import p_text
 from .._blocks import Escaped, escape, listing, say
 from .._passages import FDR, title
 from .._provenance import record
@@ -69,9 +70,9 @@ def _survival(study: Study) -> str:
     if (found := study.found("survival")) is None or np.isnan(p_value := found["logrank"]["p_value"]):
         return ""
     differs = "differs" if p_value < FDR else "does not differ detectably"
-    text = f"Survival {differs} between the subtypes (log-rank p = {p_value:.2g}"
+    text = f"Survival {differs} between the subtypes (log-rank {p_text(p_value)}"
     if len(covariates := found["params"]["covariates"]) and found["cox_test"]["df"]:
-        text += f"; p = {found['cox_test']['p_value']:.2g} after adjusting for {escape(listing(covariates))}"
+        text += f"; {p_text(found['cox_test']['p_value'])} after adjusting for {escape(listing(covariates))}"
     return text + ")."
 
 
