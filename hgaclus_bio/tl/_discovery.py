@@ -12,6 +12,7 @@ from ..core.distances import Floats
 from ..core.geometry import Points
 from ..core.scores import Labels, dispersion
 from ..core.search import search
+from ..core.validation.components import squared_of
 from ..core.validation.outliers import isolated
 from ..core.validation.resampling import Pool
 from ..core.validation.survey import LEAST_MEAN_SIZE, Survey, default_range, survey
@@ -56,12 +57,11 @@ def prepare_cohort(
     if company is None:
         return cohort
     linear = cohort.linear - cohort.linear.mean(axis=0)
-    gram = linear @ linear.T
     alone = isolated(cohort.pool.squared, company)
-    alone |= isolated(np.maximum(gram.diagonal()[:, None] + gram.diagonal() - 2 * gram, 0), company)
+    alone |= isolated(squared_of(linear @ linear.T), company)
     if not alone.any():
         return cohort
-    del cohort, linear, gram
+    del cohort, linear
     return _prepare(values[~alone], np.flatnonzero(~alone), names, genes, choices, n_threads)
 
 

@@ -8,7 +8,7 @@ from .._anndata import Selection
 from .._anndata.results import _model
 from ..core.distances import Floats
 from ..core.geometry.source import Source
-from ..core.validation.gap import gram_of
+from ..core.validation.components import gram_of, leading_components
 from ._discovery import Discovery
 from ._preparation import blocks
 from ._reference import Placement, Reference
@@ -81,9 +81,7 @@ def _rate_members(found: Discovery, reference: Reference, coordinates: Floats) -
 
 
 def _principal_axes(coordinates: Floats, squared: Floats) -> tuple[Floats, Floats]:
-    from scipy.linalg import eigh
-
     n, d = coordinates.shape
-    _, scores = eigh(gram_of(squared), subset_by_index=(n - min(COMPONENTS, n - 1, d), n - 1))
+    _, scores = leading_components(gram_of(squared), min(COMPONENTS, n - 1, d))
     centre = coordinates.mean(axis=0)
-    return centre, np.linalg.qr((coordinates - centre).T @ scores[:, ::-1]).Q
+    return centre, np.linalg.qr((coordinates - centre).T @ scores).Q

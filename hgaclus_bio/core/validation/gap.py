@@ -8,6 +8,7 @@ from ..distances import Floats
 from ..random import new_streams
 from ..scores import Labels
 from ..subsets import search_subsets
+from .components import gram_of, squared_of
 from .resampling import Pool
 
 REFERENCES = 20
@@ -29,8 +30,7 @@ def gaps(
     expected = np.empty((REFERENCES, len(partitions)))
     for reference in expected:
         points = (rng.random((n, len(sides))) - 0.5) * sides
-        gram = points @ points.T
-        box = np.maximum(gram.diagonal()[:, None] + gram.diagonal() - 2 * gram, 0).astype(np.float32)
+        box = squared_of(points @ points.T).astype(np.float32)
         for column, k in enumerate(partitions):
             labels = np.arange(n, dtype=np.int32) % k
             if 1 < k < n:
@@ -39,12 +39,6 @@ def gaps(
     observed = [_log_within(squared, labels[rows]) for labels in partitions.values()]
     errors = expected.std(axis=0) * np.sqrt(1 + 1 / REFERENCES)
     return dict(zip(partitions, zip(expected.mean(axis=0) - observed, errors, strict=True), strict=True))
-
-
-def gram_of(squared: Floats) -> Floats:
-    """The inner products of centred points with these squared distances."""
-    means = squared.mean(axis=0, dtype=float)
-    return (means[:, None] + means - means.mean() - squared) / 2
 
 
 def _log_within(squared: Floats, labels: Labels) -> float:

@@ -7,14 +7,15 @@ variance cannot bias it: that sees the covariance alone, which says nothing of a
 """
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..distances import Floats
 from ..scores import Labels
+from .components import leading_components
 
 FLAT = np.sqrt(3)
 """The separation of a uniform continuum, wherever it is cut. Two populations must do better."""
@@ -29,12 +30,25 @@ NULL_ROWS = 120
 Side = NDArray[np.bool_]
 
 
-class Pair(NamedTuple):
-    """Two clusters: their separation, and the unit-length scores and lengths of their leading components."""
+@dataclass
+class Pair:
+    """Two clusters: the unit-length scores and the lengths of the components that stand out of their noise."""
 
-    separation: float
     scores: Floats
     lengths: Floats
+    side: Side
+    rng: np.random.Generator
+
+    @cached_property
+    def separation(self) -> float:
+        if not len(self.lengths) or min(self.side.sum(), (~self.side).sum()) < LEAST_MEMBERS:
+            return 0.0
+        return float(_separation(self.scores[None], self.lengths, self.side[None])[0])
+
+    @cached_property
+    def p_value(self) -> float:
+        beaten = (_null(self, self.rng) >= self.separation).sum() if self.separation else NULL_DRAWS
+        return (beaten + 1) / (NULL_DRAWS + 1)
 
 
 @dataclass
@@ -45,27 +59,22 @@ class SplitTest:
     coordinates: Floats | None
     rng: np.random.Generator
     _pairs: dict[bytes, Pair] = field(default_factory=dict)
-    _p_values: dict[bytes, float] = field(default_factory=dict)
 
     def weakest(self, labels: Labels) -> tuple[float, float]:
         """The least separation of any two clusters, and the largest p-value; that pair's own if it is flat."""
-        pairs = {}
-        for a, b in combinations(range(labels.max() + 1), 2):
-            rows = np.flatnonzero((labels == a) | (labels == b))
-            side = labels[rows] == labels[rows[0]]
-            if (name := rows.tobytes() + side.tobytes()) not in self._pairs:
-                self._pairs[name] = self._measure(rows, side)
-            pairs[name] = self._pairs[name].separation
-        least = min(pairs, key=pairs.__getitem__)
-        return pairs[least], max(map(self._p_value, pairs if pairs[least] >= FLAT else [least]))
+        pairs = [self._pair(labels == a, labels == b) for a, b in combinations(range(labels.max() + 1), 2)]
+        pairs.sort(key=lambda pair: pair.separation)
+        least = pairs[0].separation
+        return least, max(pair.p_value for pair in (pairs if least >= FLAT else pairs[:1]))
 
-    def _measure(self, rows: NDArray[np.intp], side: Side) -> Pair:
-        variances, scores = _components(self.gram[np.ix_(rows, rows)], self.rng)
-        kept = variances > max(self._noise_edge(rows), 1e-6 * variances.max())
-        scores, lengths = scores[:, kept], np.sqrt(variances[kept])
-        if not kept.any() or min(side.sum(), (~side).sum()) < LEAST_MEMBERS:
-            return Pair(0.0, scores, lengths)
-        return Pair(float(_separation(scores[None], side[None])[0]), scores, lengths)
+    def _pair(self, first: Side, second: Side) -> Pair:
+        # Most pairs recur from one k to the next.
+        if (name := b"".join(sorted([first.tobytes(), second.tobytes()]))) not in self._pairs:
+            rows = np.flatnonzero(first | second)
+            variances, scores = leading_components(self.gram[np.ix_(rows, rows)], COMPONENTS)
+            kept = variances > max(self._noise_edge(rows), 1e-6 * variances[0])
+            self._pairs[name] = Pair(scores[:, kept], np.sqrt(variances[kept]), first[rows], self.rng)
+        return self._pairs[name]
 
     def _noise_edge(self, rows: NDArray[np.intp]) -> float:
         """The largest eigenvalue that independent genes would give (Marchenko and Pastur)."""
@@ -76,25 +85,6 @@ class SplitTest:
         if total == 0 or total**2 < FEW_GENES * (squares @ squares):
             return 0.0
         return total / freedom * (1 + np.sqrt(freedom * (squares @ squares)) / total) ** 2
-
-    def _p_value(self, name: bytes) -> float:
-        if name not in self._p_values:
-            pair = self._pairs[name]
-            beaten = NULL_DRAWS if pair.separation == 0 else (_null(pair, self.rng) >= pair.separation).sum()
-            self._p_values[name] = (beaten + 1) / (NULL_DRAWS + 1)
-        return self._p_values[name]
-
-
-def _components(gram: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """The leading eigenvalues and vectors of a Gram matrix, once it is centred."""
-    from scipy.sparse.linalg import eigsh
-
-    means = gram.mean(axis=0)
-    gram = gram - means - (means - means.mean())[:, None]
-    if len(gram) > 100 and gram.any():
-        return eigsh(gram, COMPONENTS, which="LA", v0=rng.normal(size=len(gram)), tol=1e-6)
-    variances, scores = np.linalg.eigh(gram)
-    return variances[-COMPONENTS:], scores[:, -COMPONENTS:]
 
 
 def _null(pair: Pair, rng: np.random.Generator) -> Floats:
@@ -114,12 +104,17 @@ def _null(pair: Pair, rng: np.random.Generator) -> Floats:
         sides = _nearer(_along(points, sides), sides)
     sizes = sides.sum(axis=-1)
     between = (_along(points, sides) * sides).sum(axis=-1) / np.maximum(sizes * (sides.shape[-1] - sizes), 1)
-    return _separation(scores, sides[between.argmax(axis=0), np.arange(NULL_DRAWS)])
+    return _separation(scores, pair.lengths, sides[between.argmax(axis=0), np.arange(NULL_DRAWS)])
 
 
-def _separation(scores: Floats, sides: Side) -> Floats:
-    """For a stack of cuts. `scores` are orthonormal, so the line between the two means is the discriminant."""
-    along = _along(scores, sides)
+def _separation(scores: Floats, lengths: Floats, sides: Side) -> Floats:
+    """For a stack of cuts, along the line between the two means.
+
+    Components longer than the one that carries the cut are shrunk to its length, as a discriminant would. Shorter
+    ones are not stretched: they hold the curvature of a continuum, from which a step could be pieced together.
+    """
+    carrier = (np.abs(sides[:, None].astype(scores.dtype) @ scores) * lengths).argmax(axis=-1)
+    along = _along(scores * np.minimum(lengths / lengths[carrier][..., None], 1).astype(scores.dtype), sides)
     sides = _nearer(along, sides)
     (n1, mean1, sd1), (n2, mean2, sd2) = _moments(along, sides), _moments(along, ~sides)
     gap = mean1 - mean2

@@ -7,13 +7,14 @@ import numpy as np
 
 from ..distances import Floats
 from ..scores import Labels, dispersion, silhouettes
+from .components import gram_of
 from .consensus import Consensus, consensus
-from .gap import gaps, gram_of
+from .gap import gaps
 from .resampling import Pool
 from .splits import FLAT, SplitTest
 
-FIRST_LEVEL, LATER_LEVEL = 0.02, 0.1
-"""The p-value that k = 2 needs of its one pair, and that a larger k needs of every pair."""
+FIRST_LEVEL, LATER_LEVEL = 0.02, 0.15
+"""The p-value that every pair needs for the first claim of subtypes, and once a smaller k is supported."""
 MOST_CLUSTERS = 10
 LEAST_MEAN_SIZE = 4
 
@@ -46,11 +47,12 @@ def survey(
     if linear is not None:
         linear = linear - linear.mean(axis=0)
     test = SplitTest(gram_of(pool.squared) if linear is None else linear @ linear.T, linear, test_rng)
-    gap, table, resampled = gaps(pool, partitions, gap_rng), [], {}
+    table: list[dict[str, Any]] = []
+    gap, resampled = gaps(pool, partitions, gap_rng), {}
     for k, labels in partitions.items():
         resampled[k] = consensus(pool, labels, n_resamples, resampling_rng)
         separation, p_value = test.weakest(labels) if k > 1 else (np.nan, np.nan)
-        level = FIRST_LEVEL if k == 2 else LATER_LEVEL
+        level = LATER_LEVEL if any(row["supported"] for row in table) else FIRST_LEVEL
         table.append(
             {
                 "k": k,
