@@ -40,8 +40,8 @@ def choose_k(
 
     The verdict is the largest k at which every two clusters are separated. That needs
     ``|mean1 - mean2| / (sd1 + sd2)`` along their discriminant to reach sqrt(3), the value for a flat continuum,
-    and to beat single populations with the same correlation among genes and the same skewness: p <= 0.02 at
-    k = 2, and p <= 0.1 for every pair at a larger k. The other criteria are shown and do not vote, since each
+    and to beat single populations with the same correlation among genes and the same skewness: p <= 0.02 for
+    every pair, or p <= 0.15 once a smaller k is supported. The other criteria are shown and do not vote, since each
     prefers some k > 1 in a single population.
 
     Samples that stand alone or in a pair, far from all others, are set aside first. Past 2,000 samples, a random

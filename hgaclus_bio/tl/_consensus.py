@@ -32,7 +32,7 @@ def consensus(
 ) -> AnnData | None:
     """Cluster many resamples with HGACLUS, for each k, and see what holds (Monti et al. 2003).
 
-    Each resample is 80% of the samples, at most 800, on distances that are computed once. Batches of resamples
+    Each resample is 80% of the samples, at most 500, on distances that are computed once. Batches of resamples
     run on threads, or on the backend of `joblib.parallel_config`, such as Dask. Past 2,000 samples they are drawn
     from a fixed 2,000, every sample is still rated, and no matrix is written.
 
@@ -96,9 +96,7 @@ def consensus(
     pool = Pool.of(geometry, pool_rows(geometry.n, random))
     searched = pool.distances if pool.n == geometry.n else geometry
     partitions = {k: search(searched, k, random).labels for k in counts}
-    resampled = {}
-    for k, labels in partitions.items():
-        resampled[k] = core.consensus(pool, labels, n_resamples, random)
+    resampled = core.consensus(pool, partitions, n_resamples, random)
 
     adata = slots.target(adata, copy)
     for earlier in slots.earlier_counts(adata, key):

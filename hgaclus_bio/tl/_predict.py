@@ -164,11 +164,9 @@ def _check_scale(source: Source, preparation: Preparation) -> None:
     if not len(values := values[~np.isnan(values).all(axis=1)]):
         return
     scale, peak = recognise_scale(values), np.median(pd.DataFrame(values).max(axis=1))
-    if (scale == "log") != (
-        preparation.scale == "log"
-    ) and not preparation.peak / 10 < peak < 10 * preparation.peak:
-        if preparation.peak > 0:
-            raise ValueError(
-                f"The reference had {preparation.scale} values, up to about {preparation.peak:,.4g}, and these "
-                f"look like {scale} values, up to about {peak:,.4g}. Give both on the same scale."
-            )
+    far = preparation.peak > 0 and not preparation.peak / 10 < peak < 10 * preparation.peak
+    if far and (scale == "log") != (preparation.scale == "log"):
+        raise ValueError(
+            f"The reference had {preparation.scale} values, up to about {preparation.peak:,.4g}, and these look "
+            f"like {scale} values, up to about {peak:,.4g}. Give both on the same scale."
+        )

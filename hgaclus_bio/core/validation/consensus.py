@@ -1,22 +1,24 @@
 """What resamples say about one partition: consensus, PAC, Jaccard stability, votes and Lange's stability."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..distances import Floats
+from ..memory import require_memory
 from ..scores import Labels
 from ..threads import spans
 from .resampling import Centroids, Pool, best_matches, overlaps
 
 SHARE = 0.8
 """Of the pool, in each resample."""
-MOST_ROWS = 800
+MOST_ROWS = 500
 """In a resample. Where that is under `SHARE`, the other rows join their nearest cluster and count as well."""
 AMBIGUOUS = (0.1, 0.9)
 HALVINGS = 100
-_AT_ONCE = 250
+_VALUES_AT_ONCE = 2**22
 _OUTSIDE_VOTERS = 50
 
 
@@ -34,71 +36,73 @@ def resample_size(n: int) -> int:
     return min(int(SHARE * n), MOST_ROWS)
 
 
-def consensus(pool: Pool, labels: Labels, n_resamples: int, rng: np.random.Generator) -> Consensus:
-    """Resample the pool, and judge `labels`, which cover the pool or else its whole geometry."""
-    k, n, size = int(labels.max()) + 1, pool.n, resample_size(pool.n)
-    reference = labels if len(labels) == n else labels[pool.rows]
+def consensus(
+    pool: Pool, partitions: Mapping[int, Labels], n_resamples: int, rng: np.random.Generator
+) -> dict[int, Consensus]:
+    """Judge each partition, of the pool or else of its whole geometry, by the same resamples."""
+    size, half = resample_size(pool.n), min(pool.n // 2, MOST_ROWS)
+    require_memory(4 * n_resamples * size * (len(partitions) + 2), f"{n_resamples:,} resamples", "Take fewer.")
+    subsets = pool.draw(n_resamples, size, rng)
+    halves = pool.draw(min(n_resamples, HALVINGS), 2 * half, rng).reshape(2 * min(n_resamples, HALVINGS), half)
+    found = iter(pool.cluster([(rows, k) for k in partitions for rows in (subsets, halves)], rng))
+    results = {}
+    for k, labels in partitions.items():
+        in_subsets, in_halves = next(found), next(found)
+        reference = labels if len(labels) == pool.n else labels[pool.rows]
+        tables = overlaps(in_subsets, reference[subsets], k)
+        matches = best_matches(tables)
+        matrix, pac, votes = _count(pool, subsets, in_subsets, matches)
+        if len(labels) > pool.n:
+            inside, votes = votes, _outside_votes(pool, subsets, in_subsets, matches)
+            votes[pool.rows] = inside
+        stability = _lange_stability(pool, halves, in_halves, k, rng) if 1 < k < half else np.nan
+        results[k] = Consensus(matrix, pac, stability, _jaccard(tables), votes)
+    return results
+
+
+def _count(pool: Pool, subsets: Labels, found: Labels, matches: NDArray[np.intp]) -> tuple[Floats, float, Floats]:
+    """The consensus matrix, PAC, and each row's shares of the votes."""
+    n, k = pool.n, matches.shape[1]
     together, counted = np.zeros((2, n, n), np.float32)
     votes, unseen_votes = np.zeros((2, n, k))
-    jaccard, present = np.zeros((2, k))
-    outside = None
-    for span in spans(n_resamples, _AT_ONCE):
-        subsets = pool.draw(span.stop - span.start, size, rng)
-        found = pool.cluster(subsets, k, rng)
-        centroids, each = Centroids.of(pool.squared, subsets, found, k), np.arange(len(subsets))[:, None]
-        drawn = centroids.members.sum(axis=1)
+    for span in spans(len(subsets), max(1, _VALUES_AT_ONCE // (n * k))):
+        centroids = Centroids.of(pool.squared, subsets[span], found[span], k)
+        members, drawn = centroids.members.reshape(-1, n), centroids.members.sum(axis=1)
         placed = centroids.assign(pool.squared)
-        placed[each, subsets] = found
-
-        if size < int(SHARE * n):
+        np.put_along_axis(placed, subsets[span], found[span], axis=1)
+        if subsets.shape[1] < int(SHARE * n):
             members = (placed[:, None] == np.arange(k)[:, None]).reshape(-1, n).astype(np.float32)
-            counted += len(subsets)
+            counted += len(placed)
         else:
-            members = centroids.members.reshape(-1, n)
             counted += drawn.T @ drawn
         together += members.T @ members
-
-        tables = overlaps(found, reference[subsets], k)
-        sizes = tables.sum(axis=1)
-        unions = tables.sum(axis=2)[..., None] + sizes[:, None] - tables
-        jaccard += (tables / np.maximum(unions, 1)).max(axis=1).sum(axis=0)
-        present += (sizes > 0).sum(axis=0)
-
-        matches = best_matches(tables)
-        chosen = matches[each, placed]
+        chosen = np.take_along_axis(matches[span], placed, axis=1)
         votes += _tally(chosen, k)
         unseen_votes += _tally(chosen, k, 1 - drawn)
-        if len(labels) > n and outside is None:
-            outside = _outside_votes(pool, subsets, found, matches)
 
-    # A row that took part pulls its own cluster toward it, so the resamples that left it out decide. All the
-    # resamples together count as one more vote, which serves a row that was never left out.
-    shares = (unseen_votes + votes / n_resamples) / (unseen_votes.sum(axis=1, keepdims=True) + 1)
-    if outside is not None:
-        outside[pool.rows] = shares
     matrix = together / np.maximum(counted, 1)
     np.fill_diagonal(matrix, 1)
     np.fill_diagonal(counted, 0)
     ambiguous = (matrix > np.float32(AMBIGUOUS[0])) & (matrix <= np.float32(AMBIGUOUS[1]))
-    return Consensus(
-        matrix,
-        np.count_nonzero(ambiguous) / max(np.count_nonzero(counted), 1),
-        lange_stability(pool, k, min(n_resamples, HALVINGS), rng),
-        np.divide(jaccard, present, out=np.full(k, np.nan), where=present > 0),
-        shares if outside is None else outside,
-    )
+    # A row that took part pulls its own cluster toward it, so the resamples that left it out decide. All the
+    # resamples together count as one more vote, which serves a row that was never left out.
+    shares = (unseen_votes + votes / len(subsets)) / (unseen_votes.sum(axis=1, keepdims=True) + 1)
+    return matrix, np.count_nonzero(ambiguous) / max(np.count_nonzero(counted), 1), shares
 
 
-def lange_stability(pool: Pool, k: int, count: int, rng: np.random.Generator) -> float:
+def _jaccard(tables: NDArray[np.intp]) -> Floats:
+    """Each cluster's mean similarity to its best match, over the resamples that hold some of it (Hennig 2007)."""
+    sizes = tables.sum(axis=1)
+    unions = tables.sum(axis=2)[..., None] + sizes[:, None] - tables
+    with np.errstate(invalid="ignore"):
+        return (tables / np.maximum(unions, 1)).max(axis=1).sum(axis=0) / (sizes > 0).sum(axis=0)
+
+
+def _lange_stability(pool: Pool, halves: Labels, found: Labels, k: int, rng: np.random.Generator) -> float:
     """One minus the instability of Lange et al. (2004): 1 if halves of the rows always agree, 0 at chance."""
-    half = min(pool.n, MOST_ROWS) // 2
-    if not 1 < k < half:
-        return np.nan
-    halves = pool.draw(count, 2 * half, rng).reshape(-1, half)
-    found = pool.cluster(halves, k, rng)
     predicted = Centroids.of(pool.squared, halves[::2], found[::2], k).assign(pool.squared)
     observed = _disagreement(np.take_along_axis(predicted, halves[1::2], axis=1), found[1::2], k)
-    first, second = rng.integers(k, size=(2, HALVINGS, half))
+    first, second = rng.integers(k, size=(2, HALVINGS, halves.shape[1]))
     return 1 - observed / _disagreement(first, second, k)
 
 

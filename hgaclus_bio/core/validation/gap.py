@@ -9,7 +9,7 @@ from ..random import new_streams
 from ..scores import Labels
 from ..subsets import search_subsets
 from .components import gram_of, squared_of
-from .resampling import Pool
+from .resampling import Pool, short_search
 
 REFERENCES = 20
 GAP_ROWS = 400
@@ -34,7 +34,7 @@ def gaps(
         for column, k in enumerate(partitions):
             labels = np.arange(n, dtype=np.int32) % k
             if 1 < k < n:
-                labels = search_subsets(box, np.arange(n)[None], k, new_streams(rng, 1), pool.effort)[0][0]
+                labels = search_subsets(box, np.arange(n)[None], k, new_streams(rng, 1), short_search(k))[0][0]
             reference[column] = _log_within(box, labels)
     observed = [_log_within(squared, labels[rows]) for labels in partitions.values()]
     errors = expected.std(axis=0) * np.sqrt(1 + 1 / REFERENCES)

@@ -1,5 +1,6 @@
 """Repeat a short HGACLUS search on many subsets of one matrix of squared distances."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -19,9 +20,12 @@ from ..threads import spans
 
 POOL_ROWS = 2000
 """The most rows that resamples are drawn from, and so the side of the largest matrix."""
-SHORT_SEARCH = (6, 12)
-"""The population, and the stall in children. Each search starts cold: a warm start makes noise look stable."""
 _BATCH_PAIRS = 2**21
+
+
+def short_search(k: int) -> tuple[int, int]:
+    """The population, and the stall in children. Each search starts cold: a warm start makes noise look stable."""
+    return 3, min(2 * k - 3, 12)
 
 
 def pool_rows(n: int, rng: np.random.Generator) -> NDArray[np.intp]:
@@ -38,7 +42,8 @@ class Pool:
     squared: Floats
     angular: bool
     """Whether the rows are unit vectors, as under correlation."""
-    effort: tuple[int, int] | None = SHORT_SEARCH
+    short: bool = True
+    """False gives each resample the full search, to check the short one against."""
 
     @classmethod
     def of(cls, geometry: Geometry, rows: NDArray[np.intp]) -> "Pool":
@@ -76,28 +81,30 @@ class Pool:
 
     def draw(self, count: int, size: int, rng: np.random.Generator) -> Labels:
         """`count` subsets of `size` rows, each in random order."""
-        return np.array([rng.permutation(self.n)[:size] for _ in range(count)], np.int32)
+        return np.array([rng.choice(self.n, min(size, self.n), replace=False) for _ in range(count)], np.int32)
 
-    def cluster(self, subsets: Labels, k: int, rng: np.random.Generator) -> Labels:
-        """The labels of each subset. Batches go through joblib: on threads, unless a backend is configured."""
-        count, size = subsets.shape
-        if k in (1, size):
-            return np.tile(np.arange(size, dtype=np.int32) % k, (count, 1))
-        streams, batches = (
-            new_streams(rng, count),
-            spans(count, int(np.clip(_BATCH_PAIRS // size**2, 8, 125))),
-        )
-        n_jobs = self.geometry.n_threads
-        results = Parallel(n_jobs, prefer="threads", return_as="generator", batch_size=1)(
-            delayed(search_subsets)(self.squared, subsets[batch], k, streams[batch], self.effort)
-            for batch in batches
-        )
-        found = []
-        with Progress(f"Resampling, k = {k}", count, "resample") as progress:
-            for labels, _ in results:
-                found.append(labels)
+    def cluster(self, jobs: Sequence[tuple[Labels, int]], rng: np.random.Generator) -> list[Labels]:
+        """For each stack of subsets and its k, the labels of each subset.
+
+        All batches go through one joblib call: on threads, unless another backend is configured.
+        """
+        found = [np.empty_like(subsets) for subsets, _ in jobs]
+        places, tasks = [], []
+        for labels, (subsets, k) in zip(found, jobs, strict=True):
+            count, size = subsets.shape
+            if not 1 < k < size:
+                labels[:] = np.arange(size) % k
+                continue
+            streams, effort = new_streams(rng, count), short_search(k) if self.short else None
+            for batch in spans(count, int(np.clip(_BATCH_PAIRS // size**2, 8, 250))):
+                places.append(labels[batch])
+                tasks.append(delayed(search_subsets)(self.squared, subsets[batch], k, streams[batch], effort))
+        parallel = Parallel(self.geometry.n_threads, prefer="threads", return_as="generator", batch_size=1)
+        with Progress("Resampling", sum(map(len, places)), "resample") as progress:
+            for (labels, _), place in zip(parallel(tasks), places, strict=True):
+                place[:] = labels
                 progress.advance(len(labels))
-        return np.concatenate(found)
+        return found
 
 
 @dataclass(frozen=True)

@@ -48,9 +48,8 @@ def survey(
         linear = linear - linear.mean(axis=0)
     test = SplitTest(gram_of(pool.squared) if linear is None else linear @ linear.T, linear, test_rng)
     table: list[dict[str, Any]] = []
-    gap, resampled = gaps(pool, partitions, gap_rng), {}
+    gap, resampled = gaps(pool, partitions, gap_rng), consensus(pool, partitions, n_resamples, resampling_rng)
     for k, labels in partitions.items():
-        resampled[k] = consensus(pool, labels, n_resamples, resampling_rng)
         separation, p_value = test.weakest(labels) if k > 1 else (np.nan, np.nan)
         level = LATER_LEVEL if any(row["supported"] for row in table) else FIRST_LEVEL
         table.append(

@@ -1,0 +1,73 @@
+import anndata as ad
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from populations import planted
+
+import hgaclus_bio as hb
+
+PLOTS = ("consensus", "criteria", "tracking", "confidence")
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")
+
+
+@pytest.fixture(scope="module")
+def cohort(tmp_path_factory):
+    adata, path = planted([20, 12, 8]), tmp_path_factory.mktemp("plots") / "a.h5ad"
+    adata = adata[np.random.default_rng(0).permutation(40)].copy()
+    adata.X[5] *= 10
+    adata.obs["$x^$"] = np.where(adata.obs["label"] == "0", "BCR/ABL", r"$\oops$")
+    hb.tl.subtypes(adata, max_clusters=5, n_resamples=30)
+    hb.tl.consensus(adata, [4, 7], 30)
+    adata.write_h5ad(path)
+    return ad.read_h5ad(path)
+
+
+def test_the_heatmap_is_in_blocks_under_its_strips(cohort):
+    ax = hb.pl.consensus(cohort, annotations=["$x^$"], show=False)
+    ax.figure.canvas.draw()
+    labels = np.sort(cohort.obs["subtype"][~cohort.obs["subtype_outlier"]].astype(int))
+    np.testing.assert_allclose(ax.images[0].get_array(), labels[:, None] == labels, atol=0.2)
+    assert len(ax.images) == 3 and hb.pl.consensus(cohort, 7, show=False).get_title() == "Consensus at k = 7"
+    with pytest.raises(ValueError, match=r"which has \[3\]"):
+        hb.pl.consensus(cohort, 5)
+
+
+def test_criteria_draw_the_table(cohort):
+    axes = hb.pl.criteria(cohort, show=False)
+    np.testing.assert_allclose(axes[1].lines[0].get_ydata().astype(float), cohort.uns["subtype"]["table"]["vrc"])
+    assert len(axes) == 6 and len(hb.pl.criteria(cohort, "consensus", show=False)) == 2
+
+
+def test_a_cluster_keeps_its_colour_as_k_grows(cohort):
+    image = hb.pl.tracking(cohort, show=False).images[0].get_array()
+    assert [len(set(row)) for row in image] == [1, 2, 3, 4, 5] and image.shape[1] == 39
+    assert (image[1] == image[2]).mean() > 0.6
+
+
+def test_confidence_shows_each_sample_and_the_outlier(cohort):
+    _, ax = plt.subplots()
+    assert hb.pl.confidence(cohort, ax=ax, show=False) is ax
+    drawn = np.concatenate([patch.get_data().values for patch in ax.patches])
+    np.testing.assert_allclose(np.sort(drawn), np.sort(cohort.obs["subtype_confidence"]))
+    assert "outlier" in [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+@pytest.mark.parametrize("plot", PLOTS)
+@pytest.mark.parametrize("n_clusters", [None, 2])
+def test_one_population_or_one_k_can_be_drawn(plot, n_clusters):
+    adata = planted([20])
+    hb.tl.subtypes(adata, n_clusters, n_resamples=5)
+    ax = np.ravel(getattr(hb.pl, plot)(adata, show=False))[0]
+    ax.figure.canvas.draw()
+    assert ax.has_data()
+
+
+@pytest.mark.parametrize("plot", PLOTS)
+def test_a_missing_result_is_named(plot):
+    with pytest.raises(KeyError, match="subtype"):
+        getattr(hb.pl, plot)(planted([5]))

@@ -1,0 +1,135 @@
+from pathlib import Path
+
+import anndata as ad
+import numpy as np
+import pandas as pd
+import pytest
+from anndata import AnnData
+from populations import counts, planted
+from scipy import sparse
+from scipy.spatial.distance import cdist
+
+import hgaclus_bio as hb
+
+SAVED = sorted((Path(__file__).parents[1] / "saved").glob("*.h5ad"))
+
+
+@pytest.fixture(scope="module")
+def cohorts():
+    both = planted([60, 40, 20], effect=2.5)
+    both.X = counts(np.random.default_rng(0), 0.5 * both.X).astype(float)
+    reference, new = both[::2].copy(), both[1::2].copy()
+    hb.tl.subtypes(reference, 3, n_resamples=20)
+    return reference, new
+
+
+def predicted(new, reference, key="subtype", **options):
+    return hb.tl.predict(new, reference, key, copy=True, **options).obs
+
+
+def test_new_counts_are_placed_whatever_their_depth_order_and_company(cohorts, tmp_path):
+    reference, new = cohorts
+    expected = predicted(new, reference)
+    assert expected["subtype"].tolist() == new.obs["label"].tolist()
+    assert expected["subtype_confidence"].min() > 0.9 and not expected["subtype_outlier"].any()
+    extra = AnnData(np.full((60, 2), 1e6), var=pd.DataFrame(index=["spike1", "spike2"]), obs=new.obs)
+    changed = ad.concat([new[:, ::-1], extra], axis=1, merge="first")
+    changed.X = sparse.csr_matrix(changed.X * 7)
+    reference.write_h5ad(tmp_path / "a.h5ad")
+    pd.testing.assert_frame_equal(predicted(changed, tmp_path / "a.h5ad"), expected, check_categorical=False, check_dtype=False)
+    pd.testing.assert_frame_equal(predicted(new[[41]], reference), expected.iloc[[41]], check_categorical=False, check_dtype=False)
+
+
+def test_missing_genes_are_named_and_too_many_refused(cohorts):
+    reference, new = cohorts
+    fewer = new[:, np.arange(300) % 3 > 0].copy()
+    fewer.X[0, :20] = np.nan
+    with pytest.warns(UserWarning, match="100 of the reference's 300 genes are missing: 'gene0', 'gene3'"):
+        hb.tl.predict(fewer, reference)
+    assert fewer.obs["subtype"].tolist() == new.obs["label"].tolist() and fewer.obs["subtype_outlier"].sum() <= 1
+    assert list(fewer.uns["subtype_prediction"]["missing_genes"]) == list(new.var_names[::3])
+    with pytest.raises(ValueError, match="too many"):
+        predicted(new[:, 250:], reference)
+    fewer.X[5, 10:] = np.nan
+    with pytest.warns(UserWarning), pytest.raises(ValueError, match="'11' lack over half"):
+        predicted(fewer, reference)
+
+
+def test_a_sample_unlike_every_cluster_is_marked(cohorts):
+    reference, new = cohorts[0], cohorts[1].copy()
+    new.X[2] = new.X[2, ::-1].copy()
+    rated = predicted(new, reference)
+    assert np.flatnonzero(rated["subtype_outlier"]).tolist() == [2] and rated["subtype_confidence"].iloc[2] == 0
+
+
+def test_logarithms_are_refused_where_the_reference_had_counts(cohorts):
+    reference, new = cohorts[0], cohorts[1].copy()
+    new.X = np.log2(new.X + 1)
+    with pytest.raises(ValueError, match="same scale"):
+        hb.tl.predict(new, reference)
+    assert list(new.obs) == ["label"]
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "correlation", "spearman", "cosine", "manhattan"])
+def test_under_each_metric_a_sample_joins_the_nearest_medoid(metric):
+    from scipy.stats import rankdata
+
+    reference, new = planted([15, 15, 10], effect=0.7), planted([10, 10, 10], seed=1, effect=0.7)
+    hb.tl.pam(reference, 3, metric=metric)
+    rows, medoids = new.X, reference[reference.uns["pam"]["medoids"]].X
+    if metric == "spearman":
+        rows, medoids = rankdata(rows, axis=1), rankdata(medoids, axis=1)
+    order = cdist(rows, medoids, {"spearman": "correlation", "manhattan": "cityblock"}.get(metric, metric)).argsort()
+    rated = predicted(new, reference, "pam")
+    np.testing.assert_array_equal(rated[["pam", "pam_runner_up"]].astype(int), order[:, :2])
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "correlation"])
+@pytest.mark.parametrize(("tool", "size"), [("hgaclus", 4), ("kmeans", 4), ("som", (2, 2))])
+def test_a_cohort_predicts_its_own_labels(tool, size, metric):
+    adata = planted([20, 20], effect=1)
+    getattr(hb.tl, tool)(adata, size, metric=metric, mask_var=np.arange(300) < 100)
+    rated = predicted(adata, adata, tool, key_added="again")
+    assert rated["again"].tolist() == adata.obs[tool].tolist() and not rated["again_outlier"].any()
+
+
+def test_repeated_gene_names_match_in_order_or_not_at_all():
+    reference, new = planted([10, 10]), planted([3, 3], seed=1)
+    names = ["twice", "twice", *reference.var_names[2:]]
+    with pytest.warns(UserWarning, match="not unique"):
+        reference.var_names = new.var_names = names
+        hb.tl.hgaclus(reference, 2)
+        assert not len(hb.tl.predict(new, reference, "hgaclus", copy=True).uns["hgaclus_prediction"]["missing_genes"])
+    with pytest.warns(UserWarning, match="ambiguous: 'twice'"):
+        predicted(new[:, 1:], reference, "hgaclus")
+
+
+def test_a_representation_must_be_named():
+    adata = planted([10, 10])
+    adata.obsm["X_pca"] = adata.X[:, :50]
+    hb.tl.hgaclus(adata, 2, n_pcs=30)
+    with pytest.raises(ValueError, match="use_rep"):
+        predicted(adata, adata, "hgaclus")
+    assert predicted(adata, adata, "hgaclus", use_rep="X_pca")["hgaclus"].tolist() == adata.obs["hgaclus"].tolist()
+
+
+def test_what_is_no_reference_is_refused(cohorts, tmp_path):
+    reference, new = cohorts[0].copy(), cohorts[1]
+    with pytest.raises(KeyError, match="no result under key='hgaclus'"):
+        predicted(new, reference, "hgaclus")
+    (tmp_path / "a.h5ad").write_text("text")
+    with pytest.raises(ValueError, match="not an h5ad"):
+        predicted(new, tmp_path / "a.h5ad")
+    reference.uns["subtype"]["format_version"] += 1
+    with pytest.raises(ValueError, match="Upgrade"):
+        predicted(new, reference)
+
+
+@pytest.mark.parametrize("key", ["subtype", "hgaclus"])
+@pytest.mark.parametrize("path", SAVED, ids=lambda path: path.stem)
+def test_results_that_earlier_versions_saved_still_predict(path, key):
+    saved = ad.read_h5ad(path)
+    new = AnnData(saved.uns["new"]["X"], var=saved.var[[]], layers={"counts": saved.uns["new"]["counts"]})
+    rated, expected = predicted(new, path, key), saved.uns[f"expected_{key}"]
+    assert rated[key].tolist() == expected[key].tolist() == list("0000001111222")
+    np.testing.assert_allclose(rated[f"{key}_confidence"], expected[f"{key}_confidence"], atol=1e-6)
