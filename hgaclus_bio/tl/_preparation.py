@@ -163,11 +163,8 @@ def _fit_floor(preparation: Preparation, logs: Floats, choices: Choices) -> tupl
     if choices.floor is False or (choices.floor is None and preparation.geometry == "euclidean"):
         return plain, "Low values were left as they are."
     probe = _probe(logs)
-    centred = (
-        0.25 < (probe < 0).sum() / np.isfinite(probe).sum() < 0.75 and np.nanvar(means) < np.nanvar(probe) / 2
-    )
-    if choices.floor is None and centred:
-        return plain, "Values centre on 0, as log ratios do, so low ones were left as they are."
+    if choices.floor is None and expression.are_ratios(probe, means):
+        return plain, "Genes have no levels of their own, as in log ratios, so low values were left as they are."
 
     floor = expression.mean_level(probe)
     floored = replace(plain, floor=floor, weights=_weights(_moments(logs, floor)[1], choices))

@@ -16,7 +16,7 @@ both.layers["counts"] = counts(np.random.default_rng(0), 0.6 * both.X).astype(np
 both.X = both.X.astype(np.float32)
 new = np.arange(both.n_obs) % 4 == 0
 cohort = both[~new].copy()
-hb.tl.subtypes(cohort, max_clusters=4, layer="counts", floor=True)
+hb.tl.subtypes(cohort, 3, layer="counts", floor=True)
 hb.tl.hgaclus(cohort, 3)
 
 # The new samples, and what this version predicts for them, travel in the same file.

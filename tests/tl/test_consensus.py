@@ -51,8 +51,8 @@ def test_one_seed_gives_one_result_on_any_backend(backend):
     serial = hb.tl.consensus(adata, [2, 4], 300, n_jobs=1, copy=True)
     if backend == "dask":
         distributed = pytest.importorskip("distributed")
-        options = {"processes": False, "n_workers": 1, "threads_per_worker": 2, "dashboard_address": None}
-        with distributed.Client(protocol="inproc://", host="127.0.0.1", **options), joblib.parallel_config("dask"):
+        options = {"processes": False, "n_workers": 1, "threads_per_worker": 2, "dashboard_address": "127.0.0.1:0"}
+        with distributed.Client(protocol="tcp://", host="127.0.0.1", **options), joblib.parallel_config("dask"):
             with distributed.get_task_stream() as stream:
                 hb.tl.consensus(adata, [2, 4], 300, n_jobs=2)
             assert stream.data

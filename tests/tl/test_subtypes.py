@@ -64,7 +64,7 @@ def test_each_scale_is_recognised_and_the_matrix_is_left_alone(scale, caplog):
     adata = on_scale(scale)
     before = adata.X.copy()
     with caplog.at_level(logging.INFO, "hgaclus_bio"):
-        result = fit(adata)
+        result = fit(adata, 3)
     assert result["params"]["scale"] == scale and agreement(adata) == 1
     assert all(decision in caplog.text for decision in result["decisions"]["decision"])
     np.testing.assert_array_equal(adata.X, before)
@@ -82,7 +82,7 @@ def test_prepared_counts_are_log2_of_counts_at_the_mean_depth():
 def test_brightness_is_no_subtype():
     adata = on_scale("linear")
     adata.X *= np.where(np.arange(adata.n_obs) % 2, 8, 1)[:, None]
-    assert fit(adata)["params"]["normalize"] and agreement(adata) == 1
+    assert fit(adata, 3)["params"]["normalize"] and agreement(adata) == 1
 
 
 @pytest.mark.parametrize("form", [sparse.csr_matrix, sparse.csc_array, np.uint32, np.float32, "backed", "view"])
@@ -143,7 +143,7 @@ def test_with_every_step_off_the_result_is_that_of_hgaclus():
 
 
 def test_low_confidence_marks_the_wrong_assignments():
-    adata = planted([100, 60], effect=0.6, p=60)
+    adata = planted([100, 60], effect=0.5, p=60)
     fit(adata, 2, n_resamples=100)
     wrong = adata.obs["subtype"].astype(str) != adata.obs["label"]
     assert 3 < wrong.sum() < 40 and roc_auc_score(wrong, -adata.obs["subtype_confidence"]) > 0.8

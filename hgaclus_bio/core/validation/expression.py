@@ -31,6 +31,12 @@ def recognise_scale(values: Floats) -> str:
     return "linear" if known.min() >= 0 < peak and peak > 30 * np.median(known[known > 0]) else "log"
 
 
+def are_ratios(logs: Floats, means: Floats) -> bool:
+    """Whether a low value means less than usual rather than next to nothing: genes' `means` differ little."""
+    levels, negative = np.nanvar(means) / np.nanvar(logs), (logs < 0).sum() / np.isfinite(logs).sum()
+    return bool(levels < (0.5 if 0.25 < negative < 0.75 else 0.05))
+
+
 def mean_level(logs: Floats) -> float:
     """The log of the typical row's mean expression on the linear scale."""
     peaks = np.nanmax(logs, axis=1, keepdims=True)

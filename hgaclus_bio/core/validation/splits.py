@@ -37,6 +37,8 @@ class Pair:
     scores: Floats
     lengths: Floats
     side: Side
+    few_genes: bool
+    """Sums of many genes tend to a bell shape. A few may as well be flat, so their null is."""
     rng: np.random.Generator
 
     @cached_property
@@ -72,12 +74,13 @@ class SplitTest:
         if (name := b"".join(sorted([first.tobytes(), second.tobytes()]))) not in self._pairs:
             rows = np.flatnonzero(first | second)
             variances, scores = leading_components(self.gram[np.ix_(rows, rows)], COMPONENTS)
-            kept = variances > max(self._noise_edge(rows), 1e-6 * variances[0])
-            self._pairs[name] = Pair(scores[:, kept], np.sqrt(variances[kept]), first[rows], self.rng)
+            edge = self._noise_edge(rows)
+            kept = variances > max(edge, 1e-6 * variances[0])
+            self._pairs[name] = Pair(scores[:, kept], np.sqrt(variances[kept]), first[rows], edge == 0, self.rng)
         return self._pairs[name]
 
     def _noise_edge(self, rows: NDArray[np.intp]) -> float:
-        """The largest eigenvalue that independent genes would give (Marchenko and Pastur)."""
+        """The largest eigenvalue that independent genes would give (Marchenko and Pastur); 0 if they are few."""
         if self.coordinates is None:
             return 0.0
         squares, freedom = len(rows) * self.coordinates[rows].var(axis=0).astype(float), len(rows) - 1
@@ -91,7 +94,8 @@ def _null(pair: Pair, rng: np.random.Generator) -> Floats:
     """The separation of the best two-means cut of each of many single populations."""
     n, r = pair.scores.shape
     skewness = np.clip(np.sqrt(n) * (pair.scores**3).sum(axis=0), -2, 2)
-    draws = rng.normal(size=(NULL_DRAWS, min(n, NULL_ROWS), r))
+    shape = (NULL_DRAWS, min(n, NULL_ROWS), r)
+    draws = rng.uniform(-FLAT, FLAT, shape) if pair.few_genes else rng.normal(size=shape)
     # Wilson and Hilferty's cube of a normal is close to a gamma variable of that skewness.
     bend = skewness / 6
     draws -= bend

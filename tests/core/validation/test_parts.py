@@ -77,8 +77,8 @@ def test_separation_by_hand():
 def test_p_values_are_uniform_on_gaussians():
     rng, p_values = np.random.default_rng(0), []
     for _ in range(100):
-        values = rng.normal(size=40)
-        p_values.append(one_dimension(values, pool_of(values[:, None]).partition(2, rng))[1])
+        values = rng.normal(size=(40, 1)) + 0.3 * rng.normal(size=(40, 50))
+        p_values.append(SplitTest(values @ values.T, values, rng).weakest(pool_of(values).partition(2, rng))[1])
     assert np.mean(np.array(p_values) <= 0.05) <= 0.1 and 0.4 < np.mean(p_values) < 0.62
 
 
