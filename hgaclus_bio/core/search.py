@@ -32,13 +32,11 @@ class Plan(NamedTuple):
 
 
 PLANS = {
-    "vrc": Plan(Variance, 2000, search_vrc),
+    "vrc": Plan(Variance, 800, search_vrc),
     "distance": Plan(Distance, 2000, search_distance),
     "silhouette": Plan(Silhouette, 3000, search_silhouette),
     "radius": Plan(Radius, 1000, search_radius),
 }
-WIDEST_MATRIX = 8000
-"""VRC keeps to a matrix up to this many rows where there are as many genes, since the gene count then drops out."""
 
 
 def search(
@@ -74,7 +72,11 @@ def _matrix_rows(geometry: Geometry, objective: str, k: int) -> float:
     rows = max(PLANS[objective].matrix_rows, 8 * k)
     if objective != "vrc":
         return rows
-    return np.inf if isinstance(geometry, Distances) else max(rows, min(4 * geometry.d, WIDEST_MATRIX))
+    if isinstance(geometry, Distances):
+        return np.inf
+    # With many genes the matrix is the cheaper way, since the gene count drops out. With very few, clusters
+    # tile the space, and a summary is too coarse to rank the many partitions that nearly tie.
+    return max(rows, 4000 if geometry.d <= 4 else min(4 * geometry.d, 8000))
 
 
 def _search_matrix(geometry: Geometry, problem: Problem) -> Solution:

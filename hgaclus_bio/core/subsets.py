@@ -25,7 +25,7 @@ def search_subsets(
     m = subsets.shape[1]
     settings = Options().resolve(*(effort or Variance.effort(m, k)))
     state = allocate_partitions(np.zeros((m, padded(m)), np.float32), None, k, settings.population_size)
-    population = allocate(k, settings, np.zeros(1, np.uint64))
+    population = allocate(m, k, settings, np.zeros(1, np.uint64))
     labels, scores = np.empty(subsets.shape, np.int32), np.empty(len(subsets))
     _search_each(
         squared, np.ascontiguousarray(subsets, np.int32), streams, state, population, settings, labels, scores

@@ -15,9 +15,9 @@ from ..jit import kernel, step
 from ..progress import Progress
 from ..random import Stream
 from ..threads import thread_map
-from .population import GENERATION, LAST_GAIN, NOBODY, TEMPERATURE, Ints, Population, allocate
-from .selection import SAME_FITNESS, boltzmann, replace_all, replace_worst, spread, universal_sampling
-from .settings import Settings
+from .population import DISCORD, GENERATION, LAST_GAIN, NOBODY, TEMPERATURE, Ints, Population, allocate
+from .selection import SAME_FITNESS, boltzmann, discord, replace_all, replace_kin_or_worst, spread, universal_sampling
+from .settings import NEVER, Settings
 from .variation import align, move_medoid, random_string, redraw_positions, uniform_crossover
 
 THREAD_WORK = 150_000
@@ -45,7 +45,7 @@ def evolve(
     seeds: NDArray[np.integer] | None = None,
 ) -> Population:
     """Run a whole search. `seeds` are strings that join the first generation."""
-    population, size = allocate(k, settings, stream), settings.population_size
+    population, size = allocate(len(objective.between), k, settings, stream), settings.population_size
     share = -(-size // (2 * n_threads)) if n_threads > 1 else size
     share = int(max(1, min(max(share, THREAD_WORK // objective.work), LONGEST_WORK // objective.work)))
     children = [population.slots[start : start + share] for start in range(size, 2 * size, share)]
@@ -82,19 +82,17 @@ def next_generation(population: Population, between: Floats, settings: Settings)
     """Take in the rated children and breed new ones. Return how many generations remain."""
     size, stream, clock = settings.population_size, population.stream, population.clock
     parents, children, pool = population.slots[:size], population.slots[size:], population.pool[:size]
-    if np.isnan(clock[TEMPERATURE]):
-        clock[TEMPERATURE] = spread(population.fitness, children)
+    if clock[GENERATION] == 0:
+        clock[DISCORD] = discord(population.fitness, children)
+        if np.isnan(clock[TEMPERATURE]):
+            clock[TEMPERATURE] = spread(population.fitness, children)
     if settings.memetic:
-        replace_worst(population.slots, population.fitness)
+        replace_kin_or_worst(population.slots, population.fitness, population.medoids, population.marks)
     else:
         replace_all(population.slots)
     _keep_best(population, parents)
 
-    # The schedule is T0 (G - g) / G. A search that stops by itself moves G out with each gain.
-    g, horizon = (
-        int(clock[GENERATION]),
-        min(settings.n_generations, int(clock[LAST_GAIN]) + settings.patience + 1),
-    )
+    g, horizon = int(clock[GENERATION]), _horizon(population, settings)
     clock[GENERATION] += 1
     if g + 1 < horizon:
         boltzmann(
@@ -112,6 +110,19 @@ def next_generation(population: Population, between: Floats, settings: Settings)
                 redraw_positions(stream, settings.mutation_rate, between, string, donors)
                 population.parents[child, 0] = NOBODY
     return horizon - g - 1
+
+
+@step
+def _horizon(population: Population, settings: Settings) -> int:
+    """G, the generation that ends the search.
+
+    One that stops by itself moves G out with each gain: further if gains came late, and less far if the first,
+    independent strings mostly agreed on the optimum.
+    """
+    if settings.patience == NEVER:
+        return settings.n_generations
+    patience = settings.patience * (0.25 + 0.75 * population.clock[DISCORD])
+    return min(settings.n_generations, 1 + int(1.5 * population.clock[LAST_GAIN] + patience + 0.5))
 
 
 @step

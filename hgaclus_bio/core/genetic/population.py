@@ -12,7 +12,7 @@ Ints = NDArray[np.int32]
 Doubles = NDArray[np.float64]
 
 NOBODY = -1
-GENERATION, LAST_GAIN, TEMPERATURE = range(3)
+GENERATION, LAST_GAIN, TEMPERATURE, DISCORD = range(4)
 
 
 class Population(NamedTuple):
@@ -32,14 +32,15 @@ class Population(NamedTuple):
     history: Doubles
     """The best fitness so far, by generation."""
     clock: Doubles
-    """Indexed by `GENERATION`, `LAST_GAIN` and `TEMPERATURE`."""
+    """Indexed by `GENERATION`, `LAST_GAIN`, `TEMPERATURE` (T0) and `DISCORD` (of the first generation)."""
     pool: Ints
     """Room for the mating pool, and for pairing two strings."""
     weights: Doubles
+    marks: NDArray[np.uint8]
     stream: Stream
 
 
-def allocate(k: int, settings: Settings, stream: Stream) -> Population:
+def allocate(n: int, k: int, settings: Settings, stream: Stream) -> Population:
     size = settings.population_size
     return Population(
         medoids=np.empty((2 * size, k), np.int32),
@@ -49,8 +50,9 @@ def allocate(k: int, settings: Settings, stream: Stream) -> Population:
         donors=np.empty((2 * size, k), np.int32),
         best=np.empty(k + 1, np.int32),
         history=np.empty(settings.n_generations),
-        clock=np.empty(3),
+        clock=np.empty(4),
         pool=np.empty(size + 2 * k, np.int32),
         weights=np.empty(size),
+        marks=np.zeros(n, np.uint8),
         stream=stream,
     )

@@ -1,13 +1,16 @@
 """Who mates, and who survives."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..jit import step
 from ..random import Stream, shuffle, uniform
-from .population import Doubles, Ints
+from .population import NOBODY, Doubles, Ints
 
 SAME_FITNESS = 1e-10
-"""Two strings whose fitness agrees to this share are taken for clones."""
+"""Fitness that agrees to this share counts as equal."""
+KIN = 0.125
+"""Two strings are kin if at most this share of their medoids differ."""
 
 
 @step
@@ -22,11 +25,26 @@ def spread(fitness: Doubles, slots: Ints) -> float:
 
 
 @step
-def boltzmann(fitness: Doubles, slots: Ints, temperature: float, weights: Doubles) -> None:
-    """Weigh each slot by exp(f / T), relative to the fittest so that nothing overflows."""
+def discord(fitness: Doubles, slots: Ints) -> float:
+    """The share of the other slots that fall short of the fittest."""
+    top, short = _top(fitness, slots), 0
+    for slot in slots:
+        short += top - fitness[slot] > SAME_FITNESS * abs(top)
+    return short / (len(slots) - 1)
+
+
+@step
+def _top(fitness: Doubles, slots: Ints) -> float:
     top = -np.inf
     for slot in slots:
         top = max(top, fitness[slot])
+    return top
+
+
+@step
+def boltzmann(fitness: Doubles, slots: Ints, temperature: float, weights: Doubles) -> None:
+    """Weigh each slot by exp(f / T), relative to the fittest so that nothing overflows."""
+    top = _top(fitness, slots)
     for i, slot in enumerate(slots):
         weights[i] = 1.0 if fitness[slot] == top else np.exp((fitness[slot] - top) / temperature)
 
@@ -55,14 +73,28 @@ def replace_all(slots: Ints) -> None:
 
 
 @step
-def replace_worst(slots: Ints, fitness: Doubles) -> None:
-    """Each child that is no clone takes the place of the least fit parent, if it is fitter."""
-    size = len(slots) // 2
+def replace_kin_or_worst(slots: Ints, fitness: Doubles, medoids: Ints, marks: NDArray[np.uint8]) -> None:
+    """Each child competes with its closest kin among the parents or, if it has none, with the least fit.
+
+    Kin share most of their medoids. Holding each family to one place rejects clones, and keeps variants of one
+    good string from crowding out the others. `marks` is scratch, all zero, with an entry for each row.
+    """
+    size, k = len(slots) // 2, medoids.shape[1]
     for child in range(size, 2 * size):
-        value, worst, clone = fitness[slots[child]], 0, False
+        for medoid in medoids[slots[child]]:
+            marks[medoid] = 1
+        worst, kin, most_shared = 0, NOBODY, k - int(k * KIN) - 1
         for i in range(size):
-            clone |= abs(fitness[slots[i]] - value) <= SAME_FITNESS * abs(value)
             if fitness[slots[i]] < fitness[slots[worst]]:
                 worst = i
-        if not clone and value > fitness[slots[worst]]:
-            slots[worst], slots[child] = slots[child], slots[worst]
+            if fitness[slots[i]] > -np.inf:
+                shared = 0
+                for medoid in medoids[slots[i]]:
+                    shared += marks[np.uintp(medoid)]
+                if shared > most_shared:
+                    kin, most_shared = i, shared
+        for medoid in medoids[slots[child]]:
+            marks[medoid] = 0
+        rival = worst if kin == NOBODY else kin
+        if fitness[slots[child]] > fitness[slots[rival]]:
+            slots[rival], slots[child] = slots[child], slots[rival]

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 FLAVORS = ("memetic", "paper")
 MOST_GENERATIONS = 10_000
+NEVER = -1
 
 
 class Settings(NamedTuple):
-    """Every value that the loop reads. The search ends after `patience` generations without a gain."""
+    """Every value that the loop reads. `patience` is the usual count of generations without a gain, or `NEVER`."""
 
     memetic: bool
     population_size: int
@@ -57,7 +58,7 @@ class Options(NamedTuple):
             memetic,
             size,
             generations,
-            -(-stall // size) if memetic and self.n_generations is None else generations,
+            -(-stall // size) if memetic and self.n_generations is None else NEVER,
             _given(self.crossover_rate, 0.9),
             _given(self.mutation_rate, 1.0 if memetic else 0.01),
             _given(self.initial_temperature, math.nan),

@@ -59,7 +59,7 @@ class Distance:
 
     @staticmethod
     def effort(n: int, k: int) -> tuple[int, int]:
-        return 16, 100 + 4 * k
+        return min(12 + k * k // 300, 40), 48 + min(k**3 // 300, 3000)
 
     def rate(self, population: Population, children: Ints) -> None:
         _rate(self.state, population, children, self.memetic)
@@ -135,8 +135,7 @@ def _accept(state: Swaps, slot: int) -> None:
     width = matrix.shape[1]
     for i in range(len(matrix)):
         if old[FIRST, i] != new[FIRST, i] or old[OWNER, i] != new[OWNER, i]:
-            _charge(matrix, i, -state.weights[i], old, prices)
-            _charge(matrix, i, state.weights[i], new, prices)
+            _recharge(matrix, i, state.weights[i], old, new, prices)
         elif old[SECOND, i] != new[SECOND, i]:
             weight, own = splat(prices, state.weights[i]), int(new[OWNER, i]) * width
             was, now = splat(prices, old[SECOND, i]), splat(prices, new[SECOND, i])
@@ -173,6 +172,18 @@ def _charge(matrix: Floats, i: int, row_weight: float, nearest: Floats, prices: 
             own + x,
             multiply_add(weight, smaller(larger(d, first), second) - first, load(prices, own + x)),
         )
+
+
+@step
+def _recharge(matrix: Floats, i: int, row_weight: float, old: Floats, new: Floats, prices: Floats) -> None:
+    width, weight = matrix.shape[1], splat(prices, row_weight)
+    left, joined, shared = int(old[OWNER, i]) * width, int(new[OWNER, i]) * width, (len(prices) - 1) * width
+    a1, a2, b1, b2 = splat(prices, old[FIRST, i]), splat(prices, old[SECOND, i]), splat(prices, new[FIRST, i]), splat(prices, new[SECOND, i])
+    for x in range(0, width, 8):
+        d = load(matrix, i * width + x)
+        store(prices, shared + x, multiply_add(weight, smaller(d, b1) - smaller(d, a1) + (a1 - b1), load(prices, shared + x)))
+        store(prices, left + x, multiply_add(weight, a1 - smaller(larger(d, a1), a2), load(prices, left + x)))
+        store(prices, joined + x, multiply_add(weight, smaller(larger(d, b1), b2) - b1, load(prices, joined + x)))
 
 
 @step

@@ -36,14 +36,16 @@ def search_vrc(points: Points, problem: Problem) -> Solution:
 
     groups, means, residual = _summarise(sample, weights, problem)
     matrix = Points.of(means.centres, n_threads=points.n_threads).matrix(squared=True)
-    objective, population = problem.solve(matrix, means.sizes, residual=residual)
+    objective, population = problem.solve(matrix, means.sizes, effort=0.4, residual=residual)
     total = residual + means.between
 
-    starts = [objective.labels(slot).take(groups) for slot in survivors(population)[:FINALISTS]]
+    starts = [objective.labels(slot).take(groups) for slot in survivors(population)[: FINALISTS if sample.n > 4000 else 3 * FINALISTS]]
     finalists = thread_map(partial(_refine, sample, weights, k, total), starts, points.n_threads)
     labels, clusters = max(finalists, key=lambda finalist: finalist[1].between)
     if len(rows) < points.n:
         labels, clusters = _refine_on_all(points, clusters, rows, labels, size, total - clusters.between)
+    else:
+        _settle(clusters, sample, labels, weights, 0.0)
     return Solution(labels, None, clusters.centres)
 
 
