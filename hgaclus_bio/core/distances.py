@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from .jit import kernel
 from .simd import (
     absolute,
+    aligned,
+    if_equal,
     if_less,
     lanes,
     larger,
@@ -34,7 +36,7 @@ def pack(targets: Floats) -> Floats:
     The padding is infinitely far from every row.
     """
     width = 64 // targets.itemsize
-    panels = np.empty((padded(len(targets)) // width, targets.shape[1], width), targets.dtype)
+    panels = aligned((padded(len(targets)) // width, targets.shape[1], width), targets.dtype)
     _transpose(targets, panels)
     return panels
 
@@ -86,7 +88,7 @@ def nearest(rows: Floats, panels: Floats, manhattan: bool) -> tuple[NDArray[np.i
     """Return each row's nearest target, the distance to it, and the distance to the second nearest."""
     labels = np.empty(len(rows), np.int32)
     first, second = np.empty((2, len(rows)), rows.dtype)
-    strip = np.empty((STRIP, len(panels) * panels.shape[2]), rows.dtype)
+    strip = aligned((STRIP, len(panels) * panels.shape[2]), rows.dtype)
     _nearest(
         rows, panels, manhattan, np.arange(strip.shape[1], dtype=rows.dtype), strip, labels, first, second
     )
@@ -117,6 +119,4 @@ def _nearest(
             first[i] = least(best)
             label = least(if_less(splat(rows, first[i]), best, far, where))
             labels[i] = label
-            second[i] = least(
-                if_less(absolute(where - splat(rows, label)), splat(rows, 0.5), runner_up, best)
-            )
+            second[i] = least(if_equal(where, splat(rows, label), runner_up, best))

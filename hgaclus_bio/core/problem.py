@@ -44,8 +44,9 @@ class Problem:
         **extras: Any,
     ) -> tuple[Any, Population]:
         """Search `matrix`, with a share `effort` of the usual patience. `extras` go to the objective."""
-        size, stall = self.objective.effort(len(matrix), self.k)
-        settings = self._settings(size, round(stall * effort))
+        size, stall, least_gain = self.objective.effort(len(matrix), self.k)
+        settings = self.options.resolve(size, round(stall * effort), least_gain)
+        settings = settings._replace(initial_temperature=settings.initial_temperature / self._scale)
         objective = self.objective(matrix, weights, self.k, settings, **extras)
         return objective, self.run(objective, settings, seeds)
 
@@ -58,10 +59,6 @@ class Problem:
             n_generations=generations, initial_temperature=temperature
         )
         return population
-
-    def _settings(self, size: int, stall: int) -> Settings:
-        settings = self.options.resolve(size, stall)
-        return settings._replace(initial_temperature=settings.initial_temperature / self._scale)
 
     @property
     def _scale(self) -> float:

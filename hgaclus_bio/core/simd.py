@@ -5,13 +5,16 @@ Offsets count elements from the start of a C-contiguous array, whatever its shap
 arrays are padded to a multiple of `PAD` columns so that a whole vector always fits.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.typing import DTypeLike, NDArray
 
 PAD = 16
 _BITS = 256
@@ -25,6 +28,12 @@ def padded(length: int) -> int:
     32
     """
     return -(-length // PAD) * PAD
+
+
+def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArray[Any]:
+    """An empty array that starts on a cache line. Vectors that straddle lines are several times slower to store."""
+    raw = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
+    return np.ndarray(shape, dtype, raw, -raw.ctypes.data % 64)
 
 
 class Vector(types.Type):
@@ -127,11 +136,6 @@ def absolute(typing: Any, a: Any) -> Any:
 
 
 @intrinsic
-def root(typing: Any, a: Any) -> Any:
-    return a(a), lambda context, builder, signature, args: _call(builder, "sqrt", args)
-
-
-@intrinsic
 def smaller(typing: Any, a: Any, b: Any) -> Any:
     return a(a, a), lambda context, builder, signature, args: _smaller(builder, *args)
 
@@ -141,14 +145,22 @@ def larger(typing: Any, a: Any, b: Any) -> Any:
     return a(a, a), lambda context, builder, signature, args: _larger(builder, *args)
 
 
+def _selection(vector: Vector, comparison: str) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(comparison, args[0], args[1]), args[2], args[3])
+
+    return vector(vector, vector, vector, vector), build
+
+
 @intrinsic
 def if_less(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     """In each lane, ``then if a < b else otherwise``."""
+    return _selection(a, "<")
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.select(builder.fcmp_ordered("<", args[0], args[1]), args[2], args[3])
 
-    return a(a, a, a, a), build
+@intrinsic
+def if_equal(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    return _selection(a, "==")
 
 
 @intrinsic

@@ -5,7 +5,7 @@ import numpy as np
 from .distances import Floats
 from .genetic.loop import first_generation, next_generation
 from .genetic.population import Ints, Population, allocate
-from .genetic.settings import Options, Settings
+from .genetic.settings import Effort, Options, Settings
 from .jit import kernel
 from .objectives.partition import Partitions, allocate_partitions
 from .objectives.vrc import Variance, rate_variance, total_squares
@@ -23,7 +23,7 @@ def search_subsets(
     children, by default those of a full search; a stall of 0 stops after the first generation.
     """
     m = subsets.shape[1]
-    settings = Options().resolve(*(effort or Variance.effort(m, k)))
+    settings = Options().resolve(*Effort(*effort) if effort else Variance.effort(m, k))
     state = allocate_partitions(np.zeros((m, padded(m)), np.float32), None, k, settings.population_size)
     population = allocate(m, k, settings, np.zeros(1, np.uint64))
     labels, scores = np.empty(subsets.shape, np.int32), np.empty(len(subsets))

@@ -16,7 +16,14 @@ from ..progress import Progress
 from ..random import Stream
 from ..threads import thread_map
 from .population import DISCORD, GENERATION, LAST_GAIN, NOBODY, TEMPERATURE, Ints, Population, allocate
-from .selection import SAME_FITNESS, boltzmann, discord, replace_all, replace_kin_or_worst, spread, universal_sampling
+from .selection import (
+    boltzmann,
+    discord,
+    replace_all,
+    replace_kin_or_worst,
+    spread,
+    universal_sampling,
+)
 from .settings import NEVER, Settings
 from .variation import align, move_medoid, random_string, redraw_positions, uniform_crossover
 
@@ -90,7 +97,7 @@ def next_generation(population: Population, between: Floats, settings: Settings)
         replace_kin_or_worst(population.slots, population.fitness, population.medoids, population.marks)
     else:
         replace_all(population.slots)
-    _keep_best(population, parents)
+    _keep_best(population, parents, settings.least_gain)
 
     g, horizon = int(clock[GENERATION]), _horizon(population, settings)
     clock[GENERATION] += 1
@@ -126,9 +133,9 @@ def _horizon(population: Population, settings: Settings) -> int:
 
 
 @step
-def _keep_best(population: Population, parents: Ints) -> None:
+def _keep_best(population: Population, parents: Ints, least_gain: float) -> None:
     g = int(population.clock[GENERATION])
-    previous = best = population.history[g - 1] if g else -np.inf
+    best = population.history[g - 1] if g else -np.inf
     for slot in parents:
         if population.fitness[slot] > best:
             best = population.fitness[slot]
@@ -136,7 +143,7 @@ def _keep_best(population: Population, parents: Ints) -> None:
             for p, medoid in enumerate(population.medoids[slot]):
                 population.best[p] = medoid
     population.history[g] = best
-    if best - previous > SAME_FITNESS * abs(best):
+    if best - population.history[int(population.clock[LAST_GAIN])] > least_gain * abs(best):
         population.clock[LAST_GAIN] = g
 
 

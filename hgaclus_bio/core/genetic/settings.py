@@ -9,6 +9,17 @@ MOST_GENERATIONS = 10_000
 NEVER = -1
 
 
+class Effort(NamedTuple):
+    """What an objective proposes for a memetic search.
+
+    The search stops after about `stall` children without a gain of more than the share `least_gain`.
+    """
+
+    population_size: int
+    stall: int
+    least_gain: float = 1e-10
+
+
 class Settings(NamedTuple):
     """Every value that the loop reads. `patience` is the usual count of generations without a gain, or `NEVER`."""
 
@@ -16,6 +27,7 @@ class Settings(NamedTuple):
     population_size: int
     n_generations: int
     patience: int
+    least_gain: float
     crossover_rate: float
     mutation_rate: float
     initial_temperature: float
@@ -45,8 +57,8 @@ class Options(NamedTuple):
             if value is not None and not (isinstance(value, kind) and low <= float(value) <= high):
                 raise ValueError(f"{name} must be {wanted}, not {value!r}.")
 
-    def resolve(self, population_size: int, stall: int) -> Settings:
-        """Fill the gaps. An objective proposes the memetic population, and the `stall` in children.
+    def resolve(self, population_size: int = 0, stall: int = 0, least_gain: float = 0.0) -> Settings:
+        """Fill the gaps. The memetic flavor takes the fields of an `Effort`.
 
         The paper flavor defaults to the paper's settings for NCI60. A temperature of NaN asks for the
         standard deviation of the first generation's fitness.
@@ -59,6 +71,7 @@ class Options(NamedTuple):
             size,
             generations,
             -(-stall // size) if memetic and self.n_generations is None else NEVER,
+            least_gain,
             _given(self.crossover_rate, 0.9),
             _given(self.mutation_rate, 1.0 if memetic else 0.01),
             _given(self.initial_temperature, math.nan),

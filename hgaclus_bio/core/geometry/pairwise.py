@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from ..distances import Floats, fill, pack
 from ..memory import require_memory
-from ..simd import PAD, padded
+from ..simd import PAD, aligned, padded
 from ..threads import spans, thread_map
 from .source import Source
 from .space import Space
@@ -25,7 +25,7 @@ def allocate_matrix(n_rows: int, n_columns: int, dtype: DTypeLike) -> Floats:
     size = n_rows * n_columns * np.dtype(dtype).itemsize
     way_out = "`tl.hgaclus` on coordinates (X, or use_rep) needs no such matrix."
     require_memory(size, f"A {n_rows:,} x {n_columns:,} distance matrix", way_out)
-    return np.empty((n_rows, padded(n_columns)), dtype)
+    return aligned((n_rows, padded(n_columns)), dtype)
 
 
 def distance_matrix(
@@ -69,7 +69,7 @@ def reduce_part(
 ) -> NDArray[Any]:
     """One part of `Points.reduce_tiles`."""
     width, found = min(max(4 * PAD, padded(2**17 // len(reference))), padded(part.shape[0])), []
-    tile = np.empty((len(reference), width), reference.dtype)
+    tile = aligned((len(reference), width), reference.dtype)
     for _, block in space.blocks(part, reference.dtype):
         for span in spans(len(block), width):
             fill(reference, pack(block[span]), space.manhattan, tile, 0)

@@ -12,11 +12,11 @@ import numpy as np
 
 from ..distances import Floats
 from ..genetic.population import NOBODY, Doubles, Ints, Population
-from ..genetic.settings import Settings
+from ..genetic.settings import Effort, Settings
 from ..genetic.variation import holds
 from ..jit import kernel, step
 from ..memory import require_memory
-from ..simd import larger, least, load, load_double, multiply_add, smaller, splat, store, total
+from ..simd import aligned, larger, least, load, load_double, multiply_add, smaller, splat, store, total
 from .nearest import FIRST, OWNER, SECOND, two_nearest
 
 
@@ -52,14 +52,14 @@ class Distance:
         self.between, self.memetic = matrix if between is None else between, settings.memetic
         row_weights = np.zeros(columns.shape[1])
         row_weights[:n] = 1.0 if weights is None else weights
-        nearest, trial = np.empty((2, slots, 3, columns.shape[1]), np.float32)
-        prices = np.empty((slots, k + 1, width if settings.memetic else 0), np.float32)
+        nearest, trial = aligned((2, slots, 3, columns.shape[1]), np.float32)
+        prices = aligned((slots, k + 1, width if settings.memetic else 0), np.float32)
         self.state = Swaps(matrix, columns, row_weights, nearest, trial, prices)
         self.work = n * k + settings.memetic * (8 * n * width / k + 4 * n * k)
 
     @staticmethod
-    def effort(n: int, k: int) -> tuple[int, int]:
-        return min(12 + k * k // 300, 40), 48 + min(k**3 // 300, 3000)
+    def effort(n: int, k: int) -> Effort:
+        return Effort(min(12 + k * k // 300, 40), 48 + min(k**3 // 300, 3000))
 
     def rate(self, population: Population, children: Ints) -> None:
         _rate(self.state, population, children, self.memetic)
@@ -178,12 +178,25 @@ def _charge(matrix: Floats, i: int, row_weight: float, nearest: Floats, prices: 
 def _recharge(matrix: Floats, i: int, row_weight: float, old: Floats, new: Floats, prices: Floats) -> None:
     width, weight = matrix.shape[1], splat(prices, row_weight)
     left, joined, shared = int(old[OWNER, i]) * width, int(new[OWNER, i]) * width, (len(prices) - 1) * width
-    a1, a2, b1, b2 = splat(prices, old[FIRST, i]), splat(prices, old[SECOND, i]), splat(prices, new[FIRST, i]), splat(prices, new[SECOND, i])
+    a1, a2, b1, b2 = (
+        splat(prices, old[FIRST, i]),
+        splat(prices, old[SECOND, i]),
+        splat(prices, new[FIRST, i]),
+        splat(prices, new[SECOND, i]),
+    )
     for x in range(0, width, 8):
         d = load(matrix, i * width + x)
-        store(prices, shared + x, multiply_add(weight, smaller(d, b1) - smaller(d, a1) + (a1 - b1), load(prices, shared + x)))
+        store(
+            prices,
+            shared + x,
+            multiply_add(weight, smaller(d, b1) - smaller(d, a1) + (a1 - b1), load(prices, shared + x)),
+        )
         store(prices, left + x, multiply_add(weight, a1 - smaller(larger(d, a1), a2), load(prices, left + x)))
-        store(prices, joined + x, multiply_add(weight, smaller(larger(d, b1), b2) - b1, load(prices, joined + x)))
+        store(
+            prices,
+            joined + x,
+            multiply_add(weight, smaller(larger(d, b1), b2) - b1, load(prices, joined + x)),
+        )
 
 
 @step

@@ -12,7 +12,7 @@ from ..distances import Floats
 from ..genetic.population import NOBODY, Doubles, Ints, Population
 from ..jit import step
 from ..memory import require_memory
-from ..simd import if_less, load, load_double, multiply_add, smaller, splat, store
+from ..simd import aligned, if_less, load, load_double, multiply_add, smaller, splat, store
 
 SIZE, WITHIN, SCALE, OFFSET = range(4)
 
@@ -40,7 +40,7 @@ def allocate_partitions(matrix: Floats, weights: Doubles | None, k: int, populat
         matrix,
         row_weights,
         np.empty((slots, n), np.int32),
-        np.empty((slots, k, width)),
+        aligned((slots, k, width)),
         np.empty((slots, 4, k)),
         np.empty((slots, 2 * k + 1), np.int32),
         np.zeros((slots, width)),

@@ -8,8 +8,9 @@ import numpy as np
 
 from ..distances import Floats
 from ..genetic.population import Doubles, Ints, Population
-from ..genetic.settings import Settings
+from ..genetic.settings import Effort, Settings
 from ..jit import kernel, step
+from ..simd import aligned
 from .nearest import FIRST, OWNER, SECOND, two_nearest
 
 ENOUGH_SWAPS = 8
@@ -25,13 +26,13 @@ class Radius:
     def __init__(self, matrix: Floats, weights: Doubles | None, k: int, settings: Settings) -> None:
         slots = 2 * settings.population_size
         self.between, self.memetic = matrix, settings.memetic
-        self.nearest = np.empty((slots, 3, matrix.shape[1]), np.float32)
+        self.nearest = aligned((slots, 3, matrix.shape[1]), np.float32)
         self.stranded = np.empty((slots, k), np.float32)
         self.work = len(matrix) * (k + settings.memetic * (200 + 5 * len(matrix) / k))
 
     @staticmethod
-    def effort(n: int, k: int) -> tuple[int, int]:
-        return 16, 200 + 10 * k
+    def effort(n: int, k: int) -> Effort:
+        return Effort(16, 200 + 10 * k)
 
     def rate(self, population: Population, children: Ints) -> None:
         _rate(self.between, self.nearest, self.stranded, population, children, self.memetic)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..distances import Floats
 from ..genetic.population import Doubles, Ints, Population
-from ..genetic.settings import Settings
+from ..genetic.settings import Effort, Settings
 from ..jit import kernel, step
 from ..simd import less_mask, load, load_double, multiply_add, splat, store, total
 from .partition import SIZE, WITHIN, Partitions, allocate_partitions, inherit, tally
@@ -37,8 +37,8 @@ class Variance:
         self.work = len(matrix) * (len(matrix) / 8 + 6 * k + 40)
 
     @staticmethod
-    def effort(n: int, k: int) -> tuple[int, int]:
-        return min(8 + 2 * k, 28), min(48 * k, 400 + 4 * k)
+    def effort(n: int, k: int) -> Effort:
+        return Effort(min(8 + 2 * k, 28), min(48 * k, 400 + 4 * k))
 
     def rate(self, population: Population, children: Ints) -> None:
         rate_variance(self.state, population, children, self.memetic, self.total, self.residual)

@@ -15,7 +15,7 @@ from ..geometry import Geometry
 from ..objectives.distance import price_swaps
 from ..objectives.nearest import two_nearest
 from ..problem import Problem, Solution, survivors
-from ..simd import padded
+from ..simd import aligned, padded
 from .sampling import Rows, Sample, best_of_each, draw, importance_sample
 
 SAMPLE_ROWS = 1000
@@ -59,7 +59,7 @@ def _promising(geometry: Geometry, priced: Sample, medoids: Rows) -> Rows:
 
 
 def _best_prices(weights: Doubles, nearest: Floats, k: int, tile: Floats) -> Floats:
-    prices = np.empty((k + 1, tile.shape[1]), np.float32)
+    prices = aligned((k + 1, tile.shape[1]), np.float32)
     price_swaps(tile, weights, nearest, prices, tile.shape[1])
     return np.stack([prices[k] + prices[:k].min(axis=0), prices[k]])
 

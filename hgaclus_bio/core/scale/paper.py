@@ -33,4 +33,4 @@ def search_by_passes(geometry: Geometry, problem: Problem, objective: str) -> So
     require_distinct(spread_rows(geometry.conditioned, problem.k, np.random.default_rng(0))[0], problem.k)
     problem.unit = 1.0
     rating = ExactRating(geometry, objective, problem.objective.sign)
-    return Solution(None, problem.run(rating, problem.options.resolve(0, 0)).best[:-1])
+    return Solution(None, problem.run(rating, problem.options.resolve()).best[:-1])

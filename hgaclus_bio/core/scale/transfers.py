@@ -9,7 +9,7 @@ from ..geometry import Points
 from ..geometry.sums import add_rows
 from ..jit import kernel, reduction
 from ..objectives.vrc import LEAST_GAIN
-from ..simd import least, load, smaller, splat
+from ..simd import aligned, least, load, smaller, splat
 
 
 class Centroids:
@@ -41,7 +41,7 @@ class Centroids:
         `margins` receives, for each row, how much dearer its second choice of cluster was.
         """
         panels = pack(self.centres.astype(np.float32))
-        strip = np.empty((STRIP, len(panels) * panels.shape[2]), np.float32)
+        strip = aligned((STRIP, len(panels) * panels.shape[2]), np.float32)
         sizes32 = np.ones(strip.shape[1], np.float32)
         return sum(
             _sweep(

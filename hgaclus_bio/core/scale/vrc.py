@@ -39,7 +39,10 @@ def search_vrc(points: Points, problem: Problem) -> Solution:
     objective, population = problem.solve(matrix, means.sizes, effort=0.4, residual=residual)
     total = residual + means.between
 
-    starts = [objective.labels(slot).take(groups) for slot in survivors(population)[: FINALISTS if sample.n > 4000 else 3 * FINALISTS]]
+    starts = [
+        objective.labels(slot).take(groups)
+        for slot in survivors(population)[: FINALISTS if sample.n > 4000 else 3 * FINALISTS]
+    ]
     finalists = thread_map(partial(_refine, sample, weights, k, total), starts, points.n_threads)
     labels, clusters = max(finalists, key=lambda finalist: finalist[1].between)
     if len(rows) < points.n:
