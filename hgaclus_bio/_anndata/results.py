@@ -98,12 +98,14 @@ def _model(selection: Selection, clustering: Clustering) -> dict[str, Any]:
     labels, k = clustering.labels, len(clustering.centres)
     distances = np.asarray(clustering.distances, np.float64)
     distances = distances if selection.points.space.manhattan else np.sqrt(distances)
-    sizes = np.maximum(np.bincount(labels, minlength=k), 1)
+    counts = np.bincount(labels, minlength=k)
+    sizes = np.maximum(counts, 1)
     mean, largest = np.bincount(labels, distances, k) / sizes, np.zeros(k)
     np.maximum.at(largest, labels, distances)
     return {
         "genes": selection.genes,
         "centers": clustering.centres,
+        "sizes": counts,
         "distance_mean": mean,
         "distance_sd": np.sqrt(np.maximum(np.bincount(labels, distances**2, k) / sizes - mean**2, 0)),
         "distance_max": largest,

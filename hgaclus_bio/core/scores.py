@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from .distances import Floats
 from .geometry import Distances, Geometry, Points
-from .geometry.points import most_parts
-from .geometry.source import Source
+from .geometry.source import Pass, Source
 from .geometry.space import Space
 from .geometry.sums import add_offsets, add_rows
 
@@ -128,17 +127,15 @@ def silhouettes(geometry: Geometry, labels: Labels) -> Silhouettes:
 def _offsets(
     points: Points, labels: Labels, centres: Floats
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    parts = points.map_parts(
-        partial(_offsets_part, labels, np.ascontiguousarray(centres), points.exact_dtype),
-        most=most_parts(centres.size),
-    )
+    measure = partial(_offsets_part, np.ascontiguousarray(centres), points.exact_dtype)
+    parts = points.map_parts(measure, Pass(result_size=centres.size, per_row=labels))
     return np.sum([sums for sums, _ in parts], axis=0), np.concatenate([squares for _, squares in parts])
 
 
 def _offsets_part(
-    labels: Labels, centres: Floats, dtype: type, space: Space, part: Source, span: slice
+    centres: Floats, dtype: type, space: Space, part: Source, labels: Labels
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     sums, squares = np.zeros(centres.shape), np.empty(part.shape[0])
     for rows, block in space.blocks(part, dtype):
-        add_offsets(block, labels[span][rows], centres, sums, squares[rows])
+        add_offsets(block, labels[rows], centres, sums, squares[rows])
     return sums, squares

@@ -23,7 +23,7 @@ def score_solution(geometry: Geometry, objective: str, solution: Solution) -> Cl
         if points:
             centres, raw = points.coordinates(medoids), points.space.raw(distances)
     elif points and points.space.manhattan:
-        medoids = np.zeros(1, int) if medoids is None else medoids
+        assert medoids is not None
         centres = points.coordinates(medoids)
         raw = points.assign(centres, np.float64).first
     elif points or medoids is None:

@@ -48,10 +48,12 @@ def search(
     if objective == "vrc":
         require_squares(geometry)
     options.check()
-    k, plan, conditioned = check_n_clusters(k, geometry.n), PLANS[objective], geometry.conditioned
+    k, conditioned = check_n_clusters(k, geometry.n), geometry.conditioned
+    # One cluster has no silhouette to search by, but it still has a medoid.
+    plan = PLANS["distance" if k == 1 and objective == "silhouette" else objective]
     problem = Problem(k, plan.objective, options, rng, geometry.n_threads, conditioned.unit)
 
-    if k == 1 and objective in ("vrc", "silhouette"):
+    if k == 1 and objective == "vrc":
         solution = Solution(np.zeros(geometry.n, np.int32), None)
     elif geometry.n <= _matrix_rows(geometry, objective, k):
         solution = _search_matrix(conditioned, problem)

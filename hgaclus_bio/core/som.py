@@ -12,7 +12,7 @@ from .clustering import Clustering
 from .distances import Floats, fill, pack
 from .geometry import Points
 from .geometry.points import PREPARED_VALUES
-from .geometry.source import Source
+from .geometry.source import Pass, Source
 from .geometry.space import Space
 from .grid import Grid
 from .jit import kernel, step
@@ -118,7 +118,9 @@ def place(points: Points, codebook: Floats) -> Placement:
         for span in spans(
             points.n, max(256, min(8 * _STAGE_WORK // len(codebook), PREPARED_VALUES) // points.d)
         ):
-            parts = points.take(span).map_parts(partial(_place_part, pack(codebook)), 2 + len(codebook) // 8)
+            parts = points.take(span).map_parts(
+                partial(_place_part, pack(codebook)), Pass(2 + len(codebook) // 8)
+            )
             found += [strip for part in parts for strip in part]
             progress.advance(span.stop - span.start)
     return Placement(*map(np.concatenate, zip(*found, strict=True)))

@@ -4,7 +4,7 @@ import functools
 import os
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -24,7 +24,7 @@ def thread_count(n_jobs: int | None) -> int:
 def thread_map(function: Callable[[T], R], items: Sequence[T], n_threads: int) -> list[R]:
     """Return ``[function(item) for item in items]``, computed on up to `n_threads` threads.
 
-    The calling thread works too, so calls may nest, and Ctrl-C stops the map after the items under way.
+    The calling thread works too, so calls may nest, and Ctrl-C does not wait for the other threads.
     """
     if n_threads == 1 or len(items) < 2:
         return [function(item) for item in items]
@@ -45,13 +45,10 @@ def thread_map(function: Callable[[T], R], items: Sequence[T], n_threads: int) -
             pending = enumerate(())
 
     helpers = [_pool().submit(work) for _ in range(min(n_threads, len(items)) - 1)]
-    try:
-        work()
-    finally:
-        started = [helper for helper in helpers if not helper.cancel()]
-        wait(started)
-    for helper in started:
-        helper.result()
+    work()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
     return results
 
 

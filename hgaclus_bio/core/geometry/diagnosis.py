@@ -47,7 +47,7 @@ def listed(positions: NDArray[np.integer], names: Names, noun: str) -> str:
     return f"{len(positions):,} {noun}{'s' * (len(positions) > 1)} ({', '.join(shown)}{more})"
 
 
-def _faults(metric: str, part: Source, _: slice) -> tuple[NDArray[np.bool_], ...]:
+def _faults(metric: str, part: Source, _: None) -> tuple[NDArray[np.bool_], ...]:
     n, d = part.shape
     missing, flat, columns = np.zeros(n, bool), np.zeros(n, bool), np.zeros(d, bool)
     for span in spans(n, max(1, BLOCK_VALUES // d)):

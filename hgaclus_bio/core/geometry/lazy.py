@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .source import Source, stack
+from .source import READ, Pass, Source, stack
 
 R = TypeVar("R")
 
@@ -36,13 +36,11 @@ class LazySource(Source):
         wanted, order = np.unique(self.rows, return_inverse=True)
         return stack(LazySource(self.matrix, wanted, self.columns).map_parts(_copy, 1))[order]
 
-    def map_parts(
-        self, function: Callable[[Source, slice], R], n_threads: int, cost: int = 1, most: int = 0
-    ) -> list[R]:
+    def map_parts(self, function: Callable[[Source, Any], R], n_threads: int, plan: Pass = READ) -> list[R]:
         chunks = self.matrix.to_delayed().ravel()
         shared = dask.delayed(function, traverse=False, pure=False)
         tasks = [
-            dask.delayed(_run, pure=False)(shared, chunks[chunk], rows, self.columns, span.start)
+            dask.delayed(_run, pure=False)(shared, chunks[chunk], rows, self.columns, plan.share(span))
             for chunk, rows, span in self._shares()
         ]
         return list(dask.compute(*tasks))
@@ -58,10 +56,9 @@ class LazySource(Source):
             yield int(chunk), rows, span
 
 
-def _run(function: Callable[[Source, slice], R], chunk: Any, rows: Any, columns: Any, start: int) -> R:
-    part = Source(chunk.tocsr() if sparse.issparse(chunk) else chunk, rows, columns)
-    return function(part, slice(start, start + len(rows)))
+def _run(function: Callable[[Source, Any], R], chunk: Any, rows: Any, columns: Any, per_row: Any) -> R:
+    return function(Source(chunk.tocsr() if sparse.issparse(chunk) else chunk, rows, columns), per_row)
 
 
-def _copy(part: Source, span: slice) -> Any:
-    return part.fetch()
+def _copy(part: Source, _: None) -> Any:
+    return part.fetch().copy()

@@ -37,7 +37,7 @@ def distance_matrix(
     rows = rows.loaded()
     targets = rows if columns is None else columns.loaded()
     mirror = columns is None and d > MIRROR_FEATURES
-    height = max(PAD, padded(STRIP_WORK // (m * (d + 16))))
+    strips = spans(n, max(PAD, padded(STRIP_WORK // (m * (d + 16)))))
 
     def fill_strip(strip: slice) -> None:
         values = block[strip] if columns is None and len(block) == n else read(rows, strip)
@@ -51,9 +51,9 @@ def distance_matrix(
     for tile in spans(m, max(PAD, TARGET_VALUES // d // PAD * PAD)):
         block = read(targets, tile)
         panels = pack(block)
-        thread_map(fill_strip, spans(tile.stop if mirror else n, height), n_threads)
+        thread_map(fill_strip, [s for s in strips if not mirror or s.start < tile.stop], n_threads)
     if mirror:
-        for strip in spans(n, height):
+        for strip in strips[1:]:
             out[strip, : strip.start] = out[: strip.start, strip].T
     out[:, m:] = 0
     return out
@@ -65,12 +65,12 @@ def reduce_part(
     squared: bool,
     space: Space,
     part: Source,
-    _: slice,
+    _: None,
 ) -> NDArray[Any]:
     """One part of `Points.reduce_tiles`."""
     width, found = min(max(4 * PAD, padded(2**17 // len(reference))), padded(part.shape[0])), []
     tile = aligned((len(reference), width), reference.dtype)
-    for _, block in space.blocks(part, reference.dtype):
+    for _span, block in space.blocks(part, reference.dtype):
         for span in spans(len(block), width):
             fill(reference, pack(block[span]), space.manhattan, tile, 0)
             tile[:, span.stop - span.start :] = 0

@@ -1,5 +1,6 @@
 """The rows of a matrix under a metric."""
 
+import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -13,7 +14,7 @@ from ..distances import Floats, nearest, pack
 from ..memory import require_memory
 from .diagnosis import Names, explain
 from .pairwise import distance_matrix, reduce_part
-from .source import ALL, MOST_PARTS, Index, Source, open_source
+from .source import ALL, READ, Index, Pass, Source, open_source
 from .space import ANGULAR, METRICS, Space, UnusableValuesError
 from .sums import add_rows
 
@@ -21,8 +22,6 @@ R = TypeVar("R")
 
 PREPARED_VALUES = 2**24
 """The most entries that `Points.prepared` converts at once; an eighth of that if they are stored sparse."""
-SUM_VALUES = 2**23
-"""The most entries in all the partial sums of one pass."""
 
 
 class Assignment(NamedTuple):
@@ -136,12 +135,10 @@ class Points:
         with self._explained():
             yield from self.space.blocks(self.source, dtype)
 
-    def map_parts(
-        self, function: Callable[[Space, Source, slice], R], cost: int = 1, most: int = MOST_PARTS
-    ) -> list[R]:
+    def map_parts(self, function: Callable[[Space, Source, Any], R], plan: Pass = READ) -> list[R]:
         """Make one pass over the rows, on threads or on Dask's workers, for which `function` must pickle."""
         with self._explained():
-            return self.source.map_parts(partial(function, self.space), self.n_threads, cost, most)
+            return self.source.map_parts(partial(function, self.space), self.n_threads, plan)
 
     def assign(
         self, centres: Floats, dtype: DTypeLike = np.float32, weights: Floats | None = None
@@ -149,18 +146,23 @@ class Points:
         """Find each row's nearest centre, and sum the rows of each centre, in one pass."""
         panels = pack(np.ascontiguousarray(centres, dtype))
         parts = self.map_parts(
-            partial(_assign_part, panels, len(centres), weights),
-            2 + len(centres) // 8,
-            most_parts(centres.size),
+            partial(_assign_part, panels, len(centres)),
+            Pass(2 + len(centres) // 8, centres.size, weights),
         )
         labels, first, second = (
             np.concatenate([b[i] for blocks, _ in parts for b in blocks]) for i in range(3)
         )
-        return Assignment(labels, first, second, np.sum([sums for _, sums in parts], axis=0))
+        return Assignment(labels, first, second, functools.reduce(np.add, (sums for _, sums in parts)))
 
     def nearest_rows(self, rows: Index, dtype: DTypeLike = np.float64) -> tuple[NDArray[np.int32], Floats]:
         """For each row, the nearest of `rows` and the metric's distance to it."""
-        labels, first, *_ = self.assign(self.coordinates(rows), dtype)
+        return self.nearest(self.coordinates(rows), dtype)
+
+    def nearest(self, centres: Floats, dtype: DTypeLike = np.float64) -> tuple[NDArray[np.int32], Floats]:
+        """For each row, the nearest of `centres` and the metric's distance to it."""
+        panels = pack(np.ascontiguousarray(centres, dtype))
+        parts = self.map_parts(partial(_nearest_part, panels), Pass(2 + len(centres) // 8))
+        labels, first = (np.concatenate([block[i] for blocks in parts for block in blocks]) for i in range(2))
         return labels, self.space.finish(first, squared=False)
 
     def matrix(
@@ -187,7 +189,7 @@ class Points:
         `reduce` turns a padded tile into an array with the same columns, and those are joined.
         """
         block = self.coordinates(reference, dtype)
-        parts = self.map_parts(partial(reduce_part, block, reduce, squared), 2 + len(block) // 8)
+        parts = self.map_parts(partial(reduce_part, block, reduce, squared), Pass(2 + len(block) // 8))
         return np.concatenate(parts, axis=-1)
 
     @contextmanager
@@ -198,16 +200,15 @@ class Points:
             raise ValueError(explain((self.whole or self).source, self.metric, *self.names)) from None
 
 
+def _nearest_part(panels: Floats, space: Space, part: Source, _: None) -> list[Any]:
+    return [nearest(block, panels, space.manhattan)[:2] for _span, block in space.blocks(part, panels.dtype)]
+
+
 def _assign_part(
-    panels: Floats, k: int, weights: Floats | None, space: Space, part: Source, span: slice
+    panels: Floats, k: int, space: Space, part: Source, weights: Floats | None
 ) -> tuple[list[Any], NDArray[np.float64]]:
     sums, found = np.zeros((k, part.shape[1])), []
     for rows, block in space.blocks(part, panels.dtype):
         found.append(nearest(block, panels, space.manhattan))
-        add_rows(block, found[-1][0], np.ones(len(block)) if weights is None else weights[span][rows], sums)
+        add_rows(block, found[-1][0], np.ones(len(block)) if weights is None else weights[rows], sums)
     return found, sums
-
-
-def most_parts(result_size: int) -> int:
-    """How many parts a pass may have, if each returns `result_size` sums."""
-    return min(max(2, SUM_VALUES // result_size), MOST_PARTS)

@@ -2,23 +2,43 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from ..memory import require_memory
 from ..threads import spans, thread_map
 
 R = TypeVar("R")
 Index = slice | NDArray[np.integer]
 ALL = slice(None)
 
-PART_VALUES = 2**20
-"""The least work, in matrix entries, that is worth a thread's time."""
-MOST_PARTS = 32
+LEAST_WORK, MOST_WORK = 2**20, 2**27
+"""Bounds on a part, in entries times cost: worth a thread's time, and short enough for Ctrl-C."""
+USUAL_PARTS = 32
+RESULT_VALUES = 2**21
+"""The most entries in all the partial sums of one pass."""
 WINDOW_VALUES = 2**21
 """Entries fetched from disk in one read."""
+
+
+class Pass(NamedTuple):
+    """What a pass over the rows involves."""
+
+    cost: int = 1
+    """The work on each entry, relative to reading it."""
+    result_size: int = 1
+    """The entries that a part returns whatever its length."""
+    per_row: NDArray[Any] | None = None
+    """An array of which each part receives its own rows."""
+
+    def share(self, span: slice) -> NDArray[Any] | None:
+        return None if self.per_row is None else self.per_row[span]
+
+
+READ = Pass()
 
 
 @dataclass(frozen=True)
@@ -45,7 +65,13 @@ class Source:
 
     def loaded(self) -> "Source":
         """These values in memory, dense or sparse as they are stored."""
-        return self if self.in_memory else open_source(self.fetch(), None, None)
+        if self.in_memory:
+            return self
+        (n, d), stored = self.shape, getattr(self.matrix, "_meta", self.matrix)
+        if not hasattr(stored, "format"):
+            size = 2 * n * d * self.matrix.dtype.itemsize
+            require_memory(size, f"Loading {n:,} x {d:,} values", "Select genes (mask_var), or use a PCA.")
+        return open_source(self.fetch(), None, None)
 
     def fetch(self) -> Any:
         """Return the values, dense or sparse as they are stored."""
@@ -61,17 +87,13 @@ class Source:
         pieces = [self._chosen_columns(self.matrix[run[0] : run[-1] + 1][run - run[0]]) for run in runs]
         return stack(pieces)[order]
 
-    def map_parts(
-        self, function: Callable[["Source", slice], R], n_threads: int, cost: int = 1, most: int = MOST_PARTS
-    ) -> list[R]:
-        """Call ``function(part, span)`` on consecutive parts, whose bounds do not depend on `n_threads`.
-
-        `cost` is the work on each entry, relative to reading it. There are at `most` so many parts.
-        """
+    def map_parts(self, function: Callable[["Source", Any], R], n_threads: int, plan: Pass = READ) -> list[R]:
+        """Call ``function(part, per_row)`` on consecutive parts, whose bounds do not depend on `n_threads`."""
         n, d = self.shape
-        size = max(PART_VALUES // (d * cost), -(-n // most), 1)
-        size = -(-n // -(-n // size))
-        return thread_map(lambda span: function(self.subset(span), span), spans(n, size), n_threads)
+        work = min(max(LEAST_WORK, n * d * plan.cost // USUAL_PARTS), MOST_WORK)
+        count = min(-(-n * d * plan.cost // work), max(2, RESULT_VALUES // plan.result_size))
+        parts = spans(n, -(-n // count))
+        return thread_map(lambda span: function(self.subset(span), plan.share(span)), parts, n_threads)
 
     def _chosen_columns(self, values: Any) -> Any:
         return values if self.columns is None else values[:, self.columns]

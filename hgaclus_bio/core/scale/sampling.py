@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ..clustering import too_few_distinct
 from ..distances import Floats
 from ..genetic.population import Doubles, Ints
-from ..geometry import Geometry
+from ..geometry import Geometry, Points
 
 Rows = NDArray[np.intp]
 
@@ -28,9 +28,13 @@ def importance_sample(geometry: Geometry, size: int, rng: np.random.Generator) -
     """Draw about `size` rows in one pass, or all of them if there are no more."""
     if size >= geometry.n:
         return Sample(np.arange(geometry.n), np.ones(geometry.n))
-    pilot = np.sort(rng.choice(geometry.n, min(PILOT_ROWS, geometry.n), replace=False))
-    pivots = pilot[spread_rows(geometry.take(pilot), PIVOTS, rng)[0]]
-    return draw(*geometry.nearest_rows(pivots, np.float32), size, rng)
+    rows = np.sort(rng.choice(geometry.n, min(PILOT_ROWS, geometry.n), replace=False))
+    pilot = geometry.take(rows)
+    pivots = spread_rows(pilot, PIVOTS, rng)[0]
+    if isinstance(geometry, Points) and isinstance(pilot, Points):
+        # The pilot is in memory by now, which spares a lazy matrix one more reading.
+        return draw(*geometry.nearest(pilot.coordinates(pivots), np.float32), size, rng)
+    return draw(*geometry.nearest_rows(rows[pivots], np.float32), size, rng)
 
 
 def draw(labels: Ints, distances: Floats, size: int, rng: np.random.Generator) -> Sample:

@@ -35,11 +35,8 @@ class Centroids:
         apart = self.centres - self.sums.sum(axis=0) / self.sizes.sum()
         return float(np.einsum("i,ij,ij", self.sizes, apart, apart))
 
-    def sweep(self, points: Points, labels: Ints, weights: Doubles, margins: Floats) -> float:
-        """Move each row that gains by it, in `labels` too, and return the fall in the sum of squares.
-
-        `margins` receives, for each row, how much dearer its second choice of cluster was.
-        """
+    def sweep(self, points: Points, labels: Ints, weights: Doubles) -> float:
+        """Move each row that gains by it, in `labels` too, and return the fall in the sum of squares."""
         panels = pack(self.centres.astype(np.float32))
         strip = aligned((STRIP, len(panels) * panels.shape[2]), np.float32)
         sizes32 = np.ones(strip.shape[1], np.float32)
@@ -48,7 +45,6 @@ class Centroids:
                 block,
                 labels[span],
                 weights[span],
-                margins[span],
                 self.sums,
                 self.sizes,
                 sizes32,
@@ -64,7 +60,6 @@ def _sweep(
     block: Floats,
     labels: Ints,
     weights: Doubles,
-    margins: Floats,
     sums: Doubles,
     sizes: Doubles,
     sizes32: Floats,
@@ -85,8 +80,7 @@ def _sweep(
                 costs = smaller(
                     costs, load(row, c) * load(sizes32, c) / (load(sizes32, c) + splat(strip, weight))
                 )
-            margins[i] = least(costs) - saved
-            if margins[i] < 0 and sizes[own] - weight > 0.5:
+            if least(costs) < saved and sizes[own] - weight > 0.5:
                 target = own
                 for c in range(len(sizes)):
                     if row[c] * sizes32[c] / (sizes32[c] + np.float32(weight)) == least(costs):

@@ -25,7 +25,7 @@ FINALISTS = 4
 SETTLED = 1e-5
 """Refinement ends when a sweep or a pass lowers the sum of squares by less than this share."""
 MOST_SWEEPS = 40
-MOST_PASSES = 4
+MOST_PASSES = 3
 
 
 def search_vrc(points: Points, problem: Problem) -> Solution:
@@ -45,11 +45,11 @@ def search_vrc(points: Points, problem: Problem) -> Solution:
     ]
     finalists = thread_map(partial(_refine, sample, weights, k, total), starts, points.n_threads)
     labels, clusters = max(finalists, key=lambda finalist: finalist[1].between)
-    if len(rows) < points.n:
-        labels, clusters = _refine_on_all(points, clusters, rows, labels, size, total - clusters.between)
-    else:
-        _settle(clusters, sample, labels, weights, 0.0)
-    return Solution(labels, None, clusters.centres)
+    # Where no move pays, every row is nearest to its own centroid, so no cluster can then come out empty.
+    _settle(clusters, sample, labels, weights, 0.0)
+    if len(rows) == points.n:
+        return Solution(labels, None, clusters.centres)
+    return _refine_on_all(points, clusters.centres, size, total - clusters.between)
 
 
 def _summarise(sample: Points, weights: Doubles, problem: Problem) -> tuple[Ints, Centroids, float]:
@@ -74,26 +74,23 @@ def _refine(sample: Points, weights: Doubles, k: int, total: float, labels: Ints
 
 
 def _settle(clusters: Centroids, points: Points, labels: Ints, weights: Doubles, within: float) -> float:
-    margins, fall = np.empty(points.n, np.float32), 0.0
+    fall = 0.0
     for _ in range(MOST_SWEEPS):
-        fall += (gain := clusters.sweep(points, labels, weights, margins))
+        fall += (gain := clusters.sweep(points, labels, weights))
         if gain <= SETTLED * within:
             break
     return fall
 
 
-def _refine_on_all(
-    points: Points, clusters: Centroids, rows: np.ndarray, sampled: Ints, size: int, within: float
-) -> tuple[Ints, Centroids]:
-    """Assign all rows, then settle those nearest to a border; repeat while that pays."""
-    k = len(clusters.sizes)
+def _refine_on_all(points: Points, centres: Doubles, size: int, within: float) -> Solution:
+    """Assign all rows, then settle the `size` nearest to a border; repeat while that pays."""
     for _ in range(MOST_PASSES):
-        labels, first, second, sums = points.assign(clusters.centres)
-        clusters = Centroids(sums, np.bincount(labels, minlength=k))
+        labels, first, second, sums = points.assign(centres)
+        clusters = Centroids(sums, np.bincount(labels, minlength=len(centres)))
         border = np.sort(farthest(first - second, size))
         moved = labels[border]
         fall = _settle(clusters, points.take(border).prepared(), moved, np.ones(len(border)), within)
-        labels[border] = moved
+        labels[border], centres = moved, clusters.centres
         if fall <= 10 * SETTLED * within:
             break
-    return labels, clusters
+    return Solution(labels, None, centres)
