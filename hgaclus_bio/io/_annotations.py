@@ -12,7 +12,7 @@ import pandas as pd
 from ._numbers import MISSING, is_code, to_number
 
 # "None" is a treatment, and these others are no value only among numbers.
-_NO_TEXT = (MISSING - {"None"}) | {"[Not Available]", "[Not Applicable]", "[Unknown]", "'--", "--"}
+_NO_TEXT = (MISSING - {"None"}) | {"[Not Available]", "[Not Applicable]", "[Unknown]", "--"}
 _NO_NUMBER = {"none", "unknown", "missing", "not available", "n.a.", "nd", "n.d.", "-", "–", ".", "?"}
 _DATE = re.compile(r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}|[A-Za-z]{3,9} \d\d?,? \d{4}")
 _DATE_FORMATS = (
@@ -36,7 +36,7 @@ def clean(cell: str) -> str:
     if not cell.isascii():
         cell = unicodedata.normalize("NFC", cell).replace("\xa0", " ")
     cell = cell.strip(" \t\0\ufeff")
-    return cell[1:] if cell.startswith(("'=", "'+", "'-", "'@")) and cell != "'--" else cell
+    return cell[1:] if "'" in cell and cell[:2] in ("'=", "'+", "'-", "'@") else cell
 
 
 def annotation_frame(

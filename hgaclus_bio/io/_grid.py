@@ -3,10 +3,12 @@
 import csv
 import re
 from dataclasses import dataclass
+from itertools import compress, count
 from statistics import mode
 from typing import Self
 
 _SEPARATORS = "\t;,| "
+_QUOTE = ord('"')
 _FILLED = re.compile(rb'[^\s,;"|]')
 # No table has this many rows above its header, but for a GEO series matrix, which marks its table.
 HEAD = 200
@@ -23,10 +25,10 @@ class Grid:
 
     @classmethod
     def from_lines(cls, lines: list[bytes]) -> Self:
-        numbers = [number for number, line in enumerate(lines, 1) if _FILLED.search(line)]
+        filled = list(map(bool, map(_FILLED.search, lines)))
+        rows, numbers = list(compress(lines, filled)), list(compress(count(1), filled))
         if not numbers:
             raise ValueError("the file is empty.")
-        rows = [lines[number - 1] for number in numbers]
         separator, width = _separator(rows)
         if separator == " ":
             rows = [re.sub(rb"  +", b" ", row.strip()) if b"  " in row else row.strip() for row in rows]
@@ -53,7 +55,11 @@ class Grid:
 
     def _join_quoted_breaks(self, width: int) -> None:
         """Make one row of the lines that a quoted cell spans. A stray quote in a whole row joins nothing."""
-        opened = [at for at, row in enumerate(self.rows) if row.count(b'"', 0, row.rfind(b'"') + 1) % 2]
+        opened = [
+            at
+            for at, row in enumerate(self.rows)
+            if _QUOTE in row and row.count(b'"', 0, row.rfind(b'"') + 1) % 2
+        ]
         joined: set[int] = set()
         for at in opened:
             pair = self.rows[at : at + 2]

@@ -31,6 +31,8 @@ def to_number(cell: str, decimal: str | None) -> float | None:
     """
     if cell in MISSING:
         return math.nan
+    if decimal != "," and _is_plain(cell):
+        return float(cell)
     if not cell.isascii():
         cell = re.sub(r"[^\x00-\x7f]", _plain_character, cell)
     if not _NUMBER[decimal or "."].fullmatch(cell) or (decimal is None and "," in cell):
@@ -40,9 +42,9 @@ def to_number(cell: str, decimal: str | None) -> float | None:
 
 def is_number(cell: str) -> bool:
     """Whether the cell is a number under either decimal mark."""
-    if cell.isascii() and cell.removeprefix("-").replace(".", "", 1).isdigit():
-        return True
-    return cell not in MISSING and (to_number(cell, ".") is not None or to_number(cell, ",") is not None)
+    return _is_plain(cell) or (
+        cell not in MISSING and any(to_number(cell, mark) is not None for mark in ".,")
+    )
 
 
 def is_code(cell: str) -> bool:
@@ -82,6 +84,11 @@ def decimal_mark(cells: Iterable[str], preferred: str | None, *, continental: bo
         f"{doubtful[0]!r} may have a decimal mark or a thousands mark. "
         "Say which is the decimal mark with decimal='.' or ',' (--decimal)."
     )
+
+
+def _is_plain(cell: str) -> bool:
+    """The usual number, such as -1.5, told several times faster than by the full pattern."""
+    return cell.isascii() and cell.removeprefix("-").replace(".", "", 1).isdigit()
 
 
 def _plain_character(match: re.Match[str]) -> str:

@@ -1,5 +1,6 @@
 """One entry for every expression format: load, orient, join the sample sheet, report."""
 
+import os
 import warnings
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
@@ -91,11 +92,11 @@ def read(
             adata, side, reason = content, "rows" if is_r_file(path) else "columns", "the format says so"
             if genes_in not in (None, side):
                 raise ValueError(f"genes_in={genes_in!r} does not apply: {file_format} has genes in {side}.")
-    record = {"file": path.name, "sha256": checksum.result(), "format": file_format}
+    record = {"file": _name(path), "sha256": checksum.result(), "format": file_format}
     if table is not None:
         record["table"] = table
     notes.add(
-        f"Read {path.name} ({file_format}): {adata.n_obs:,} samples and {adata.n_vars:,} genes, "
+        f"Read {_name(path)} ({file_format}): {adata.n_obs:,} samples and {adata.n_vars:,} genes, "
         f"with genes in {side} because {reason}."
     )
     for kind, names in (("sample", adata.obs_names), ("gene", adata.var_names)):
@@ -105,7 +106,7 @@ def read(
             )
     if sheet_path and sheet:
         _join_sheet(adata, sheet, sheet_path, notes)
-        record |= {"samples_file": sheet_path.name, "samples_sha256": sha256(sheet_path)}
+        record |= {"samples_file": _name(sheet_path), "samples_sha256": sha256(sheet_path)}
     adata.uns["read"] = {
         **record,
         "genes_in": side,
@@ -120,6 +121,11 @@ def add_samples(adata: ad.AnnData, samples: StrPath, *, decimal: Literal[".", ",
     path, notes = Path(samples).expanduser(), Notes()
     _join_sheet(adata, _load_sheet(path, decimal), path, notes)
     notes.report()
+
+
+def _name(path: Path) -> str:
+    """The file's name as text that h5ad can store, whatever the locale."""
+    return os.fsencode(path.name).decode(errors="replace")
 
 
 def _load_sheet(path: Path, decimal: str | None) -> Sheet | Classes:

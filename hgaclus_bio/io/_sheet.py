@@ -1,9 +1,9 @@
 """Sample sheets: find the column of IDs, match it to the samples, and type the other columns."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain
+from functools import cached_property
+from itertools import chain, islice, zip_longest
 from statistics import mode
 
 import pandas as pd
@@ -11,8 +11,10 @@ import pandas as pd
 from ._annotations import annotation_frame, as_value, clean, storable_names
 from ._grid import HEAD, Grid, trimmed
 from ._notes import Notes, some
-from ._numbers import decimal_mark, is_number
-from ._vocabulary import header_names, is_id_header
+from ._numbers import MISSING, decimal_mark, is_number
+from ._vocabulary import header_names
+
+_PUNCTUATION = str.maketrans("-_ ", "...")
 
 
 class Sheet:
@@ -57,10 +59,12 @@ class Sheet:
             if at != id_column
         ]
         columns = [(name, _one_spelling(name, cells, notes)) for name, cells in columns if name or any(cells)]
-        numeric = [cells for _, cells in columns if 2 * sum(map(is_number, cells)) >= sum(map(bool, cells))]
-        decimal = decimal_mark(chain(*numeric), self._decimal, continental=grid.separator == ";")
-        for name, cells in columns:
-            if (at := _stray_text(cells, decimal)) is not None:
+        numeric = {name: cells for name, cells in columns if _is_mostly_numbers(cells)}
+        decimal = decimal_mark(chain(*numeric.values()), self._decimal, continental=grid.separator == ";")
+        for name, cells in numeric.items():
+            if (
+                at := next((at for at, cell in enumerate(cells) if as_value(cell, decimal) is None), None)
+            ) is not None:
                 fault = f"{cells[at]!r} at {grid.place(order[at] or 0)} is not a number"
                 notes.warn(f"The sample sheet's column {name!r} is kept as text: {fault}.")
         return annotation_frame(columns, names, decimal)
@@ -68,19 +72,24 @@ class Sheet:
     def _best_column(self, names: Sequence[str]) -> tuple[int, int, int]:
         """How many of `names` the best column lists, its worksheet, and its position."""
         keys = set(map(_loose, names))
-        candidates = []
-        for page, (_, rows) in enumerate(self._pages):
-            found: dict[int, set[str]] = {}
-            for row in rows:
-                for at, cell in enumerate(row[:HEAD]):
-                    found.setdefault(at, set()).add(cell)
-            for at, cells in found.items():
-                count = len(keys.intersection(map(_loose, cells - {""})))
-                is_named = count > 0 and any(
-                    is_id_header(cell) and header_names(cell) != "genes" for cell in cells
-                )
-                candidates.append(((count, is_named, -len(rows[-1]), -at), (count, page, at)))
-        return max(candidates)[1]
+        counts = {place: len(keys & cells) for place, cells in self._keys.items()}
+
+        def merit(place: tuple[int, int]) -> tuple[int, bool, int, int]:
+            rows, at = self._pages[place[0]][1], place[1]
+            heads = (row[at] for row in rows[:10] if at < len(row))
+            return counts[place], any(header_names(cell) == "samples" for cell in heads), -len(rows[-1]), -at
+
+        best = max(counts, key=merit)
+        return counts[best], *best
+
+    @cached_property
+    def _keys(self) -> dict[tuple[int, int], set[str]]:
+        """The loose spellings in each column, by worksheet and position."""
+        return {
+            (page, at): set(map(_loose, set(cells) - {""}))
+            for page, (_, rows) in enumerate(self._pages)
+            for at, cells in enumerate(zip_longest(*(row[:HEAD] for row in rows), fillvalue=""))
+        }
 
 
 def join(obs: pd.DataFrame, sheet: pd.DataFrame, notes: Notes) -> pd.DataFrame:
@@ -110,8 +119,9 @@ def _loose(name: str) -> str:
     >>> _loose("X01005"), _loose("1005.0"), _loose("TCGA-A1")
     ('1005', '1005', 'tcga.a1')
     """
-    name = re.sub(r"^x(?=\d)", "", re.sub(r"[-\s_]", ".", name.casefold()))
-    return digits[1] if (digits := re.fullmatch(r"0{0,20}(\d+)(?:\.0)?", name)) else name
+    name = name.casefold().translate(_PUNCTUATION)
+    name = name[1:] if name[:1] == "x" and name[1:2].isdigit() else name
+    return digits.lstrip("0") or "0" if (digits := name.removesuffix(".0")).isdigit() else name
 
 
 def _matches(names: Sequence[str], ids: Sequence[str]) -> dict[str, str]:
@@ -159,14 +169,17 @@ def _one_spelling(name: str, cells: list[str], notes: Notes) -> list[str]:
     usual: dict[str, str] = {}
     changed = {}
     for cell, _ in Counter(cells).most_common():
-        is_word = len(cell) > 2 and cell in (cell.lower(), cell.upper(), cell.capitalize(), cell.title())
+        is_word = (
+            cell[:1].isalpha()
+            and len(cell) > 2
+            and cell in (cell.lower(), cell.upper(), cell.capitalize(), cell.title())
+        )
         if is_word and usual.setdefault(cell.lower(), cell) != cell:
             changed[cell] = usual[cell.lower()]
             notes.add(f"In the sample sheet's column {name!r}, read {cell!r} as {changed[cell]!r}.")
     return [changed.get(cell, cell) for cell in cells]
 
 
-def _stray_text(cells: list[str], decimal: str | None) -> int | None:
-    """The position of the first text in a column that is mostly numbers."""
-    texts = [at for at, cell in enumerate(cells) if as_value(cell, decimal) is None]
-    return texts[0] if texts and sum(map(is_number, cells)) > 2 * len(texts) else None
+def _is_mostly_numbers(cells: list[str]) -> bool:
+    present = list(islice((cell for cell in cells if cell not in MISSING), 1000))
+    return 3 * sum(map(is_number, present)) > 2 * len(present)

@@ -62,7 +62,9 @@ def _write_over_template(adata: AnnData, path: Path, template: Path) -> None:
         kept = before
     changed = after[[name for name in after if name not in kept or not same_values(kept[name], after[name])]]
     if kept is not before:
-        changed = changed.convert_dtypes(convert_string=False, convert_floating=False).reindex(before.index)
+        kinds = {"i": "Int64", "b": "boolean"}
+        nullable = {name: kinds[dtype.kind] for name, dtype in changed.dtypes.items() if dtype.kind in kinds}
+        changed = changed.astype(nullable).reindex(before.index)
     saved.add_columns(changed, samples_in_rows=samples_in_rows)
     saved.write(path)
 

@@ -120,7 +120,7 @@ def _unpack_frame(packed: Packed, place: str, left_out: list[str]) -> pd.DataFra
         else:
             columns.append((name, values if values.ndim == 1 else values[:, 0]))
     frame = pd.DataFrame(dict(enumerate(values for _, values in columns)), index=rows)
-    frame.columns = pd.Index([name for name, _ in columns], dtype=object)
+    frame.columns = [name for name, _ in columns]
     return frame
 
 
