@@ -23,7 +23,12 @@ from hgaclus_bio.tl._preparation import Choices
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from populations import KINDS, counts, planted, single_population
 
-PEERS = {"k-means": "ari_kmeans", "PAM": "ari_pam", "Consensus PAM": "ari_consensus_pam", "Leiden": "ari_leiden"}
+PEERS = {
+    "k-means": "ari_kmeans",
+    "PAM": "ari_pam",
+    "Consensus PAM": "ari_consensus_pam",
+    "Leiden": "ari_leiden",
+}
 R_CONSENSUS = """function(x) {
   pdf(NULL); on.exit(dev.off())
   suppressMessages(ConsensusClusterPlus::ConsensusClusterPlus(
@@ -43,8 +48,13 @@ def recovery():
     for reference, values, classes in cohorts():
         path = data_dir() / "cohorts" / f"{reference.dataset}_database.txt"
         row = {"Cohort": reference.dataset}
-        for name, matrix in (("Logged", values), ("Raw", pd.read_csv(path, sep="\t", index_col=0).to_numpy(float).T)):
-            row[name] = adjusted_rand_score(classes, fit(matrix, reference.n_classes, n_resamples=1).obs["subtype"])
+        for name, matrix in (
+            ("Logged", values),
+            ("Raw", pd.read_csv(path, sep="\t", index_col=0).to_numpy(float).T),
+        ):
+            row[name] = adjusted_rand_score(
+                classes, fit(matrix, reference.n_classes, n_resamples=1).obs["subtype"]
+            )
         peers = {name: getattr(reference, column) for name, column in PEERS.items()}
         rows.append(row | peers | {"Plain correlation": reference.ari_vrc_correlation})
     table = pd.DataFrame(rows).set_index("Cohort")
@@ -60,7 +70,10 @@ def recovery():
 
 
 def geometries():
-    views = [("euclidean", False, False, None), *product(["correlation"], [False, None], [False, True], [None, 500])]
+    views = [
+        ("euclidean", False, False, None),
+        *product(["correlation"], [False, None], [False, True], [None, 500]),
+    ]
     scores, studies = [], []
     for reference, values, classes in cohorts():
         studies.append(reference.dataset.split("-")[0])
@@ -95,17 +108,24 @@ def geometries():
 
 def verdicts():
     def row(name, truth, found):
-        ks = np.array([fit(adata, max_clusters=6, n_resamples=1).uns["subtype"]["n_clusters"] for adata in found])
+        ks = np.array(
+            [fit(adata, max_clusters=6, n_resamples=1).uns["subtype"]["n_clusters"] for adata in found]
+        )
         return {"Data": name, "True k": truth, "Right": f"{(ks == truth).sum()} of {len(ks)}"}
 
     # No seed here was used in setting the rule.
     seeds, sizes = range(1000, 1030), [40, 60, 40, 100, 60, 300]
-    rows = [row(f"One population, {kind}", 1, (single_population(kind, sizes[s % 6], s) for s in seeds)) for kind in KINDS]
+    rows = [
+        row(f"One population, {kind}", 1, (single_population(kind, sizes[s % 6], s) for s in seeds))
+        for kind in KINDS
+    ]
     rows.append(row("Model 1", 3, (hb.datasets.model1(rng=seed) for seed in range(1000, 1100))))
     for sizes, strength in (((90, 10), 0), ((60, 25, 8), 0), ((50, 25, 12, 6), 0.25)):
         name = f"Planted, sizes {sizes}, {'correlated' if strength else 'independent'} noise"
         rows.append(row(name, len(sizes), (planted(sizes, seed, strength=strength) for seed in seeds)))
-    method = "`tl.subtypes` up to k = 6. Single populations have 40 to 300 samples and one to five shared factors."
+    method = (
+        "`tl.subtypes` up to k = 6. Single populations have 40 to 300 samples and one to five shared factors."
+    )
     return Table("The number of clusters, on simulations", method, rows)
 
 
@@ -115,11 +135,24 @@ def chosen_k():
         result = fit(values, n_resamples=100).uns["subtype"]
         table = result["table"].set_index("k")
         enough = table["gap"] >= (table["gap"] - table["gap_se"]).shift(-1, fill_value=-np.inf)
-        picks = {"Verdict": result["n_clusters"], "Silhouette": table["silhouette"].idxmax(), "Gap": enough.idxmax()}
-        rows.append({"Cohort": reference.dataset, "Classes": reference.n_classes, **picks, "PAC": table["pac"].idxmin()})
+        picks = {
+            "Verdict": result["n_clusters"],
+            "Silhouette": table["silhouette"].idxmax(),
+            "Gap": enough.idxmax(),
+        }
+        rows.append(
+            {
+                "Cohort": reference.dataset,
+                "Classes": reference.n_classes,
+                **picks,
+                "PAC": table["pac"].idxmin(),
+            }
+        )
     table = pd.DataFrame(rows).set_index("Cohort")
     errors = table.drop(columns="Classes").sub(table["Classes"], axis=0).abs()
-    rows.append({"Cohort": "**Mean distance from the classes**"} | errors.mean().map("{:.2f}".format).to_dict())
+    rows.append(
+        {"Cohort": "**Mean distance from the classes**"} | errors.mean().map("{:.2f}".format).to_dict()
+    )
     return Table(
         "The number of clusters, on the cohorts",
         "k from 1 to 10 in the geometry of `tl.subtypes`: its verdict, the highest silhouette, Tibshirani's rule for "
@@ -150,7 +183,9 @@ def confidence():
                 "Wrong below 0.5": f"{wrong[ours < 0.5].mean():.1%}",
             }
         )
-    method = "Overlapping planted clusters, k given, 15 seeds pooled: how well each score tells right from wrong."
+    method = (
+        "Overlapping planted clusters, k given, 15 seeds pooled: how well each score tells right from wrong."
+    )
     return Table("Confidence", method, rows)
 
 
@@ -167,13 +202,21 @@ def leukaemia():
         "`tl.consensus`, on one thread": timed(lambda: hb.tl.consensus(top, n_jobs=1))[1],
         "All of `tl.subtypes`, 128 x 12,625": timed(lambda: fit(whole), 3)[1],
     }
-    rows = [{"Call": name, "Time": duration(s), "Speed-up": f"{theirs / s:.1f}x"} for name, s in seconds.items()]
-    rows.append({"Call": "`tl.subtypes`, 1,000 x 20,000 simulated counts", "Time": duration(timed(lambda: fit(large))[1])})
+    rows = [
+        {"Call": name, "Time": duration(s), "Speed-up": f"{theirs / s:.1f}x"} for name, s in seconds.items()
+    ]
+    rows.append(
+        {
+            "Call": "`tl.subtypes`, 1,000 x 20,000 simulated counts",
+            "Time": duration(timed(lambda: fit(large))[1]),
+        }
+    )
     lineage = adjusted_rand_score(list(robjects.r("substr(ALL$BT, 1, 1)")), whole.obs["subtype"])
     yield Table(
         "Resampling speed",
         "1,000 resamples at each k from 2 to 6 on ALL, Euclidean. On all its genes, `tl.subtypes` finds "
-        f"{whole.uns['subtype']['n_clusters']} subtypes, with an adjusted Rand index of {lineage:.2f} against B and T lineage.",
+        f"{whole.uns['subtype']['n_clusters']} subtypes, with an adjusted Rand index of {lineage:.2f} "
+        "against B and T lineage.",
         rows,
     )
 
@@ -181,12 +224,17 @@ def leukaemia():
     for name, values in (("ALL", top.X), ("Noise", np.random.default_rng(0).normal(size=top.shape))):
         pool = Pool.of(Points.of(values, n_threads=2), np.arange(len(values)))
         partitions = {k: pool.partition(k, np.random.default_rng(0)) for k in (2, 4, 6)}
-        short, full = (consensus(replace(pool, short=s), partitions, 300, np.random.default_rng(0)) for s in (True, False))
+        short, full = (
+            consensus(replace(pool, short=s), partitions, 300, np.random.default_rng(0))
+            for s in (True, False)
+        )
         for k in partitions:
             difference = np.abs(short[k].matrix - full[k].matrix).mean()
             rows.append({"Data": name, "k": k, "Mean difference": f"{difference:.3f}"})
             for measure, title in (("pac", "PAC"), ("stability", "Stability")):
-                rows[-1][f"{title}, short / full"] = f"{getattr(short[k], measure):.2f} / {getattr(full[k], measure):.2f}"
+                rows[-1][f"{title}, short / full"] = (
+                    f"{getattr(short[k], measure):.2f} / {getattr(full[k], measure):.2f}"
+                )
     method = "Consensus matrices from the same 300 resamples. Both searches start cold. Noise is Gaussian, 128 x 1,000."
     yield Table("The short search against the full one", method, rows)
 

@@ -1,6 +1,7 @@
 """The consensus heatmap, and each sample's confidence."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -74,7 +75,7 @@ def consensus(
     strips |= {name: _strip(adata, name, is_cluster=False) for name in annotations if name != column}
 
     (ax,) = panels(ax, size=(7, 5.2 + 0.4 * len(strips)))
-    drawing = {"aspect": "auto", "interpolation": "nearest"}
+    drawing: dict[str, Any] = {"aspect": "auto", "interpolation": "nearest"}
     image = ax.imshow(
         matrix[np.ix_(order, order)], cmap="Blues", vmin=0, vmax=1, extent=(0, 1, 1, 0), **drawing
     )

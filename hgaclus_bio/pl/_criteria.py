@@ -62,7 +62,7 @@ def criteria(
         panel.scatter(ks, values, 24, np.where(filled, PALETTE[0], "white"), edgecolors=PALETTE[0], zorder=3)
         if name == "separation":
             panel.axhline(FLAT, color=FAINT, linestyle="--", linewidth=1)
-            place = {"xycoords": ("axes fraction", "data"), "textcoords": "offset points"}
+            place: dict[str, Any] = {"xycoords": ("axes fraction", "data"), "textcoords": "offset points"}
             panel.annotate(
                 "flat continuum", (1, FLAT), (0, 2), ha="right", color=INK, fontsize="x-small", **place
             )

@@ -8,6 +8,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .._anndata import FORMAT_VERSION, MaskVar, RestrictTo, Seed, generator, result_key, select
+from ..core.blas import one_blas_thread
 from ..core.geometry import Points
 from ..core.geometry.space import Space
 from ..core.validation.outliers import isolated
@@ -18,6 +19,7 @@ from . import _slots as slots
 log = logging.getLogger("hgaclus_bio")
 
 
+@one_blas_thread()
 def choose_k(
     adata: AnnData,
     n_clusters: int | Iterable[int] | None = None,

@@ -6,12 +6,14 @@ import pandas as pd
 from anndata import AnnData
 
 from .._anndata import FORMAT_VERSION, MaskVar, RestrictTo, Seed, generator, result_key, select
+from ..core.blas import one_blas_thread
 from ..core.search import search
 from ..core.validation import consensus as core
 from ..core.validation.resampling import POOL_ROWS, Pool, pool_rows
 from . import _slots as slots
 
 
+@one_blas_thread()
 def consensus(
     adata: AnnData,
     n_clusters: int | Iterable[int] = range(2, 7),

@@ -97,7 +97,7 @@ def predict(
             raise ValueError(f"use_rep={use_rep!r} cannot apply: the reference was clustered on its genes.")
         earlier = result.get("input", params).get("layer")
         layer = earlier if layer is None and earlier is not None and earlier in adata.layers else layer
-        source = select(adata, layer=layer, mask_var=None).points.source
+        source = select(adata, metric=metric, layer=layer, mask_var=None).points.source
         genes = np.asarray(model["genes"] if preparation is None else preparation.genes, object)
         positions = match_genes(adata.var_names, genes, known.weights)
         missing = genes[(positions < 0) & (known.weights > 0)]

@@ -164,7 +164,10 @@ def _fit_floor(preparation: Preparation, logs: Floats, choices: Choices) -> tupl
         return plain, "Low values were left as they are."
     probe = _probe(logs)
     if choices.floor is None and expression.are_ratios(probe, means):
-        return plain, "Genes have no levels of their own, as in log ratios, so low values were left as they are."
+        return (
+            plain,
+            "Genes have no levels of their own, as in log ratios, so low values were left as they are.",
+        )
 
     floor = expression.mean_level(probe)
     floored = replace(plain, floor=floor, weights=_weights(_moments(logs, floor)[1], choices))

@@ -13,7 +13,7 @@ from .._anndata import select, stored
 from ..core.distances import Floats
 from ..core.geometry.source import Source
 from ..core.memory import require_memory
-from ..core.validation.assignment import Spread, distances_to
+from ..core.validation.assignment import Spread, distances_to, posterior
 from ..core.validation.expression import soften, unit_rows
 from ..pp._matrix import some
 from ._preparation import Preparation, blocks
@@ -26,7 +26,7 @@ AMPLITUDE_SLACK = 2
 class Placement(NamedTuple):
     """Where rows belong. `runner_up` is -1 if there is one cluster."""
 
-    labels: NDArray[np.intp]
+    labels: NDArray[np.integer]
     confidence: Floats
     runner_up: NDArray[np.intp]
     outlier: NDArray[np.bool_]
@@ -71,17 +71,24 @@ class Reference(NamedTuple):
             )
 
         outlier, costs = self.spread.unlike(distances), distances**2
-        if preparation is not None:
+        if preparation is None:
+            chances = posterior(costs, self.spread.temperature(self.model["centers"], self.metric))
+        else:
             # The rise in the sum of squares, as in the search.
-            costs *= self.spread.sizes / (self.spread.sizes + 1)
+            joining = self.spread.sizes / (self.spread.sizes + 1)
+            equal = distances_to(self.model["unweighted_centers"], values, self.metric, np.ones(len(weights)))
+            costs = costs * joining
+            chances = self.chances(costs, equal**2 * joining) * self.model["agreement"]
             if self.metric == "correlation":
                 outlier |= self._odd_amplitudes(values, weights)
-        order = np.argsort(costs, axis=1, kind="stable")
-        confidence = self.spread.posterior(costs).max(axis=1)
-        if "agreement" in self.model:
-            confidence *= self.model["agreement"][order[:, 0]]
-        runner_up = order[:, 1] if costs.shape[1] > 1 else np.full(len(costs), -1)
-        return Placement(order[:, 0], np.where(outlier, 0, confidence), runner_up, outlier)
+        labels = costs.argmin(axis=1)
+        confidence = np.where(outlier, 0, chances[np.arange(len(labels)), labels])
+        return Placement(labels, confidence, second_nearest(costs, labels), outlier)
+
+    def chances(self, weighted: Floats, unweighted: Floats) -> Floats:
+        """The mean posterior with and without gene weights, so that a place which rests on the weights is unsure."""
+        first, second = self.model["temperatures"]
+        return (posterior(weighted, first) + posterior(unweighted, second)) / 2
 
     def _odd_amplitudes(self, values: Floats, weights: Floats) -> NDArray[np.bool_]:
         """Correlation is blind to a sample that varies far more, or less, than any in the reference."""
@@ -90,6 +97,12 @@ class Reference(NamedTuple):
         _, amplitudes = unit_rows(np.where(np.isnan(values), means, values), weights)
         low, high = self.model["amplitudes"]
         return (amplitudes < low / AMPLITUDE_SLACK) | (amplitudes > high * AMPLITUDE_SLACK)
+
+
+def second_nearest(costs: Floats, labels: NDArray[np.integer]) -> NDArray[np.intp]:
+    if costs.shape[1] == 1:
+        return np.full(len(labels), -1)
+    return np.where(labels[:, None] == np.arange(costs.shape[1]), np.inf, costs).argmin(axis=1)
 
 
 def preparation_of(result: dict[str, Any]) -> Preparation | None:

@@ -41,7 +41,7 @@ def named(codes: NDArray[np.integer], names: Sequence[str]) -> pd.Categorical:
     return pd.Categorical.from_codes(codes, names)
 
 
-def spread_out(values: NDArray[Any], rows: NDArray[np.intp], n: int, fill: Any) -> NDArray[Any]:
+def spread_out(values: NDArray[Any], rows: NDArray[np.integer], n: int, fill: Any) -> NDArray[Any]:
     """Put `values` at `rows` of an array of `n` rows."""
     out = np.full((n, *values.shape[1:]), fill, values.dtype)
     out[rows] = values

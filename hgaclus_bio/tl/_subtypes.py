@@ -9,17 +9,19 @@ from anndata import AnnData
 from numpy.typing import NDArray
 
 from .._anndata import MaskVar, RestrictTo, Seed, Selection, generator, result_key, select, store
+from ..core.blas import one_blas_thread
 from ..core.distances import Floats
 from ..core.geometry.source import Source
 from ..core.memory import require_memory
 from ..core.validation.expression import SCALES
 from ..core.validation.resampling import POOL_ROWS, pool_rows
+from ..core.validation.splits import FEW_GENES
 from ..core.validation.survey import MOST_CLUSTERS, verdict
 from ..pp._matrix import some
 from . import _slots as slots
 from ._discovery import Discovery, discover, prepare_cohort
 from ._preparation import Choices, blocks
-from ._rating import place_all, reference_of
+from ._rating import place_all
 from ._reference import Placement
 
 log = logging.getLogger("hgaclus_bio")
@@ -27,6 +29,7 @@ log = logging.getLogger("hgaclus_bio")
 LEAST_SAMPLES = 4
 
 
+@one_blas_thread()
 def subtypes(
     adata: AnnData,
     n_clusters: int | None = None,
@@ -94,8 +97,8 @@ def subtypes(
     ``obs["subtype"]``, ``obs["subtype_medoid"]``
         As in `tl.hgaclus`. An outlier has the label of its nearest subtype.
     ``obs["subtype_confidence"]``
-        From 0 to 1: the probability of the sample's subtype against the others, times the share of resamples
-        without the sample that would place it there. It is 0 for an outlier.
+        From 0 to 1: the probability of the sample's subtype, averaged with and without gene weights, times the
+        share of resamples without the sample that would place it there. It is 0 for an outlier.
     ``obs["subtype_runner_up"]``, ``obs["subtype_outlier"]``
         The second nearest subtype, and whether the sample is unlike all of them.
     ``var["subtype_weight"]``
@@ -125,7 +128,12 @@ def subtypes(
     n_clusters = None if n_clusters is None else slots.check_count("n_clusters", n_clusters)
     max_clusters = slots.check_count("max_clusters", max_clusters)
     n_resamples = slots.check_count("n_resamples", n_resamples)
-    selection = select(adata, layer=layer, mask_var=mask_var, restrict_to=restrict_to, n_jobs=n_jobs)
+    expected = geometry or (
+        "euclidean" if isinstance(adata, AnnData) and adata.n_vars < FEW_GENES else "correlation"
+    )
+    selection = select(
+        adata, metric=expected, layer=layer, mask_var=mask_var, restrict_to=restrict_to, n_jobs=n_jobs
+    )
     points, n = selection.points, adata.n_obs
     if points.n < LEAST_SAMPLES:
         raise ValueError(f"Subtypes need at least {LEAST_SAMPLES} samples (rows of adata), not {points.n}.")
@@ -142,8 +150,7 @@ def subtypes(
     members = held[cohort.rows[found.cohort.pool.rows]]
     k, preparation = len(found.clustering.medoids), cohort.preparation
 
-    reference = reference_of(found)
-    placed, embedding = place_all(found, reference, points.source, names, members, held)
+    reference, placed, embedding = place_all(found, points.source, names, members, held)
     decisions = cohort.decisions | _later_decisions(
         found, names[placed.outlier], len(held), points.n, outliers
     )

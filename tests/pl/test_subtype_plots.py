@@ -39,7 +39,9 @@ def test_the_heatmap_is_in_blocks_under_its_strips(cohort):
 
 def test_criteria_draw_the_table(cohort):
     axes = hb.pl.criteria(cohort, show=False)
-    np.testing.assert_allclose(axes[1].lines[0].get_ydata().astype(float), cohort.uns["subtype"]["table"]["vrc"])
+    np.testing.assert_allclose(
+        axes[1].lines[0].get_ydata().astype(float), cohort.uns["subtype"]["table"]["vrc"]
+    )
     assert len(axes) == 6 and len(hb.pl.criteria(cohort, "consensus", show=False)) == 2
 
 

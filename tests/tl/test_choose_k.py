@@ -27,7 +27,9 @@ def test_the_table_agrees_with_scikit_learn(metric):
     for k in (2, 3, 7):
         labels = adata.obsm["choose_k_labels"][str(k)]
         assert table.loc[k, "vrc"] == pytest.approx(calinski_harabasz_score(values, labels), rel=1e-4)
-        assert table.loc[k, "silhouette"] == pytest.approx(silhouette_score(values, labels, metric=metric), abs=1e-4)
+        assert table.loc[k, "silhouette"] == pytest.approx(
+            silhouette_score(values, labels, metric=metric), abs=1e-4
+        )
         assert table.loc[k, "smallest"] == labels.value_counts().min()
 
 

@@ -19,12 +19,16 @@ def test_clear_clusters_have_a_block_consensus_and_a_further_cut_does_not():
     truth = adata.obs["label"].to_numpy(int)
     np.testing.assert_array_equal(adata.obsp["consensus_3"], truth[:, None] == truth)
     assert adjusted_rand_score(truth, adata.obs["consensus_3"]) == 1
-    assert (adata.obs["consensus_3_confidence"] == 1).all() and adata.obs["consensus_3_runner_up"].isna().all()
+    assert (adata.obs["consensus_3_confidence"] == 1).all() and adata.obs[
+        "consensus_3_runner_up"
+    ].isna().all()
     table, clusters = adata.uns["consensus"]["table"].set_index("k"), adata.uns["consensus"]["clusters"]
     assert table.loc[3, "pac"] == 0 and table.loc[3, "stability"] > 0.95 > 0.7 > table.loc[5, "stability"]
     assert clusters.query("k == 3")[["size", "jaccard"]].to_numpy().tolist() == [[20, 1], [15, 1], [10, 1]]
     pairs = [adata.obsp["consensus_5"][pair] for pair in combinations(range(45), 2)]
-    assert table.loc[5, "pac"] == pytest.approx(np.mean([np.float32(0.1) < x <= np.float32(0.9) for x in pairs]))
+    assert table.loc[5, "pac"] == pytest.approx(
+        np.mean([np.float32(0.1) < x <= np.float32(0.9) for x in pairs])
+    )
 
 
 def test_a_sample_between_two_clusters_is_unsure_and_names_the_other():
@@ -51,8 +55,16 @@ def test_one_seed_gives_one_result_on_any_backend(backend):
     serial = hb.tl.consensus(adata, [2, 4], 300, n_jobs=1, copy=True)
     if backend == "dask":
         distributed = pytest.importorskip("distributed")
-        options = {"processes": False, "n_workers": 1, "threads_per_worker": 2, "dashboard_address": "127.0.0.1:0"}
-        with distributed.Client(protocol="tcp://", host="127.0.0.1", **options), joblib.parallel_config("dask"):
+        options = {
+            "processes": False,
+            "n_workers": 1,
+            "threads_per_worker": 2,
+            "dashboard_address": "127.0.0.1:0",
+        }
+        with (
+            distributed.Client(protocol="tcp://", host="127.0.0.1", **options),
+            joblib.parallel_config("dask"),
+        ):
             with distributed.get_task_stream() as stream:
                 hb.tl.consensus(adata, [2, 4], 300, n_jobs=2)
             assert stream.data

@@ -36,8 +36,12 @@ def test_new_counts_are_placed_whatever_their_depth_order_and_company(cohorts, t
     changed = ad.concat([new[:, ::-1], extra], axis=1, merge="first")
     changed.X = sparse.csr_matrix(changed.X * 7)
     reference.write_h5ad(tmp_path / "a.h5ad")
-    pd.testing.assert_frame_equal(predicted(changed, tmp_path / "a.h5ad"), expected, check_categorical=False, check_dtype=False)
-    pd.testing.assert_frame_equal(predicted(new[[41]], reference), expected.iloc[[41]], check_categorical=False, check_dtype=False)
+    pd.testing.assert_frame_equal(
+        predicted(changed, tmp_path / "a.h5ad"), expected, check_categorical=False, check_dtype=False
+    )
+    pd.testing.assert_frame_equal(
+        predicted(new[[41]], reference), expected.iloc[[41]], check_categorical=False, check_dtype=False
+    )
 
 
 def test_missing_genes_are_named_and_too_many_refused(cohorts):
@@ -46,7 +50,9 @@ def test_missing_genes_are_named_and_too_many_refused(cohorts):
     fewer.X[0, :20] = np.nan
     with pytest.warns(UserWarning, match="100 of the reference's 300 genes are missing: 'gene0', 'gene3'"):
         hb.tl.predict(fewer, reference)
-    assert fewer.obs["subtype"].tolist() == new.obs["label"].tolist() and fewer.obs["subtype_outlier"].sum() <= 1
+    assert (
+        fewer.obs["subtype"].tolist() == new.obs["label"].tolist() and fewer.obs["subtype_outlier"].sum() <= 1
+    )
     assert list(fewer.uns["subtype_prediction"]["missing_genes"]) == list(new.var_names[::3])
     with pytest.raises(ValueError, match="too many"):
         predicted(new[:, 250:], reference)
@@ -59,7 +65,9 @@ def test_a_sample_unlike_every_cluster_is_marked(cohorts):
     reference, new = cohorts[0], cohorts[1].copy()
     new.X[2] = new.X[2, ::-1].copy()
     rated = predicted(new, reference)
-    assert np.flatnonzero(rated["subtype_outlier"]).tolist() == [2] and rated["subtype_confidence"].iloc[2] == 0
+    assert (
+        np.flatnonzero(rated["subtype_outlier"]).tolist() == [2] and rated["subtype_confidence"].iloc[2] == 0
+    )
 
 
 def test_logarithms_are_refused_where_the_reference_had_counts(cohorts):
@@ -79,7 +87,9 @@ def test_under_each_metric_a_sample_joins_the_nearest_medoid(metric):
     rows, medoids = new.X, reference[reference.uns["pam"]["medoids"]].X
     if metric == "spearman":
         rows, medoids = rankdata(rows, axis=1), rankdata(medoids, axis=1)
-    order = cdist(rows, medoids, {"spearman": "correlation", "manhattan": "cityblock"}.get(metric, metric)).argsort()
+    order = cdist(
+        rows, medoids, {"spearman": "correlation", "manhattan": "cityblock"}.get(metric, metric)
+    ).argsort()
     rated = predicted(new, reference, "pam")
     np.testing.assert_array_equal(rated[["pam", "pam_runner_up"]].astype(int), order[:, :2])
 
@@ -99,7 +109,9 @@ def test_repeated_gene_names_match_in_order_or_not_at_all():
     with pytest.warns(UserWarning, match="not unique"):
         reference.var_names = new.var_names = names
         hb.tl.hgaclus(reference, 2)
-        assert not len(hb.tl.predict(new, reference, "hgaclus", copy=True).uns["hgaclus_prediction"]["missing_genes"])
+        assert not len(
+            hb.tl.predict(new, reference, "hgaclus", copy=True).uns["hgaclus_prediction"]["missing_genes"]
+        )
     with pytest.warns(UserWarning, match="ambiguous: 'twice'"):
         predicted(new[:, 1:], reference, "hgaclus")
 
@@ -110,7 +122,10 @@ def test_a_representation_must_be_named():
     hb.tl.hgaclus(adata, 2, n_pcs=30)
     with pytest.raises(ValueError, match="use_rep"):
         predicted(adata, adata, "hgaclus")
-    assert predicted(adata, adata, "hgaclus", use_rep="X_pca")["hgaclus"].tolist() == adata.obs["hgaclus"].tolist()
+    assert (
+        predicted(adata, adata, "hgaclus", use_rep="X_pca")["hgaclus"].tolist()
+        == adata.obs["hgaclus"].tolist()
+    )
 
 
 def test_what_is_no_reference_is_refused(cohorts, tmp_path):

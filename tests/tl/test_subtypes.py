@@ -85,7 +85,9 @@ def test_brightness_is_no_subtype():
     assert fit(adata, 3)["params"]["normalize"] and agreement(adata) == 1
 
 
-@pytest.mark.parametrize("form", [sparse.csr_matrix, sparse.csc_array, np.uint32, np.float32, "backed", "view"])
+@pytest.mark.parametrize(
+    "form", [sparse.csr_matrix, sparse.csc_array, np.uint32, np.float32, "backed", "view"]
+)
 def test_every_storage_gives_the_same_result(form, tmp_path):
     adata = on_scale("counts")
     if form == "backed":
@@ -115,8 +117,12 @@ def test_a_lone_outlier_is_flagged_and_takes_no_cluster(spoil, n_clusters):
     adata = on_scale("log", (20, 20))
     adata.X[3] = spoil(adata.X[3].copy())
     result = fit(adata, n_clusters)
-    assert result["n_clusters"] == 2 and result["params"]["scale"] == "log" and list(result["outliers"]) == ["3"]
-    assert adata.obs["subtype_confidence"].iloc[3] == 0 and agreement(adata[~adata.obs["subtype_outlier"]]) == 1
+    assert (
+        result["n_clusters"] == 2 and result["params"]["scale"] == "log" and list(result["outliers"]) == ["3"]
+    )
+    assert (
+        adata.obs["subtype_confidence"].iloc[3] == 0 and agreement(adata[~adata.obs["subtype_outlier"]]) == 1
+    )
 
 
 def test_a_diffuse_cluster_is_not_a_set_of_outliers():
@@ -168,7 +174,9 @@ def test_a_restriction_a_mask_and_a_layer_survive_a_round_trip(tmp_path):
     new = planted([0, 3, 3], seed=1)
     hb.tl.predict(new, back, "subtype_R")
     assert new.obs["subtype_R"].tolist() == ["B,0"] * 3 + ["B,1"] * 3
-    pd.testing.assert_frame_equal(back.uns["subtype_R"]["table"], adata.uns["subtype_R"]["table"], check_index_type=False)
+    pd.testing.assert_frame_equal(
+        back.uns["subtype_R"]["table"], adata.uns["subtype_R"]["table"], check_index_type=False
+    )
 
 
 def test_many_samples_need_no_square_matrix():
@@ -185,7 +193,10 @@ def test_many_samples_need_no_square_matrix():
 def test_tiny_inputs():
     adata = AnnData(np.repeat([[0.0], [1.0]], 5, axis=0))
     fit(adata, 2)
-    assert adata.obs["subtype"].tolist() == ["0"] * 5 + ["1"] * 5 and (adata.obs["subtype_confidence"] > 0.9).all()
+    assert (
+        adata.obs["subtype"].tolist() == ["0"] * 5 + ["1"] * 5
+        and (adata.obs["subtype_confidence"] > 0.9).all()
+    )
     with pytest.raises(ValueError, match="2 distinct rows"):
         fit(adata, 3)
     assert fit(planted([2, 2]))["n_clusters"] == fit(planted([20, 20]), 1)["n_clusters"] == 1

@@ -41,9 +41,13 @@ def consensus(
 ) -> dict[int, Consensus]:
     """Judge each partition, of the pool or else of its whole geometry, by the same resamples."""
     size, half = resample_size(pool.n), min(pool.n // 2, MOST_ROWS)
-    require_memory(4 * n_resamples * size * (len(partitions) + 2), f"{n_resamples:,} resamples", "Take fewer.")
+    require_memory(
+        4 * n_resamples * size * (len(partitions) + 2), f"{n_resamples:,} resamples", "Take fewer."
+    )
     subsets = pool.draw(n_resamples, size, rng)
-    halves = pool.draw(min(n_resamples, HALVINGS), 2 * half, rng).reshape(2 * min(n_resamples, HALVINGS), half)
+    halves = pool.draw(min(n_resamples, HALVINGS), 2 * half, rng).reshape(
+        2 * min(n_resamples, HALVINGS), half
+    )
     found = iter(pool.cluster([(rows, k) for k in partitions for rows in (subsets, halves)], rng))
     results = {}
     for k, labels in partitions.items():
@@ -60,7 +64,9 @@ def consensus(
     return results
 
 
-def _count(pool: Pool, subsets: Labels, found: Labels, matches: NDArray[np.intp]) -> tuple[Floats, float, Floats]:
+def _count(
+    pool: Pool, subsets: Labels, found: Labels, matches: NDArray[np.intp]
+) -> tuple[Floats, float, Floats]:
     """The consensus matrix, PAC, and each row's shares of the votes."""
     n, k = pool.n, matches.shape[1]
     together, counted = np.zeros((2, n, n), np.float32)
@@ -87,7 +93,7 @@ def _count(pool: Pool, subsets: Labels, found: Labels, matches: NDArray[np.intp]
     # A row that took part pulls its own cluster toward it, so the resamples that left it out decide. All the
     # resamples together count as one more vote, which serves a row that was never left out.
     shares = (unseen_votes + votes / len(subsets)) / (unseen_votes.sum(axis=1, keepdims=True) + 1)
-    return matrix, np.count_nonzero(ambiguous) / max(np.count_nonzero(counted), 1), shares
+    return matrix, int(ambiguous.sum()) / max(int((counted > 0).sum()), 1), shares
 
 
 def _jaccard(tables: NDArray[np.intp]) -> Floats:

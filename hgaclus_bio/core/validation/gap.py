@@ -34,7 +34,9 @@ def gaps(
         for column, k in enumerate(partitions):
             labels = np.arange(n, dtype=np.int32) % k
             if 1 < k < n:
-                labels = search_subsets(box, np.arange(n)[None], k, new_streams(rng, 1), short_search(k))[0][0]
+                labels = search_subsets(
+                    box, np.arange(n, dtype=np.int32)[None], k, new_streams(rng, 1), short_search(k)
+                )[0][0]
             reference[column] = _log_within(box, labels)
     observed = [_log_within(squared, labels[rows]) for labels in partitions.values()]
     errors = expected.std(axis=0) * np.sqrt(1 + 1 / REFERENCES)

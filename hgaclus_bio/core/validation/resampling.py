@@ -81,7 +81,9 @@ class Pool:
 
     def draw(self, count: int, size: int, rng: np.random.Generator) -> Labels:
         """`count` subsets of `size` rows, each in random order."""
-        return np.array([rng.choice(self.n, min(size, self.n), replace=False) for _ in range(count)], np.int32)
+        return np.array(
+            [rng.choice(self.n, min(size, self.n), replace=False) for _ in range(count)], np.int32
+        )
 
     def cluster(self, jobs: Sequence[tuple[Labels, int]], rng: np.random.Generator) -> list[Labels]:
         """For each stack of subsets and its k, the labels of each subset.

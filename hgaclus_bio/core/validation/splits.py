@@ -76,7 +76,9 @@ class SplitTest:
             variances, scores = leading_components(self.gram[np.ix_(rows, rows)], COMPONENTS)
             edge = self._noise_edge(rows)
             kept = variances > max(edge, 1e-6 * variances[0])
-            self._pairs[name] = Pair(scores[:, kept], np.sqrt(variances[kept]), first[rows], edge == 0, self.rng)
+            self._pairs[name] = Pair(
+                scores[:, kept], np.sqrt(variances[kept]), first[rows], edge == 0, self.rng
+            )
         return self._pairs[name]
 
     def _noise_edge(self, rows: NDArray[np.intp]) -> float:

@@ -35,7 +35,9 @@ def test_the_consensus_is_a_count_over_the_resamples(monkeypatch):
         together[np.ix_(rows, rows)] += found[:, None] == found
         for c in set(labels[rows]):
             own = set(rows[labels[rows] == c])
-            jaccard[c].append(max(len(own & set(rows[found == d])) / len(own | set(rows[found == d])) for d in range(3)))
+            jaccard[c].append(
+                max(len(own & set(rows[found == d])) / len(own | set(rows[found == d])) for d in range(3))
+            )
     np.testing.assert_allclose(result.matrix, together / drawn, atol=1e-6)
     np.testing.assert_allclose(result.jaccard, [np.mean(values) for values in jaccard])
     np.testing.assert_allclose(result.votes.sum(axis=1), 1)
@@ -46,7 +48,8 @@ def test_the_short_search_agrees_with_the_full_one_and_makes_noise_no_more_stabl
     pool = pool_of(planted([25, 20, 15], effect=effect).X)
     partitions = {3: pool.partition(3, np.random.default_rng(0))}
     short, full = (
-        consensus(replace(pool, short=short), partitions, 200, np.random.default_rng(0))[3] for short in (True, False)
+        consensus(replace(pool, short=short), partitions, 200, np.random.default_rng(0))[3]
+        for short in (True, False)
     )
     assert np.abs(short.matrix - full.matrix).mean() < (0.01 if effect else 0.08)
     assert effect or (short.pac >= full.pac > 0.5 and short.stability < 0.1)
@@ -59,7 +62,10 @@ def test_a_new_row_joins_where_the_sum_of_squares_rises_least(seed):
     placed = Centroids.of(squared, np.arange(8)[None], labels[None], 3).assign(squared)[0]
     for row in range(8, 12):
         groups = [values[:8][labels == c] for c in range(3)]
-        rise = [np.vstack([g, values[row]]).var(axis=0).sum() * (len(g) + 1) - g.var(axis=0).sum() * len(g) for g in groups]
+        rise = [
+            np.vstack([g, values[row]]).var(axis=0).sum() * (len(g) + 1) - g.var(axis=0).sum() * len(g)
+            for g in groups
+        ]
         assert placed[row] == np.argmin(rise)
 
 
@@ -78,7 +84,9 @@ def test_p_values_are_uniform_on_gaussians():
     rng, p_values = np.random.default_rng(0), []
     for _ in range(100):
         values = rng.normal(size=(40, 1)) + 0.3 * rng.normal(size=(40, 50))
-        p_values.append(SplitTest(values @ values.T, values, rng).weakest(pool_of(values).partition(2, rng))[1])
+        p_values.append(
+            SplitTest(values @ values.T, values, rng).weakest(pool_of(values).partition(2, rng))[1]
+        )
     assert np.mean(np.array(p_values) <= 0.05) <= 0.1 and 0.4 < np.mean(p_values) < 0.62
 
 
@@ -121,6 +129,11 @@ def test_scales_are_recognised(make, scale):
 
 
 def test_distances_on_some_genes_are_scaled_to_all():
-    centres, values = np.array([[0.0, 0, 0, 0], [1, 1, 1, 1]]), np.array([[3, 3, np.nan, np.nan], [3, 3, 3, 3]])
+    centres, values = (
+        np.array([[0.0, 0, 0, 0], [1, 1, 1, 1]]),
+        np.array([[3, 3, np.nan, np.nan], [3, 3, 3, 3]]),
+    )
     for metric, name in (("euclidean", "euclidean"), ("manhattan", "cityblock")):
-        np.testing.assert_allclose(distances_to(centres, values, metric, np.ones(4)), cdist(values[[1, 1]], centres, name))
+        np.testing.assert_allclose(
+            distances_to(centres, values, metric, np.ones(4)), cdist(values[[1, 1]], centres, name)
+        )
