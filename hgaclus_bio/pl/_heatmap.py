@@ -1,6 +1,7 @@
 """The expression of chosen genes, with the samples ordered by cluster."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,8 @@ from anndata import AnnData
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
+from matplotlib.legend import Legend
+from matplotlib.transforms import offset_copy
 from scipy import sparse
 
 from ..pp._matrix import gene_moments, stored
@@ -76,7 +79,7 @@ def heatmap(
     strips = list(dict.fromkeys([key, *([annotations] if isinstance(annotations, str) else annotations)]))
     (ax,) = panels(ax, size=(9, 1.4 + 0.125 * min(len(columns), _MOST_NAMED) + 0.35 * len(strips)))
     colormap, unit = colormaps[DIVERGING].with_extremes(bad=MISSING), max(1, len(columns) / _MOST_NAMED)
-    drawing = {"aspect": "auto", "interpolation": "nearest"}
+    drawing: dict[str, Any] = {"aspect": "auto", "interpolation": "nearest"}
     extent = (0, len(rows), len(columns), 0)
     image = ax.imshow(values.T, cmap=colormap, vmin=-_LIMIT, vmax=_LIMIT, extent=extent, **drawing)
     ticks = [-unit * (0.4 + _STRIP * (line + 0.5)) for line in range(len(strips))]
@@ -86,7 +89,7 @@ def heatmap(
         ax.imshow(colors[None, rows], extent=(0, len(rows), tick + half, tick - half), **drawing)
         _key_beneath(ax, name, entries, line)
     for border in np.flatnonzero(np.diff(codes[rows])) + 1:
-        ax.axvline(border, color="white", linewidth=2)
+        ax.axvline(int(border), color="white", linewidth=2)
     labels = gene_names(adata, gene_symbols)[columns] if len(columns) <= _MOST_NAMED else []
     ax.set_yticks(
         [*ticks, *np.arange(len(labels)) + 0.5], [literal(name) for name in (*strips, *labels)], size=7.5
@@ -121,7 +124,7 @@ def _positions(adata: AnnData, genes: Sequence[str] | Sequence[int]) -> np.ndarr
     return adata.var_names.get_indexer_for(wanted)
 
 
-def _strip(adata: AnnData, name: str, *, is_cluster: bool) -> tuple[np.ndarray, dict[str, object]]:
+def _strip(adata: AnnData, name: str, *, is_cluster: bool) -> tuple[np.ndarray, dict[str, Any]]:
     """Each sample's colour, and a legend."""
     if (
         not is_cluster
@@ -152,17 +155,20 @@ def _strip(adata: AnnData, name: str, *, is_cluster: bool) -> tuple[np.ndarray, 
     return to_rgba_array([*colors, MISSING])[groups.codes], dict(zip(labels, colors, strict=False))
 
 
-def _key_beneath(ax: Axes, name: str, entries: dict[str, object], line: int) -> None:
+def _key_beneath(ax: Axes, name: str, entries: dict[str, Any], line: int) -> None:
     """Add one line of legend under the plot, as long as fits."""
-    from matplotlib.legend import Legend
-    from matplotlib.transforms import offset_copy
-
     shown = [(f"{name}:", "none"), *entries.items()]
     fitting = max(2, int((np.cumsum([len(label) + 5 for label, _ in shown]) < 125).sum()))
     shown = shown if fitting >= len(shown) else [*shown[:fitting], ("…", "none")]
     place = offset_copy(ax.transAxes, ax.get_figure(root=True), y=-13 * line, units="points")
     handles, labels = [swatch(color, "s") for _, color in shown], [literal(label) for label, _ in shown]
-    style = {"frameon": False, "fontsize": 8, "handletextpad": 0, "columnspacing": 0.6, "ncols": len(shown)}
+    style: dict[str, Any] = {
+        "frameon": False,
+        "fontsize": 8,
+        "handletextpad": 0,
+        "columnspacing": 0.6,
+        "ncols": len(shown),
+    }
     key = Legend(
         ax, handles, labels, loc="upper left", bbox_to_anchor=(-0.04, 0), bbox_transform=place, **style
     )

@@ -43,7 +43,7 @@ def survival(
     (ax,) = panels(ax, size=(7, 4 + 0.18 * len(curves)))
 
     def beneath(text: str, across: float, line: int, **options: Any) -> None:
-        place = {
+        place: dict[str, Any] = {
             "xycoords": ax.get_xaxis_transform(),
             "textcoords": "offset points",
             "annotation_clip": False,

@@ -89,10 +89,10 @@ def profiles(
     ax.set(xlim=(0, width), ylim=(height, 0), xticks=[], yticks=[])
     ax.spines[:].set_visible(False)
     if titled:
-        for name, size, *corner in zip(
+        for name, size, start, top in zip(
             groups.categories, sizes, left + _LEFT, down + _TOP - 0.02, strict=True
         ):
-            ax.text(*corner, f"{literal(name)}  (n = {size:,})", fontsize=8, va="bottom", color=INK)
+            ax.text(start, top, f"{literal(name)}  (n = {size:,})", fontsize=8, va="bottom", color=INK)
         marks = np.array([low, high] if low >= 0 or high <= 0 else [low, 0, high])
         rows, columns = np.arange(height)[:, None], np.arange(int(width))[:, None]
         ax.set_yticks((rows + level(marks)).ravel(), [f"{mark:.2g}" for mark in marks] * height)
@@ -162,7 +162,9 @@ def som_map(
     if grid.size <= _MOST_TITLED:
         for node, name in adata.obs[key][nodes >= 0].groupby(nodes[nodes >= 0]).first().items():
             tag = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": "none", "alpha": 0.75}
-            ax.text(*centres[node], literal(name), ha="center", va="center", fontsize=8, color=INK, bbox=tag)
+            ax.annotate(
+                literal(name), centres[node], ha="center", va="center", fontsize=8, color=INK, bbox=tag
+            )
     ax.set(xlim=(-0.6, extent[0] - 0.4), ylim=(extent[1] - 0.4, -0.6), aspect="equal")
     ax.set_axis_off()
     return finish(ax, show)

@@ -74,6 +74,8 @@ def finding(name: str, genes: AnnData, scores: pd.DataFrame) -> None:
     ranked, (near, far) = scores.sort_values("VRC", ascending=False, kind="stable"), _map_correlations(genes)
     text = "# Gene clusters: {name}\n\n> **{n:,} genes were sorted into {k} clusters by their profiles over {d:,}"
     text += " conditions.** By the variance ratio criterion, the tightest clusters are those of {ranking}."
+    if scores["Clusters"].nunique() > 1:
+        text += " The map left nodes empty, and a score for its fewer clusters is not strictly comparable."
     if np.isfinite(far):
         text += " On the map, the profiles of neighbouring clusters correlate at {near:.2f} on average, and those of"
         text += " other pairs at {far:.2f}."

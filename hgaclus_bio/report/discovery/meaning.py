@@ -61,8 +61,8 @@ def batch_warning(study: Study) -> Escaped:
         for row in batches.itertuples()
     )
     return Escaped(
-        f"**Warning: the subtypes follow a batch variable:** {figures}. They may be a technical artefact, or the batches"
-        " may hold different kinds of samples. Check that they also appear within single batches."
+        f"**Warning: the subtypes follow a batch variable:** {figures}. They may be a technical artefact, or the"
+        " batches may hold different kinds of samples. Check that they also appear within single batches."
     )
 
 

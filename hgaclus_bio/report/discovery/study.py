@@ -173,9 +173,8 @@ class Study:
     def save(self) -> None:
         """Write the samples' table, the model, the R object if the input was one, and each table of results."""
         obs = self.adata.obs
-        io.write_csv(
-            obs[[*WRITTEN, *obs.columns.drop(WRITTEN)]].rename_axis("sample"), output("subtypes.csv")
-        )
+        rows = obs[[*WRITTEN, *obs.columns.drop(WRITTEN)]].rename(columns={"sample": "given_sample"})
+        io.write_csv(rows.rename_axis("sample"), output("subtypes.csv"))
         io.write(self.adata, output("subtypes.h5ad"))
         if io.is_r_file(self.data):
             # The R object keeps its own columns under their names, so ours give way.
