@@ -15,9 +15,9 @@ from ..geometry import Geometry
 from ..problem import Problem, Solution, survivors
 from .sampling import Rows, best_of_each, farthest, importance_sample
 
-SAMPLE_ROWS = 400
-OUTERMOST = 128
-CENTRES = 64
+SAMPLE_ROWS = 1000
+OUTERMOST = 256
+CENTRES = 128
 MOST_ROUNDS = 12
 
 
