@@ -3,11 +3,16 @@
 import os
 import statistics
 import time
+import tracemalloc
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from anndata import AnnData
+
+import hgaclus_bio as hb
 
 
 @dataclass
@@ -56,3 +61,47 @@ def cohorts():
 def show(tables):
     for table in tables:
         print(table, flush=True)
+
+
+def settle():
+    """Wait until the last library's idle threads stop spinning, so that they do not slow the next."""
+    time.sleep(0.15)
+
+
+def fit(values, k, **options):
+    """Run `tl.hgaclus` on a fresh AnnData object, and return the object and the call's seconds."""
+    adata = AnnData(values)
+    return adata, timed(lambda: hb.tl.hgaclus(adata, k, **options))[1]
+
+
+def typical_fit(values, k, seeds=3, **options):
+    """Return the score of each of some seeds, and the median seconds."""
+    settle()
+    runs = [fit(values, k, rng=seed, **options) for seed in range(seeds)]
+    return np.array([run[0].uns["hgaclus"]["score"] for run in runs]), statistics.median(
+        run[1] for run in runs
+    )
+
+
+def kmeans(values, k, starts, seeds=1):
+    """The same for scikit-learn's `KMeans`, scored by VRC."""
+    from sklearn.cluster import KMeans
+
+    settle()
+    runs = [timed(partial(KMeans(k, n_init=starts, random_state=seed).fit, values)) for seed in range(seeds)]
+    return np.array([hb.metrics.vrc(values, run[0].labels_) for run in runs]), statistics.median(
+        run[1] for run in runs
+    )
+
+
+def peak_bytes(call):
+    """The most memory that `call` has allocated at once, as numpy and Python count it."""
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def geometric_mean(values):
+    return float(np.exp(np.log(values).mean()))
