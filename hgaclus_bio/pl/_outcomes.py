@@ -66,7 +66,7 @@ def survival(
     ax.set(xlim=(0, 1.02 * end), ylim=(0, 1.03), xticks=ticks, ylabel="Share without the event")
     ax.set_xlabel(literal(result["params"]["time"]))
     if np.isfinite(p_value := result["logrank"]["p_value"]):
-        ax.text(0.02, 0.04, f"Log-rank {p_text(p_value)}", transform=ax.transAxes)
+        ax.set_title(f"Log-rank {p_text(p_value)}", fontsize="medium")
     legend(ax, {name: colors.get(name, INK) for name in curves}, key)
     return finish(ax, show)
 

@@ -195,3 +195,15 @@ def test_bladderbatch_shows_its_batch(tmp_path):
     )
     page = run_inline("discover", tmp_path, data=str(tmp_path / "bladder.rds"), save=False)
     assert re.search(r"follow a batch variable:\*\* batch \(Cramér's V 0\.\d\d, FDR", page)
+
+
+def test_a_hundred_thousand_samples_need_no_square_matrix(tmp_path):
+    group = np.arange(100_000) % 2
+    adata = ad.AnnData(np.random.default_rng(0).normal(8 * group[:, None], size=(len(group), 5)))
+    adata.obs["plate"] = group
+    adata.write_h5ad(tmp_path / "long.h5ad")
+    page = run_inline(
+        "discover", tmp_path, data=str(tmp_path / "long.h5ad"), n_clusters=2, options={"n_resamples": 5}
+    )
+    assert "of 50,000 and 50,000 samples" in page and len(page) < 20_000
+    assert len(pd.read_csv(tmp_path / "subtypes.csv")) == 100_000

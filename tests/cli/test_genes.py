@@ -93,3 +93,10 @@ def test_the_yeast_map_finds_the_cell_cycle(tmp_path):
         assert f"| periodic | {name} |" in page
     agreement = dict(re.findall(r"^\| (\S+) \| (0\.\d{3}) \|", page, re.MULTILINE))
     assert list(agreement) == ["HGACLUS", "SOM", "K-means"] and min(map(float, agreement.values())) > 0.35
+
+
+def test_a_hundred_thousand_genes_need_no_square_matrix(tmp_path):
+    shapes = np.eye(4)[:, np.arange(100_000) % 2]
+    AnnData(np.random.default_rng(0).normal(shapes, 0.05)).write_h5ad(tmp_path / "many.h5ad")
+    page = run_inline("genes", tmp_path, data=str(tmp_path / "many.h5ad"), n_genes=100_000, n_clusters=2)
+    assert "100,000 genes were sorted into 2 clusters" in page and "estimated on a sample" in page

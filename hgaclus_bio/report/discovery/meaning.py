@@ -75,7 +75,7 @@ def associations(study: Study) -> None:
         say("> {warning}", warning=warning)
     elif tested["batch"].any():
         say(
-            "The subtypes do not detectably follow a batch ({names}).",
+            "No batch effect was detected. Tested as batches: {names}.",
             names=listing(tested["variable"][tested["batch"]]),
         )
     else:
