@@ -2,8 +2,7 @@
 
 from collections import Counter
 
-from ._grid import HEAD, Grid, trimmed
-from ._table import Layout
+from ._grid import HEAD, Grid, Layout, trimmed
 
 
 def fixed_layout(grid: Grid, suffix: str) -> Layout | None:

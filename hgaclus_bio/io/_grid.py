@@ -2,7 +2,8 @@
 
 import csv
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from itertools import compress, count
 from statistics import mode
 from typing import Self
@@ -80,6 +81,21 @@ class Grid:
         if joined:
             self.rows = [row for at, row in enumerate(self.rows) if at not in joined]
             self.numbers = [number for at, number in enumerate(self.numbers) if at not in joined]
+
+
+@dataclass
+class Layout:
+    """Where a table's parts are. Columns count from 0, and each list of cells has one for every column."""
+
+    format: str
+    header: list[str]
+    body: range
+    values: Sequence[int]
+    id_column: int | None
+    row_annotations: Sequence[int] = ()
+    column_annotations: list[tuple[str, list[str]]] = field(default_factory=list)
+    genes_in: str | None = "rows"
+    no_annotation: str = ""  # The format's own word for a missing annotation.
 
 
 def trimmed(cells: list[str]) -> list[str]:

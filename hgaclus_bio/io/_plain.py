@@ -3,10 +3,10 @@
 from itertools import pairwise
 from statistics import mode
 
-from ._grid import HEAD, Grid, trimmed
+from ._grid import HEAD, Grid, Layout, trimmed
 from ._notes import Notes, some
 from ._numbers import MISSING, is_code, is_number
-from ._table import Layout, spread
+from ._table import spread
 from ._vocabulary import header_names, is_annotation_header, is_id_header, is_summary
 
 

@@ -16,6 +16,7 @@ import pytest
 from format_examples import EXPRESSION, GMT, SHEETS
 
 import hgaclus_bio as hb
+from hgaclus_bio.io import _blocks
 
 PIECES = [
     *"\t\n\r,;\"' .-#!\0é²٣",
@@ -68,6 +69,7 @@ def fuzz(folder, n_rounds):
     for seed in range(n_rounds):
         rng = random.Random(seed)
         path = folder / rng.choice(list(seeds))
+        _blocks._SCANNED_CELLS = seed % 2 * 10**6  # Half go through the compiled scan.
         path.write_bytes(content := mutated(seeds[path.name], rng))
         try:
             if path.suffix == ".gmt":
@@ -94,7 +96,9 @@ def fuzz(folder, n_rounds):
 def test_damaged_files_are_read_or_refused(tmp_path):
     paths = os.pathsep.join([str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH", "")])
     command = [sys.executable, __file__, tmp_path, "1500"]
-    done = subprocess.run(command, env=os.environ | {"PYTHONPATH": paths}, capture_output=True, text=True)
+    done = subprocess.run(
+        command, env=os.environ | {"PYTHONPATH": paths}, capture_output=True, text=True, timeout=600
+    )
     assert done.returncode == 0, done.stderr
     assert 200 < int(done.stdout) < 1300
 
