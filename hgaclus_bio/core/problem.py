@@ -41,11 +41,16 @@ class Problem:
         *,
         seeds: NDArray[np.integer] | None = None,
         effort: float = 1.0,
+        least_gain: float = 0.0,
         **extras: Any,
     ) -> tuple[Any, Population]:
-        """Search `matrix`, with a share `effort` of the usual patience. `extras` go to the objective."""
-        size, stall, least_gain = self.objective.effort(len(matrix), self.k)
-        settings = self.options.resolve(size, round(stall * effort), least_gain)
+        """Search `matrix`; `extras` go to the objective.
+
+        A search whose result is refined later can do with a share `effort` of the usual patience, and need not
+        wait for gains below the share `least_gain`.
+        """
+        size, stall, usual_gain = self.objective.effort(len(matrix), self.k)
+        settings = self.options.resolve(size, round(stall * effort), max(least_gain, usual_gain))
         settings = settings._replace(initial_temperature=settings.initial_temperature / self._scale)
         objective = self.objective(matrix, weights, self.k, settings, **extras)
         return objective, self.run(objective, settings, seeds)

@@ -18,7 +18,7 @@ from .scale.distance import search_distance
 from .scale.paper import search_by_passes
 from .scale.radius import search_radius
 from .scale.silhouette import search_silhouette
-from .scale.vrc import search_vrc
+from .scale.vrc import FEW_FEATURES, search_vrc
 from .scores import require_squares
 from .scoring import score_solution
 
@@ -76,9 +76,8 @@ def _matrix_rows(geometry: Geometry, objective: str, k: int) -> float:
         return rows
     if isinstance(geometry, Distances):
         return np.inf
-    # With many genes the matrix is the cheaper way, since the gene count drops out. With very few, clusters
-    # tile the space, and a summary is too coarse to rank the many partitions that nearly tie.
-    return max(rows, 4000 if geometry.d <= 4 else min(4 * geometry.d, 8000))
+    # With many genes the matrix is the cheaper way, since the gene count drops out.
+    return max(rows, 4000 if geometry.d <= FEW_FEATURES else min(4 * geometry.d, 8000))
 
 
 def _search_matrix(geometry: Geometry, problem: Problem) -> Solution:

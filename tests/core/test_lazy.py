@@ -76,4 +76,4 @@ def test_a_few_passes_survive_a_lost_worker(client, values, tmp_path):
     hb.tl.hgaclus(lazy, 5)
     assert before - set(client.scheduler_info()["workers"])
     assert lazy.uns["hgaclus"]["score"] == pytest.approx(hb.HGAClus(5).fit(values).score_, rel=1e-6)
-    assert reads.read_text().split().count("1") <= 11
+    assert reads.read_text().split().count("1") <= 15

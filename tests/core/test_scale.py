@@ -60,6 +60,13 @@ def test_scores_are_exact_on_all_rows_and_vrc_beats_k_means():
         )
 
 
+def test_refinement_follows_a_slow_drift_where_there_are_no_gaps():
+    X = np.random.default_rng(0).normal(size=(80_000, 8))
+    model = hb.HGAClus(10).fit(X)
+    polished = KMeans(10, init=model.cluster_centers_, n_init=1, tol=0, max_iter=50).fit_predict(X)
+    assert model.score_ > 0.999 * oracles.vrc(X, polished)
+
+
 @pytest.mark.parametrize("objective", OBJECTIVES)
 def test_one_result_on_any_number_of_threads(objective):
     X = np.random.default_rng(0).integers(0, 5, (35_000, 6))

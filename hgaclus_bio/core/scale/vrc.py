@@ -21,11 +21,17 @@ SAMPLE_ROWS = 1000
 SAMPLE_VALUES = 2**26
 GROUPS = 12
 """For each cluster."""
+FEW_FEATURES = 4
+"""In so few dimensions clusters tile the space, and ranking the many partitions that nearly tie takes finer groups."""
 FINALISTS = 4
 SETTLED = 1e-5
-"""Refinement ends when a sweep or a pass lowers the sum of squares by less than this share."""
+"""Refinement ends when a sweep lowers the sum of squares by less than this share."""
 MOST_SWEEPS = 40
-MOST_PASSES = 3
+BORDER_SWEEPS = 4
+MOMENTUM = 0.8
+MOST_ROUNDS = 40
+MOST_LAZY_ROUNDS = 5
+"""Each round reads a matrix on disk twice."""
 
 
 def search_vrc(points: Points, problem: Problem) -> Solution:
@@ -36,7 +42,7 @@ def search_vrc(points: Points, problem: Problem) -> Solution:
 
     groups, means, residual = _summarise(sample, weights, problem)
     matrix = Points.of(means.centres, n_threads=points.n_threads).matrix(squared=True)
-    objective, population = problem.solve(matrix, means.sizes, effort=0.4, residual=residual)
+    objective, population = problem.solve(matrix, means.sizes, effort=0.4, least_gain=1e-4, residual=residual)
     total = residual + means.between
 
     starts = [
@@ -54,7 +60,9 @@ def search_vrc(points: Points, problem: Problem) -> Solution:
 
 def _summarise(sample: Points, weights: Doubles, problem: Problem) -> tuple[Ints, Centroids, float]:
     """Return each row's group, the groups, and the sum of squares inside them."""
-    count = min(max(256, GROUPS * problem.k), max(2 * problem.k, 4096))
+    count = min(
+        max(256, GROUPS * problem.k * (3 if sample.d <= FEW_FEATURES else 1)), max(2 * problem.k, 4096)
+    )
     seeds, labels = spread_rows(sample, count, problem.rng, weights)
     require_distinct(seeds, problem.k)
     centres = Centroids.of(sample, labels, weights, len(seeds)).centres
@@ -73,24 +81,45 @@ def _refine(sample: Points, weights: Doubles, k: int, total: float, labels: Ints
     return labels, clusters
 
 
-def _settle(clusters: Centroids, points: Points, labels: Ints, weights: Doubles, within: float) -> float:
-    fall = 0.0
-    for _ in range(MOST_SWEEPS):
-        fall += (gain := clusters.sweep(points, labels, weights))
-        if gain <= SETTLED * within:
-            break
-    return fall
+def _settle(
+    clusters: Centroids,
+    points: Points,
+    labels: Ints,
+    weights: Doubles,
+    within: float,
+    sweeps: int = MOST_SWEEPS,
+) -> None:
+    for _ in range(sweeps):
+        if clusters.sweep(points, labels, weights) <= SETTLED * within:
+            return
 
 
 def _refine_on_all(points: Points, centres: Doubles, size: int, within: float) -> Solution:
-    """Assign all rows, then settle the `size` nearest to a border; repeat while that pays."""
-    for _ in range(MOST_PASSES):
+    """Assign all rows, then settle the `size` nearest to a border; repeat while that pays.
+
+    Where clusters cut a continuum, their centres drift for many rounds, so each round starts further along
+    the last one's step. A round that overshoots is repeated without that push.
+    """
+    best_labels, best_centres, between, pushed = None, centres, -np.inf, False
+    for _ in range(MOST_ROUNDS if points.source.in_memory else MOST_LAZY_ROUNDS):
         labels, first, second, sums = points.assign(centres)
         clusters = Centroids(sums, np.bincount(labels, minlength=len(centres)))
-        border = np.sort(farthest(first - second, size))
-        moved = labels[border]
-        fall = _settle(clusters, points.take(border).prepared(), moved, np.ones(len(border)), within)
-        labels[border], centres = moved, clusters.centres
-        if fall <= 10 * SETTLED * within:
+        if clusters.sizes.all():
+            border = np.sort(farthest(np.subtract(first, second, out=first), size))
+            moved = labels[border]
+            _settle(
+                clusters, points.take(border).prepared(), moved, np.ones(len(border)), within, BORDER_SWEEPS
+            )
+            labels[border] = moved
+        gain = clusters.between - between if clusters.sizes.all() else 0.0
+        if gain > 0:
+            pushed = best_labels is not None
+            centres = clusters.centres + pushed * MOMENTUM * (clusters.centres - best_centres)
+            best_labels, best_centres, between = labels, clusters.centres, clusters.between
+            if gain < 2 * SETTLED * within:
+                break
+        elif pushed:
+            centres, pushed = best_centres, False
+        else:
             break
-    return Solution(labels, None, centres)
+    return Solution(best_labels, None, best_centres)
