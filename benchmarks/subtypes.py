@@ -17,8 +17,6 @@ import hgaclus_bio as hb
 from hgaclus_bio.core.geometry import Points
 from hgaclus_bio.core.validation.consensus import consensus
 from hgaclus_bio.core.validation.resampling import Pool
-from hgaclus_bio.tl._discovery import prepare_cohort
-from hgaclus_bio.tl._preparation import Choices
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from populations import KINDS, counts, planted, single_population
@@ -70,38 +68,33 @@ def recovery():
 
 
 def geometries():
-    views = [
-        ("euclidean", False, False, None),
-        *product(["correlation"], [False, None], [False, True], [None, 500]),
-    ]
+    steps = product([False, True], [False, None], [False, True])
+    views = [{"geometry": "correlation", "merge": m, "floor": f, "weighted": w} for m, f, w in steps]
+    views.insert(0, views[0] | {"geometry": "euclidean"})
     scores, studies = [], []
     for reference, values, classes in cohorts():
         studies.append(reference.dataset.split("-")[0])
-        names, genes = pd.RangeIndex(len(values)), np.arange(values.shape[1])
-        scores.append([])
-        for geometry, floor, weighted, n_genes in views:
-            choices = Choices("log", None, floor, n_genes, weighted, "mean", geometry)
-            pool = prepare_cohort(values, names, genes, choices, None, 1).pool
-            labels = pool.partition(reference.n_classes, np.random.default_rng(0))
-            scores[-1].append(adjusted_rand_score(classes, labels))
+        found = (fit(values, reference.n_classes, n_resamples=1, **view) for view in views)
+        scores.append([adjusted_rand_score(classes, adata.obs["subtype"]) for adata in found])
     scores, studies = np.array(scores), np.array(studies)
     best = [scores[studies != study].mean(axis=0).argmax() for study in studies]
     held_out = scores[np.arange(len(best)), best].mean()
     rows = [
         {
-            "Geometry": geometry,
-            "Floor": "no" if floor is False else "yes",
-            "Weights": "yes" if weighted else "no",
-            "Genes": f"{n_genes or 4000:,}",
-            "Mean": f"{scores[:, view].mean():.3f}",
-            "Without Khan": f"{scores[studies != 'khan', view].mean():.3f}",
+            "Geometry": view["geometry"],
+            "Floor": "no" if view["floor"] is False else "yes",
+            "Weights": "yes" if view["weighted"] else "no",
+            "Merging": "yes" if view["merge"] else "no",
+            "Mean": f"{column.mean():.3f}",
+            "Without Khan": f"{column[studies != 'khan'].mean():.3f}",
         }
-        for view, (geometry, floor, weighted, n_genes) in enumerate(views)
+        for view, column in zip(views, scores.T, strict=True)
     ]
     return Table(
-        "What each step of the geometry adds",
-        "The same index. Choosing among these rows on all studies but one, and scoring on that one, gives "
-        f"{held_out:.3f}. Khan's cohort gains most from the floor, so the mean is also given without it.",
+        "What each step adds",
+        "The same index; the last row is the default. Choosing among these rows on all studies but one, and scoring "
+        f"on that one, gives {held_out:.3f}. Khan's cohort gains most from the floor, so the mean is also given "
+        "without it.",
         rows,
     )
 

@@ -10,15 +10,26 @@ from numpy.typing import NDArray
 from ..core.clustering import Clustering
 from ..core.distances import Floats
 from ..core.geometry import Points
-from ..core.scores import Labels, dispersion
+from ..core.scores import Labels, central_rows, dispersion
 from ..core.search import search
 from ..core.validation.components import squared_of
+from ..core.validation.merging import best_merged, finer
 from ..core.validation.outliers import isolated
 from ..core.validation.resampling import Pool
 from ..core.validation.survey import LEAST_MEAN_SIZE, Survey, default_range, survey
 from ..pp._matrix import some
 from ._preparation import Choices, Preparation, fit_preparation
 from ._slots import cluster_counts
+
+
+class Plan(NamedTuple):
+    """The options of `tl.subtypes` that concern the search."""
+
+    n_clusters: int | None
+    max_clusters: int
+    merge: bool
+    outliers: bool
+    n_resamples: int
 
 
 class Cohort(NamedTuple):
@@ -85,40 +96,57 @@ def _prepare(
     return Cohort(rows, preparation, decisions, preparation.linear(filled), coordinates, amplitudes, pool)
 
 
-def discover(
-    cohort: Cohort,
-    n_clusters: int | None,
-    most: int,
-    n_resamples: int,
-    outliers: bool,
-    rng: np.random.Generator,
-) -> Discovery:
-    """Search at the given k, or at each k up to `most`, and rate what is found."""
-    pool = cohort.pool
-    if n_clusters is None:
-        searches = {k: search(pool.distances, k, rng) for k in default_range(pool, most)}
-    else:
-        (k,) = cluster_counts(n_clusters, pool.n)
-        pool, clustering = (
-            _without_singletons(pool, k, rng) if outliers else (pool, search(pool.distances, k, rng))
-        )
-        searches = {k: clustering}
-    partitions = {k: clustering.labels for k, clustering in searches.items()}
-    found = survey(pool, partitions, cohort.linear[pool.rows], n_resamples, rng)
+def discover(cohort: Cohort, plan: Plan, rng: np.random.Generator) -> Discovery:
+    """Search at the given k, or at each k up to the most, and rate what is found."""
+    pool, k = cohort.pool, plan.n_clusters
+    counts = cluster_counts(default_range(pool, plan.max_clusters) if k is None else k, pool.n)
+    searches = {count: search(pool.distances, count, rng) for count in counts}
+    if k is not None and plan.outliers:
+        pool, searches[k] = _without_singletons(pool, searches[k], rng)
 
-    clustering = searches[n_clusters or found.n_clusters]
+    def rated() -> tuple[dict[int, Labels], Survey]:
+        partitions = {count: clustering.labels for count, clustering in searches.items()}
+        return partitions, survey(pool, partitions, cohort.linear[pool.rows], plan.n_resamples, rng)
+
+    partitions, found = rated()
+    # Only an optimum that has cut a population needs mending. The verdict never sees merged partitions, since
+    # picking the best of several would bias its test.
+    if k is not None and plan.merge and found.n_clusters < k:
+        pool = replace(pool, merging=True)
+        searches[k] = _merged(pool, searches[k], rng)
+        partitions, found = rated()
+
+    clustering = searches[k or found.n_clusters]
     spread = dispersion(pool.geometry.take(pool.rows), clustering.labels)
     clustering = replace(clustering, score=spread.vrc, centres=spread.centres, distances=spread.squares)
     return Discovery(cohort._replace(pool=pool), clustering, partitions, found)
 
 
-def _without_singletons(pool: Pool, k: int, rng: np.random.Generator) -> tuple[Pool, Clustering]:
+def _without_singletons(
+    pool: Pool, clustering: Clustering, rng: np.random.Generator
+) -> tuple[Pool, Clustering]:
     """Drop each row that takes a cluster for itself, up to a tenth of the rows, unless clusters must be tiny."""
+    k = len(clustering.medoids)
     least = max(0.9 * pool.n, LEAST_MEAN_SIZE * k)
-    while True:
-        clustering = search(pool.distances, k, rng)
-        alone = np.bincount(clustering.labels)[clustering.labels] == 1
-        rest = pool.without(alone)
-        if not alone.any() or rest.n < least or rest.n_distinct < k:
-            return pool, clustering
-        pool = rest
+    while (alone := np.bincount(clustering.labels)[clustering.labels] == 1).any():
+        if (rest := pool.without(alone)).n < least or rest.n_distinct < k:
+            break
+        pool, clustering = rest, search(rest.distances, k, rng)
+    return pool, clustering
+
+
+def _merged(pool: Pool, optimum: Clustering, rng: np.random.Generator) -> Clustering:
+    """The optimum, or else the merged partition that beats it, with ``details["merged"]`` set."""
+    k = len(optimum.medoids)
+    optima = {
+        count: pool.partition(count, rng)[None]
+        for count in finer([k], pool.n)
+        if k < count <= pool.n_distinct
+    }
+    everyone = np.arange(pool.n, dtype=np.int32)[None]
+    (labels,) = best_merged(pool, everyone, optima | {k: optimum.labels[None]}, [k])[k]
+    if (labels == optimum.labels).all():
+        return optimum
+    spread = dispersion(pool.distances, labels)
+    medoids = central_rows(labels, spread.squares)
+    return Clustering(labels, medoids, spread.vrc, np.array([spread.vrc]), details={"merged": True}).by_size()

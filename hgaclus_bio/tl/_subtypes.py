@@ -19,7 +19,7 @@ from ..core.validation.splits import FEW_GENES
 from ..core.validation.survey import MOST_CLUSTERS, verdict
 from ..pp._matrix import some
 from . import _slots as slots
-from ._discovery import Discovery, discover, prepare_cohort
+from ._discovery import Discovery, Plan, discover, prepare_cohort
 from ._preparation import Choices, blocks
 from ._rating import place_all
 from ._reference import Placement
@@ -42,6 +42,7 @@ def subtypes(
     weighted: bool = True,
     imputation: Literal["knn", "mean"] = "knn",
     geometry: Literal["correlation", "euclidean"] | None = None,
+    merge: bool = True,
     outliers: bool = True,
     n_resamples: int = 200,
     layer: str | None = None,
@@ -83,6 +84,10 @@ def subtypes(
         The method of `pp.impute`. A gene that most samples lack is not used.
     geometry
         How samples are compared: by correlation, or under 20 genes by Euclidean distance.
+    merge
+        If the clusters at a given k are not all separated, search with one and two more, merge the nearest down
+        to k, and keep the partition with the best silhouette. The optimum tends to cut a large class and miss a
+        small one.
     outliers
         Set aside a sample that is far from all others or takes a cluster for itself.
     n_resamples
@@ -125,9 +130,13 @@ def subtypes(
     key = result_key(key_added, "subtype", restrict_to)
     random, seed = generator(rng, random_state)
     choices = _checked(Choices(scale, normalize, floor, n_genes, weighted, imputation, geometry))
-    n_clusters = None if n_clusters is None else slots.check_count("n_clusters", n_clusters)
-    max_clusters = slots.check_count("max_clusters", max_clusters)
-    n_resamples = slots.check_count("n_resamples", n_resamples)
+    plan = Plan(
+        None if n_clusters is None else slots.check_count("n_clusters", n_clusters),
+        slots.check_count("max_clusters", max_clusters),
+        bool(merge),
+        bool(outliers),
+        slots.check_count("n_resamples", n_resamples),
+    )
     expected = geometry or (
         "euclidean" if isinstance(adata, AnnData) and adata.n_vars < FEW_GENES else "correlation"
     )
@@ -146,7 +155,7 @@ def subtypes(
     values = _in_memory(points.source.subset(held))
     cohort = prepare_cohort(values, names[held], selection.genes, choices, company, points.n_threads)
     del values
-    found = discover(cohort, n_clusters, max_clusters, n_resamples, outliers, random)
+    found = discover(cohort, plan, random)
     members = held[cohort.rows[found.cohort.pool.rows]]
     k, preparation = len(found.clustering.medoids), cohort.preparation
 
@@ -164,11 +173,7 @@ def subtypes(
         "n_genes": len(preparation.used),
         "geometry": preparation.geometry,
     }
-    params = (
-        choices._asdict()
-        | effective
-        | {"n_clusters": k, "max_clusters": max_clusters, "outliers": bool(outliers)}
-    )
+    params = choices._asdict() | plan._asdict() | effective | {"n_clusters": k, "rng": seed}
     details = {
         "n_clusters": k,
         "verdict": decisions["number of subtypes"],
@@ -191,7 +196,6 @@ def subtypes(
     adata = slots.target(adata, copy)
     for earlier in slots.earlier_counts(adata, key):
         adata.obsp.pop(f"{key}_{earlier}", None)
-    params |= {"n_resamples": n_resamples, "rng": seed}
     store(adata, replace(selection, params=view), clustering, key, params, copy=False)
     _write_ratings(adata, key, selection, rows, placed, preparation.weights)
     adata.obsm[f"X_{key}"] = slots.spread_out(embedding, rows, n, np.nan)
@@ -234,6 +238,11 @@ def _later_decisions(
     decisions = {"outliers": "None." if outliers else "Not looked for."}
     if len(flagged):
         decisions["outliers"] = f"Unlike every subtype, and kept from shaping any: {some(flagged)}."
+    decisions["partition"] = (
+        "Clusters were merged from a finer HGACLUS optimum, which gave a better silhouette."
+        if found.clustering.details.get("merged")
+        else "The clusters are the HGACLUS optimum."
+    )
     if held < n:
         decisions["samples"] = (
             f"Subtypes were found on a random {held:,} of {n:,} samples, and the rest assigned."

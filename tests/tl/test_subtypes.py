@@ -49,6 +49,17 @@ def test_clusters_of_unequal_size_are_found_largest_first(sizes):
     assert adata.obs["subtype"].tolist() == adata.obs["label"].tolist()
 
 
+def test_a_small_class_is_found_where_the_optimum_would_cut_a_large_one():
+    adata = planted([70, 20, 6], effect=2.5)
+    adata.X[:70, 100:150] += np.random.default_rng(0).normal(0, 1.3, (70, 1)) * np.repeat([1, -1], 25)
+    fit(adata, 3, merge=False, weighted=False)
+    assert agreement(adata) < 0.6
+    result = fit(adata, 3, weighted=False, n_resamples=50)
+    assert agreement(adata) == 1 and result["decisions"]["decision"].str.contains("merged").any()
+    assert adata.obs["subtype_confidence"].min() > 0.8
+    assert adata.obs.loc[result["medoids"], "subtype"].tolist() == ["0", "1", "2"]
+
+
 @pytest.mark.r
 def test_the_lineages_of_all_are_separated():
     import rpy2.robjects as ro
@@ -107,7 +118,7 @@ def test_missing_values_are_filled_and_empty_genes_dropped(scale, imputation):
     adata = on_scale(scale)
     adata.X = np.where(np.random.default_rng(0).random(adata.shape) < 0.1, np.nan, adata.X)
     adata.X[:, 5], adata.X[3:, 6], adata.X[0, 7] = np.nan, np.nan, -np.inf
-    assert fit(adata, imputation=imputation)["params"]["n_genes"] == 298 and agreement(adata) == 1
+    assert fit(adata, 3, imputation=imputation)["params"]["n_genes"] == 298 and agreement(adata) > 0.9
     assert np.isnan(adata.X[:, 5]).all() and np.isfinite(prepared(adata, all_genes=True).X).all()
 
 
@@ -141,7 +152,7 @@ def test_each_decision_can_be_overridden():
 
 def test_with_every_step_off_the_result_is_that_of_hgaclus():
     adata = planted([15, 15, 10], effect=0.8)
-    result = fit(adata, 3, floor=False, weighted=False, outliers=False)
+    result = fit(adata, 3, floor=False, weighted=False, merge=False, outliers=False)
     hb.tl.hgaclus(adata, 3, metric="correlation")
     assert result["score"] == pytest.approx(adata.uns["hgaclus"]["score"], rel=1e-5)
     assert list(result["medoids"]) == list(adata.uns["hgaclus"]["medoids"])

@@ -10,6 +10,7 @@ from ..distances import Floats
 from ..memory import require_memory
 from ..scores import Labels
 from ..threads import spans
+from .merging import best_merged, finer
 from .resampling import Centroids, Pool, best_matches, overlaps
 
 SHARE = 0.8
@@ -48,10 +49,10 @@ def consensus(
     halves = pool.draw(min(n_resamples, HALVINGS), 2 * half, rng).reshape(
         2 * min(n_resamples, HALVINGS), half
     )
-    found = iter(pool.cluster([(rows, k) for k in partitions for rows in (subsets, halves)], rng))
+    of_subsets, of_halves = _cluster(pool, (subsets, halves), list(partitions), rng)
     results = {}
     for k, labels in partitions.items():
-        in_subsets, in_halves = next(found), next(found)
+        in_subsets, in_halves = of_subsets[k], of_halves[k]
         reference = labels if len(labels) == pool.n else labels[pool.rows]
         tables = overlaps(in_subsets, reference[subsets], k)
         matches = best_matches(tables)
@@ -62,6 +63,18 @@ def consensus(
         stability = _lange_stability(pool, halves, in_halves, k, rng) if 1 < k < half else np.nan
         results[k] = Consensus(matrix, pac, stability, _jaccard(tables), votes)
     return results
+
+
+def _cluster(
+    pool: Pool, stacks: tuple[Labels, ...], counts: list[int], rng: np.random.Generator
+) -> list[dict[int, Labels]]:
+    """For each stack of subsets, its labels by k, found in the way that the pool's own were."""
+    runs = [finer(counts, stack.shape[1]) if pool.merging else counts for stack in stacks]
+    labels = iter(pool.cluster([(stack, k) for stack, ks in zip(stacks, runs, strict=True) for k in ks], rng))
+    found = [{k: next(labels) for k in ks} for ks in runs]
+    if not pool.merging:
+        return found
+    return [best_merged(pool, stack, optima, counts) for stack, optima in zip(stacks, found, strict=True)]
 
 
 def _count(

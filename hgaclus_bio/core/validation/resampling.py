@@ -42,6 +42,8 @@ class Pool:
     squared: Floats
     angular: bool
     """Whether the rows are unit vectors, as under correlation."""
+    merging: bool = False
+    """Whether a finer partition, merged down to k, may stand in for the optimum at k."""
     short: bool = True
     """False gives each resample the full search, to check the short one against."""
 
