@@ -19,6 +19,7 @@ from ..core.validation.resampling import Pool
 from ..core.validation.survey import LEAST_MEAN_SIZE, Survey, default_range, survey
 from ..pp._matrix import some
 from ._preparation import Choices, Preparation, fit_preparation
+from ._reference import require_most_genes
 from ._slots import cluster_counts
 
 
@@ -85,6 +86,7 @@ def _prepare(
     n_threads: int,
 ) -> Cohort:
     preparation, filled, decisions = fit_preparation(values, genes, choices)
+    require_most_genes(values, preparation.weights, names[rows])
     coordinates, amplitudes = preparation.coordinates(filled)
     if (flat := ~(amplitudes > 0)).any():
         raise ValueError(

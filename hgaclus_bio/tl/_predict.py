@@ -84,10 +84,7 @@ def predict(
     model, params, preparation = result["model"], result["params"], preparation_of(result)
     names = cluster_names(len(model["centers"]), params.get("restrict_to"))
     metric = params["metric"] if preparation is None else preparation.geometry
-    sizes = (
-        model["sizes"] if "sizes" in model else reference.obs[key].value_counts().reindex(names, fill_value=2)
-    )
-    known = Reference.of(model, metric, sizes, preparation)
+    known = Reference.of(model, metric, preparation)
 
     missing = np.empty(0, object)
     if model.get("genes") is None:
@@ -135,7 +132,7 @@ def _opened(reference: Any) -> AnnData:
     with open(reference, "rb") as handle, warnings.catch_warnings(action="ignore"):  # noqa: PTH123
         try:
             with h5py.File(handle) as file:
-                return AnnData(obs=read_elem(file["obs"]), uns=read_elem(file["uns"]))
+                return AnnData(uns=read_elem(file["uns"]))
         except (OSError, KeyError) as error:
             raise ValueError(
                 f"reference={str(reference)!r} is not an h5ad file with a result in it."

@@ -32,13 +32,12 @@ def _rate_members(found: Discovery) -> tuple[Reference, Placement]:
 
     selection = Selection(cohort.pool.geometry, None, preparation.genes[preparation.used], {})
     model = _model(selection, found.clustering) | {
-        "sizes": sizes,
         "unweighted_centers": unweighted_centres,
         "temperatures": np.array([temperature, unweighted_temperature]),
         "agreement": np.bincount(labels, agreement) / sizes,
         "amplitudes": np.array([cohort.amplitudes[rows].min(), cohort.amplitudes[rows].max()]),
     }
-    reference = Reference.of(model, preparation.geometry, sizes, preparation)
+    reference = Reference.of(model, preparation.geometry, preparation)
     confidence = reference.chances(costs, unweighted_costs)[own] * agreement
     return reference, Placement(
         labels, confidence, second_nearest(costs, labels), np.zeros(len(labels), bool)

@@ -41,11 +41,11 @@ class Reference(NamedTuple):
     preparation: Preparation | None
 
     @classmethod
-    def of(
-        cls, model: dict[str, Any], metric: str, sizes: Any, preparation: Preparation | None
-    ) -> "Reference":
-        spread = (np.asarray(model[f"distance_{name}"]) for name in ("mean", "sd", "max"))
-        return cls(model, metric, Spread(np.asarray(sizes), *spread), preparation)
+    def of(cls, model: dict[str, Any], metric: str, preparation: Preparation | None) -> "Reference":
+        spread = (
+            np.asarray(model[name]) for name in ("sizes", "distance_mean", "distance_sd", "distance_max")
+        )
+        return cls(model, metric, Spread(*spread), preparation)
 
     @property
     def weights(self) -> Floats:
@@ -57,10 +57,7 @@ class Reference(NamedTuple):
     def place(self, values: Floats, names: pd.Index) -> Placement:
         """Assign rows of stored values, in the reference's columns, with NaN for what they lack."""
         weights = self.weights
-        if (scarce := ~np.isnan(values) @ weights < LEAST_SHARE * weights.sum()).any():
-            raise ValueError(
-                f"Samples {some(names[scarce])} lack over half of the genes that the clusters rest on."
-            )
+        require_most_genes(values, weights, names)
         if (preparation := self.preparation) is not None:
             values = soften(preparation.logs(values)[:, preparation.used], preparation.floor)
             weights = weights[preparation.used]
@@ -97,6 +94,12 @@ class Reference(NamedTuple):
         _, amplitudes = unit_rows(np.where(np.isnan(values), means, values), weights)
         low, high = self.model["amplitudes"]
         return (amplitudes < low / AMPLITUDE_SLACK) | (amplitudes > high * AMPLITUDE_SLACK)
+
+
+def require_most_genes(values: Floats, weights: Floats, names: pd.Index) -> None:
+    used = weights > 0
+    if (scarce := ~np.isnan(values)[:, used] @ weights[used] < LEAST_SHARE * weights.sum()).any():
+        raise ValueError(f"Samples {some(names[scarce])} lack over half of the genes in use. Drop them.")
 
 
 def second_nearest(costs: Floats, labels: NDArray[np.integer]) -> NDArray[np.intp]:

@@ -218,6 +218,7 @@ def test_tiny_inputs():
     [
         (0, {}, "'4'.* constant"),
         (np.nan, {}, "'4'.* no values"),
+        (np.where(np.arange(300) < 250, np.nan, np.arange(300) % 3), {}, "'4' lack over half"),
         (None, {"scale": "raw"}, "scale must be .* not 'raw'"),
         (None, {"n_genes": 0}, "n_genes"),
         (None, {"n_clusters": 19}, "too many"),
