@@ -96,8 +96,10 @@ def consensus(
     geometry, n = selection.geometry, adata.n_obs
     counts = slots.cluster_counts(n_clusters, geometry.n)
     pool = Pool.of(geometry, pool_rows(geometry.n, random))
-    searched = pool.distances if pool.n == geometry.n else geometry
-    partitions = {k: search(searched, k, random).labels for k in counts}
+    whole = pool.n == geometry.n
+    partitions = {
+        k: pool.partition(k, random) if whole else search(geometry, k, random).labels for k in counts
+    }
     resampled = core.consensus(pool, partitions, n_resamples, random)
 
     adata = slots.target(adata, copy)

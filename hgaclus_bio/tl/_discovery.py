@@ -102,7 +102,11 @@ def discover(cohort: Cohort, plan: Plan, rng: np.random.Generator) -> Discovery:
     """Search at the given k, or at each k up to the most, and rate what is found."""
     pool, k = cohort.pool, plan.n_clusters
     counts = cluster_counts(default_range(pool, plan.max_clusters) if k is None else k, pool.n)
-    searches = {count: search(pool.distances, count, rng) for count in counts}
+    searches = (
+        {count: pool.optimum(count, rng) for count in counts}
+        if k is None
+        else {k: search(pool.distances, k, rng)}
+    )
     if k is not None and plan.outliers:
         pool, searches[k] = _without_singletons(pool, searches[k], rng)
 

@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
+from ..clustering import Clustering
 from ..distances import Floats
+from ..genetic.settings import Options
 from ..geometry import Distances, Geometry
 from ..geometry.space import ANGULAR
 from ..progress import Progress
@@ -20,12 +23,16 @@ from ..threads import spans
 
 POOL_ROWS = 2000
 """The most rows that resamples are drawn from, and so the side of the largest matrix."""
+_LARGE = 500
 _BATCH_PAIRS = 2**21
 
 
-def short_search(k: int) -> tuple[int, int]:
-    """The population, and the stall in children. Each search starts cold: a warm start makes noise look stable."""
-    return 3, min(2 * k - 3, 12)
+def short_search(k: int) -> Any:
+    """The population, the stall in children, and the least gain that prolongs the search.
+
+    Each search starts cold: a warm start makes noise look stable.
+    """
+    return 3, min(k * k // 2, 100), 0.005
 
 
 def pool_rows(n: int, rng: np.random.Generator) -> NDArray[np.intp]:
@@ -77,9 +84,12 @@ class Pool:
     def n_distinct(self) -> int:
         return len(np.unique(self.squared.argmin(axis=1)))
 
+    def optimum(self, k: int, rng: np.random.Generator) -> Clustering:
+        """The search on the whole pool, for one of several k. A large pool's is not left to polish cuts of noise."""
+        return search(self.distances, k, rng, options=Options(n_generations=20 if self.n > _LARGE else None))
+
     def partition(self, k: int, rng: np.random.Generator) -> Labels:
-        """The full search on the whole pool."""
-        return search(self.distances, k, rng).labels
+        return self.optimum(k, rng).labels
 
     def draw(self, count: int, size: int, rng: np.random.Generator) -> Labels:
         """`count` subsets of `size` rows, each in random order."""
