@@ -32,7 +32,7 @@ def short_search(k: int) -> Any:
 
     Each search starts cold: a warm start makes noise look stable.
     """
-    return 3, min(k * k // 2, 100), 0.005
+    return 3, min(max(2 * k - 3, (k - 3) ** 2), 100), 0.005
 
 
 def pool_rows(n: int, rng: np.random.Generator) -> NDArray[np.intp]:
