@@ -1,6 +1,6 @@
 """The scanpy contract that every clustering tool shares: AnnData to geometry, and result to slots."""
 
-from .results import FORMAT_VERSION, result_key, store, stored
+from .results import FORMAT_VERSION, model_of, result_key, store, stored
 from .seeds import Seed, generator
 from .selection import MaskVar, RestrictTo, Selection, reselect, select
 
@@ -11,6 +11,7 @@ __all__ = [
     "Seed",
     "Selection",
     "generator",
+    "model_of",
     "reselect",
     "result_key",
     "select",

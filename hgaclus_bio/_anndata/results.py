@@ -50,7 +50,7 @@ def store(
         **{name: value for name, value in clustering.details.items() if name != "settings"},
     }
     if clustering.centres is not None:
-        result["model"] = _model(selection, clustering)
+        result["model"] = model_of(selection, clustering)
 
     if copy:
         adata = adata.to_memory(copy=True) if adata.isbacked else adata.copy()
@@ -93,7 +93,8 @@ def _labels(adata: AnnData, selection: Selection, clustering: Clustering) -> pd.
     return pd.Categorical(merged, natsorted(pd.Series(merged).dropna().unique()))
 
 
-def _model(selection: Selection, clustering: Clustering) -> dict[str, Any]:
+def model_of(selection: Selection, clustering: Clustering) -> dict[str, Any]:
+    """The ``model`` entry of a result; see `store`."""
     assert clustering.centres is not None and clustering.distances is not None
     labels, k = clustering.labels, len(clustering.centres)
     distances = np.asarray(clustering.distances, np.float64)

@@ -13,6 +13,7 @@ from anndata import AnnData
 from numpy.typing import ArrayLike, NDArray
 
 from ..core.geometry import Distances, Geometry, Points
+from ..core.naming import some
 from ..core.threads import thread_count
 
 log = logging.getLogger("hgaclus_bio")
@@ -123,7 +124,7 @@ def _refuse_conflicts(*groups: dict[str, Any]) -> None:
 
 def _lookup(slot: Any, slot_name: str, option: str, key: str) -> Any:
     if not isinstance(key, str) or key not in slot:
-        present = ", ".join(repr(name) for name in list(slot)[:12] if name is not None) or "nothing"
+        present = some((name for name in slot if name is not None), 12) or "nothing"
         raise MissingKeyError(f"{option}={key!r} is not in adata.{slot_name}, which has {present}.")
     return slot[key]
 
@@ -182,7 +183,7 @@ def _restriction(
     categories = [wanted] if isinstance(wanted, str) else [str(category) for category in wanted]
     groups = text_categories(_lookup(adata.obs, "obs", "restrict_to", key))
     if not categories or not set(categories) <= set(groups.categories):
-        present = ", ".join(map(repr, groups.categories[:12]))
+        present = some(groups.categories, 12)
         raise ValueError(f"restrict_to asks for {categories} in obs[{key!r}], which has {present}.")
     return np.flatnonzero(groups.isin(categories)), {"key": key, "categories": categories}
 

@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .._anndata import Selection
-from .._anndata.results import _model
+from .._anndata import Selection, model_of
 from ..core.distances import Floats
 from ..core.geometry.source import Source
 from ..core.validation.assignment import held_out
@@ -31,7 +30,7 @@ def _rate_members(found: Discovery) -> tuple[Reference, Placement]:
     agreement = found.survey.resampled[len(sizes)].votes[own]
 
     selection = Selection(cohort.pool.geometry, None, preparation.genes[preparation.used], {})
-    model = _model(selection, found.clustering) | {
+    model = model_of(selection, found.clustering) | {
         "unweighted_centers": unweighted_centres,
         "temperatures": np.array([temperature, unweighted_temperature]),
         "agreement": np.bincount(labels, agreement) / sizes,

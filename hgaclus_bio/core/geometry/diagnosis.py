@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from ..naming import some
 from ..threads import spans
 from .source import Source
 from .space import ANGULAR, BLOCK_VALUES, dense
 
 Names = Sequence[object] | None
-SHOWN = 5
 
 
 def explain(source: Source, metric: str, row_names: Names, column_names: Names) -> str:
@@ -42,9 +42,8 @@ def listed(positions: NDArray[np.integer], names: Names, noun: str) -> str:
     >>> listed(np.array([0, 2]), ["a", "b", "c"], "gene")
     "2 genes ('a', 'c')"
     """
-    shown = [str(i) if names is None else repr(str(names[i])) for i in positions[:SHOWN]]
-    more = ", ..." if len(positions) > SHOWN else ""
-    return f"{len(positions):,} {noun}{'s' * (len(positions) > 1)} ({', '.join(shown)}{more})"
+    shown = some(positions if names is None else np.asarray(names)[positions])
+    return f"{len(positions):,} {noun}{'s' * (len(positions) > 1)} ({shown})"
 
 
 def _faults(metric: str, part: Source, _: None) -> tuple[NDArray[np.bool_], ...]:
