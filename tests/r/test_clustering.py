@@ -77,6 +77,22 @@ def test_crosscheck_agrees_under_every_metric(blobs, metric):
 
 
 @pytest.mark.r
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "correlation"])
+def test_a_wide_matrix_is_exact_though_its_clusters_are_tight_and_far_out(metric):
+    rng = np.random.default_rng(0)
+    values = 1e4 + rng.normal(size=(2, 8200))[np.arange(131) % 2] + rng.normal(size=(131, 8200))
+    values[:60] = values[0] + 1e-7 * rng.normal(size=(60, 8200))
+    values[1] = values[2]
+    adata = ad.AnnData(values)
+    hb.r.pam(adata, 3, metric=metric)
+    hb.tl.pam(adata, 3, metric=metric)
+    assert adata.uns["r_pam"]["score"] == pytest.approx(adata.uns["pam"]["score"], rel=1e-10)
+    adata.obs["split"] = adata.obs["pam"].astype(str).where(np.arange(131) > 30, "other")
+    table = hb.r.crosscheck(adata, "split", metric=metric)
+    np.testing.assert_allclose(table[["vrc", "silhouette"]], table[["vrc_r", "silhouette_r"]], rtol=1e-9)
+
+
+@pytest.mark.r
 def test_crosscheck_scores_the_stored_labels(blobs):
     blobs.obs["mine"] = labels = list("ab") * 9
     mine, pam = hb.r.crosscheck(blobs, "mine").itertuples()

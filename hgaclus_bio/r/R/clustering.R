@@ -14,10 +14,44 @@ coordinates <- function(data) {
 distances <- function(data) {
   switch(data$metric,
     precomputed = stats::as.dist(rows_of(data)),
-    euclidean = ,
-    manhattan = stats::dist(rows_of(data), data$metric),
-    stats::dist(coordinates(data))^2 / 2 # For rows of unit length this is 1 - r.
+    euclidean = euclidean(rows_of(data)),
+    manhattan = manhattan(rows_of(data)),
+    euclidean(coordinates(data))^2 / 2 # For rows of unit length this is 1 - r.
   )
+}
+
+# stats::dist walks along rows, which R stores far apart. On such a matrix it mostly waits for memory.
+outgrows_cache <- function(x) ncol(x) > 256 && length(x) > 2^20
+
+runs <- function(length, size) split(seq_len(length), (seq_len(length) - 1) %/% size)
+
+manhattan <- function(x) {
+  if (!outgrows_cache(x)) return(stats::dist(x, "manhattan"))
+  total <- 0
+  for (genes in runs(ncol(x), 64)) total <- total + stats::dist(x[, genes, drop = FALSE], "manhattan")
+  total
+}
+
+euclidean <- function(x) {
+  if (!outgrows_cache(x)) return(stats::dist(x))
+  n <- nrow(x)
+  # The origin is the most central row, not the mean, so that whole numbers stay whole and their ties exact.
+  stored <- t(x)
+  columns <- stored - stored[, which.min(colSums((stored - colMeans(x))^2))]
+  norms <- colSums(columns^2)
+  parts <- lapply(runs(n - 1, 128), function(rows) {
+    later <- (rows[1] + 1):n
+    sizes <- outer(norms[later], norms[rows], "+")
+    squares <- sizes - 2 * t(t(columns[, rows, drop = FALSE]) %*% columns[, later, drop = FALSE])
+    below <- lower.tri(squares, diag = TRUE)
+    # Inner products lose the digits of a close pair, so those are taken from differences.
+    close <- below & squares < 1e-3 * sizes
+    for (i in which(colSums(close) > 0)) {
+      squares[close[, i], i] <- colSums((stored[, later[close[, i]], drop = FALSE] - stored[, rows[i]])^2)
+    }
+    sqrt(squares[below])
+  })
+  structure(unlist(parts, use.names = FALSE), Size = n, Diag = FALSE, Upper = FALSE, class = "dist")
 }
 
 fit_pam <- function(data, k, d = distances(data)) {
@@ -38,7 +72,8 @@ vrc <- function(data, labels) {
   x <- if (data$metric == "precomputed") rows_of(data)^2 else coordinates(data)
   squares <- function(rows) {
     if (data$metric == "precomputed") return(sum(x[rows, rows]) / (2 * length(rows)))
-    sum(scale(x[rows, , drop = FALSE], scale = FALSE)^2)
+    members <- x[rows, , drop = FALSE]
+    sum((t(members) - colMeans(members))^2)
   }
   groups <- split(seq_along(labels), labels)
   within <- sum(vapply(groups, squares, 0))
