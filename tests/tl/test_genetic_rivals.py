@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import calinski_harabasz_score
 
 import hgaclus_bio as hb
+from hgaclus_bio.core.baselines import kgaclus
 from hgaclus_bio.core.baselines.kgaclus import _Centres
 from hgaclus_bio.core.genetic.classic import _breed
 
@@ -49,6 +50,15 @@ def test_histories_improve_and_end_at_the_score_of_the_labels(seed, k, n_genes, 
         assert [result["score"], result["history"][-1]] == pytest.approx([expected] * 2, rel=1e-5)
 
 
+def test_kgaclus_ends_the_same_whether_or_not_it_remembers_partitions(monkeypatch):
+    adata, histories = hb.datasets.model2(), []
+    for limit in (0, np.inf):
+        monkeypatch.setattr(kgaclus, "_REMEMBER_VALUES", limit)
+        histories.append(hb.tl.kgaclus(adata, 7, n_generations=15, copy=True).uns["kgaclus"]["history"])
+    assert len(set(histories[0])) > 2
+    np.testing.assert_array_equal(*histories)
+
+
 def test_no_single_move_improves_on_the_hill_climb():
     adata = hb.tl.cowclus(hb.datasets.model2(), 5, n_generations=2, copy=True)
     labels = adata.obs["cowclus"].cat.codes.to_numpy()
@@ -71,7 +81,7 @@ def test_parents_are_drawn_by_fitness_and_cut_once(rate):
 
 def test_kgaclus_mutation_reaches_further_the_worse_the_chromosome():
     chromosomes = np.zeros((3, 40_000), np.float32)
-    _Centres(np.array([[-1], [4]], np.float32), 2).mutate(
+    _Centres(np.array([[-1], [4]], np.float32), 2, 3).mutate(
         stream(), 0.1, chromosomes, 1 / np.array([2.0, 3, 4])
     )
     np.testing.assert_allclose(chromosomes.min(axis=1), [0, -0.5, -1], atol=0.02)

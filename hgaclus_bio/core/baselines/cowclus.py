@@ -28,12 +28,9 @@ def cowclus(
     """The score is VRC. `history` is the best by generation, and then that after the hill climb."""
     n, k = points.n, check_n_clusters(k, points.n)
     options.check()
-    settings = options.resolve(0, 0)
+    settings = options.resolve()
     require_memory(12 * settings.population_size * n, "The population", "Lower population_size.")
     rows, _ = standard_rows(points, k)
-    if points.d > 2 * n:
-        # A rotation keeps VRC, and leaves n columns.
-        rows = np.array(np.linalg.qr(rows.T, mode="r")).T.copy()
     encoding, stream = _Labellings(rows, k), new_streams(rng, 1)[0]
     population = rng.integers(k, size=(settings.population_size, n), dtype=np.int32)
     encoding.mutate(stream, 0.0, population, np.empty(0))
@@ -54,7 +51,10 @@ class _Labellings:
     name = "COWCLUS"
 
     def __init__(self, rows: Floats, k: int) -> None:
-        self.rows, self.k, self.work = rows, k, rows.size / 2
+        self.rows, self.k, (n, d) = rows, k, rows.shape
+        # With genes to spare, the rows' inner products are less to go through than the rows.
+        self.gram = rows @ rows.T if 2 * d > n else None
+        self.work, self.together = (n * d / 2, 1) if self.gram is None else (n * n / 6, 25)
         self.total = float(np.einsum("ij,ij", rows, rows))
 
     def scratch(self) -> tuple[Doubles, Sizes]:
@@ -62,20 +62,41 @@ class _Labellings:
 
     def rate(self, chromosomes: Labels, fitness: Doubles, labels: Labels) -> None:
         labels[:] = chromosomes
-        _rate(self.rows, self.total, chromosomes, *self.scratch(), fitness)
+        if self.gram is None:
+            _between_by_rows(self.rows, chromosomes, *self.scratch(), fitness)
+        else:
+            _between_by_pairs(self.gram, chromosomes, np.zeros((len(fitness), self.k), np.intp), fitness)
+        # tr B / tr W is in proportion to VRC. The floors keep it positive and finite.
+        within = np.maximum(self.total - fitness, max(1e-15 * self.total, 1e-300))
+        fitness[:] = np.maximum(fitness, 1e-300) / within
 
     def mutate(self, stream: Stream, rate: float, chromosomes: Labels, inherited: Doubles) -> None:
         _mutate(stream, rate, chromosomes, np.empty(self.k, np.intp))
 
 
 @kernel
-def _rate(
-    rows: Floats, total: float, chromosomes: Labels, sums: Doubles, sizes: Sizes, fitness: Doubles
+def _between_by_rows(
+    rows: Floats, chromosomes: Labels, sums: Doubles, sizes: Sizes, between: Doubles
 ) -> None:
-    """tr B / tr W, which is in proportion to VRC. The floors keep it positive and finite."""
     for c in range(len(chromosomes)):
-        between = _tally(rows, chromosomes[c], sums, sizes)
-        fitness[c] = max(between, 1e-300) / max(total - between, 1e-15 * total, 1e-300)
+        between[c] = _tally(rows, chromosomes[c], sums, sizes)
+
+
+@reduction
+def _between_by_pairs(gram: Floats, chromosomes: Labels, sizes: Sizes, between: Doubles) -> None:
+    """tr B is the sum, over the clusters, of their members' inner products divided by their size."""
+    for c in range(len(chromosomes)):
+        between[c] = 0
+        for label in chromosomes[c]:
+            sizes[c, label] += 1
+    for i in range(len(gram)):
+        products = gram[i]
+        for c in range(len(chromosomes)):
+            labels, own, pairs = chromosomes[c], chromosomes[c, i], 0.0
+            for j in range(i):
+                product = products[j]
+                pairs += product if labels[j] == own else 0.0
+            between[c] += (2 * pairs + products[i]) / sizes[c, own]
 
 
 @reduction

@@ -4,6 +4,8 @@ A chromosome is k centres. Rating it moves them to their clusters' means and tak
 unsquared distances to them; the fitness is 1 / M.
 """
 
+from functools import lru_cache, partial
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,19 +19,22 @@ from ..jit import kernel, reduction, step
 from ..memory import require_memory
 from ..random import Stream, new_streams, uniform
 from ..scores import Labels, dispersion
-from ..simd import padded
+from ..simd import aligned, padded
 from .centroids import around_means, standard_rows, taken_settings
+
+_REMEMBER_VALUES = 2**18
+"""On fewer values than this, looking a partition up takes as long as rating it again."""
 
 
 def kgaclus(points: Points, k: int, rng: np.random.Generator, options: Options) -> Clustering:
     """The score and `history` are M."""
     k = check_n_clusters(k, points.n)
     options.check()
-    settings = options.resolve(0, 0)
+    settings = options.resolve()
     size = settings.population_size
-    require_memory(size * (8 * k * points.d + 4 * points.n), "The population", "Lower population_size.")
+    require_memory(size * (12 * k * points.d + 8 * points.n), "The population", "Lower population_size.")
     rows, unit = standard_rows(points, k)
-    centres = _Centres(rows.astype(np.float32), k)
+    centres = _Centres(rows.astype(np.float32), k, size)
     starts = np.array([rng.choice(points.n, k, replace=False) for _ in range(size)])
     population, stream = centres.rows[starts].reshape(size, -1), new_streams(rng, 1)[0]
     labels, fitness = evolve_classic(centres, population, points.n, settings, stream, points.n_threads)
@@ -42,15 +47,25 @@ def kgaclus(points: Points, k: int, rng: np.random.Generator, options: Options) 
 class _Centres:
     name = "KGACLUS"
 
-    def __init__(self, rows: Floats, k: int) -> None:
+    def __init__(self, rows: Floats, k: int, remembered: int) -> None:
         self.rows, self.k, self.panels = rows, k, pack(rows)
         self.low, self.high = rows.min(axis=0), rows.max(axis=0)
         self.work = rows.size * (k / 8 + 1)
+        # Their distances then take at most a quarter of the rows' memory.
+        self.together = int(np.clip(rows.shape[1] // (4 * k), 1, 10))
+        # Strings that differ often make the same partition, and then have the same means.
+        self.recentred = lru_cache(remembered)(partial(_recentred, rows, k))
 
     def rate(self, chromosomes: Floats, fitness: Doubles, labels: Labels) -> None:
         n, d = self.rows.shape
-        distances, sizes = np.empty((self.k + 1, padded(n)), np.float32), np.empty(self.k, np.intp)
-        _rate(self.rows, self.panels, chromosomes.reshape(-1, self.k, d), distances, sizes, fitness, labels)
+        centres, sizes = chromosomes.reshape(-1, self.k, d), np.empty(self.k, np.intp)
+        distances = aligned((self.together * self.k + 1, padded(n)), np.float32)
+        _partition(chromosomes.reshape(-1, d), self.panels, distances, sizes, labels)
+        if self.rows.size < _REMEMBER_VALUES:
+            _recentre(self.rows, labels, sizes, centres, fitness)
+            return
+        for c, partition in enumerate(labels):
+            centres[c], fitness[c] = self.recentred(partition.tobytes())
 
     def mutate(self, stream: Stream, rate: float, chromosomes: Floats, inherited: Doubles) -> None:
         # The fittest stay put, and the least fit may move anywhere in a gene's range.
@@ -59,27 +74,29 @@ class _Centres:
         _mutate(stream, rate, chromosomes, reach, self.low, self.high)
 
 
+def _recentred(rows: Floats, k: int, partition: bytes) -> tuple[Floats, float]:
+    centres, fitness = np.empty((1, k, rows.shape[1]), np.float32), np.empty(1)
+    _recentre(rows, np.frombuffer(partition, np.int32)[None].copy(), np.empty(k, np.intp), centres, fitness)
+    return centres[0], fitness[0]
+
+
 @kernel
-def _rate(
-    rows: Floats,
-    panels: Floats,
-    chromosomes: Floats,
-    distances: Floats,
-    sizes: NDArray[np.intp],
-    fitness: Doubles,
-    labels: Labels,
+def _partition(
+    centres: Floats, panels: Floats, distances: Floats, sizes: NDArray[np.intp], labels: Labels
 ) -> None:
-    for c in range(len(chromosomes)):
-        fill(chromosomes[c], panels, False, distances, 0)
-        _assign(distances, sizes, labels[c])
-        # The floor keeps a perfect partition's fitness finite.
-        fitness[c] = 1.0 / max(_recentre(rows, labels[c], sizes, chromosomes[c]), 1e-30)
+    """Label the rows by each k `centres` in turn. One pass over the rows fills all but the last row of `distances`."""
+    k, height = len(sizes), len(distances) - 1
+    for c in range(len(labels)):
+        at = c * k % height
+        if at == 0:
+            fill(centres[c * k : c * k + height], panels, False, distances, 0)
+        _assign(distances[at : at + k], distances[height], sizes, labels[c])
 
 
 @step
-def _assign(distances: Floats, sizes: NDArray[np.intp], labels: Labels) -> None:
+def _assign(distances: Floats, least: Floats, sizes: NDArray[np.intp], labels: Labels) -> None:
     """Give each row its nearest centre, and a centre that has none the farthest row that can be spared."""
-    k, n, least = len(sizes), len(labels), distances[-1]
+    k, n = len(sizes), len(labels)
     for i in range(n):
         labels[i], least[i] = 0, np.inf
     for cluster in range(k):
@@ -99,13 +116,25 @@ def _assign(distances: Floats, sizes: NDArray[np.intp], labels: Labels) -> None:
             labels[spare], sizes[cluster] = cluster, 1
 
 
+@kernel
+def _recentre(
+    rows: Floats, labels: Labels, sizes: NDArray[np.intp], centres: Floats, fitness: Doubles
+) -> None:
+    for c in range(len(labels)):
+        # The floor keeps a perfect partition's fitness finite.
+        fitness[c] = 1.0 / max(_to_means(rows, labels[c], sizes, centres[c]), 1e-30)
+
+
 @reduction
-def _recentre(rows: Floats, labels: Labels, sizes: NDArray[np.intp], centres: Floats) -> float:
+def _to_means(rows: Floats, labels: Labels, sizes: NDArray[np.intp], centres: Floats) -> float:
     """Move the centres to their clusters' means, and return M."""
     n, d = rows.shape
     for cluster in range(len(centres)):
         for j in range(d):
             centres[cluster, j] = 0
+        sizes[cluster] = 0
+    for label in labels:
+        sizes[label] += 1
     for i in range(n):
         centre, share = centres[labels[i]], np.float32(1 / sizes[labels[i]])
         for j in range(d):

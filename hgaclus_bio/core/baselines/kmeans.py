@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..blas import one_blas_thread
 from ..clustering import Clustering, check_n_clusters
 from ..geometry import Points
 from ..progress import Progress
@@ -28,13 +29,13 @@ def kmeans(points: Points, k: int, rng: np.random.Generator, n_init: int) -> Clu
 
     def start(seed: int) -> tuple[float, Any]:
         # OpenMP's threads would hang a forked child, and let the result depend on their number.
-        with _thread_pools().limit(limits=1, user_api="openmp"):
+        with _openmp().limit(limits=1):
             fit = KMeans(k, n_init=1, random_state=seed).fit(rows)
         progress.advance()
         return fit.inertia_, fit.labels_
 
     n_threads = points.n_threads if rows.size > _THREAD_VALUES else 1
-    with Progress("k-means", n_init, "start") as progress, _thread_pools().limit(limits=1, user_api="blas"):
+    with Progress("k-means", n_init, "start") as progress, one_blas_thread():
         sums, partitions = zip(
             *thread_map(start, rng.integers(2**31, size=n_init).tolist(), n_threads), strict=True
         )
@@ -45,7 +46,8 @@ def kmeans(points: Points, k: int, rng: np.random.Generator, n_init: int) -> Clu
 
 
 @functools.cache
-def _thread_pools() -> Any:
+def _openmp() -> Any:
+    # Not the controller of `blas`, which may be older than scikit-learn's OpenMP library and so blind to it.
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController()
+    return ThreadpoolController().select(user_api="openmp")

@@ -21,6 +21,8 @@ class Encoding(Protocol):
     name: str
     work: float
     """Roughly the cycles that rating one chromosome takes."""
+    together: int
+    """How many chromosomes should share one pass over the data, however long that takes."""
 
     def rate(self, chromosomes: Chromosomes, fitness: Doubles, labels: NDArray[np.int32]) -> None:
         """Write each chromosome's positive fitness and its partition. It may improve the chromosome."""
@@ -42,7 +44,7 @@ def evolve_classic(
     children, labels = np.empty_like(population), np.empty((size, n_rows), np.int32)
     fitness, inherited, history = np.empty(size), np.empty(size), np.empty(settings.n_generations)
     share = min(max(-(-size // n_threads), THREAD_WORK / encoding.work), LONGEST_WORK / encoding.work)
-    shares, best_fitness = spans(size, max(1, int(share))), -np.inf
+    shares, best_fitness = spans(size, max(encoding.together, int(share))), -np.inf
 
     def rate(share: slice) -> None:
         encoding.rate(population[share], fitness[share], labels[share])
