@@ -1,10 +1,10 @@
-"""The Cox model behind `survival`: statsmodels' partial likelihood, with R's coding of factors."""
+"""The Cox model behind `survival`: Efron's partial likelihood, with R's coding of factors."""
 
 import numpy as np
 import pandas as pd
 from scipy import optimize, stats
-from statsmodels.duration.hazard_regression import PHReg
 
+from ..core.efron import PartialLikelihood
 from ._columns import as_groups
 
 Z_95 = float(stats.norm.ppf(0.975))
@@ -75,21 +75,17 @@ def _fit(
     """Return the coefficients, their standard errors, whether each is finite, and the log likelihood."""
     coef, error = np.full((2, design.shape[1]), np.nan)
     kept = _independent(design)
-    if not kept:
-        return (
-            coef,
-            error,
-            coef > 0,
-            PHReg(time, np.zeros((len(time), 1)), event, ties="efron").loglike([0.0]),
-        )
     scale = design[:, kept].std(axis=0)
-    model = PHReg(time, (design[:, kept] - design[:, kept].mean(axis=0)) / scale, event, ties="efron")
-    # PHReg.fit takes full Newton steps, which overshoot on strong effects and end in NaN.
+    standard = (design[:, kept] - design[:, kept].mean(axis=0)) / scale
+    model = PartialLikelihood(time.to_numpy(float), event.to_numpy(bool), standard)
+    if not kept:
+        return coef, error, coef > 0, -model.loss(np.zeros(0))[0]
+    # Full Newton steps overshoot on strong effects.
     found = optimize.minimize(
-        lambda beta: -model.loglike(beta),
+        model.loss,
         np.zeros(len(kept)),
-        jac=lambda beta: -model.score(beta),
-        hess=lambda beta: -model.hessian(beta),
+        jac=True,
+        hess=model.information,
         method="trust-exact",
         options={"gtol": 1e-8, "maxiter": 50},
     )

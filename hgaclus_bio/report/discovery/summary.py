@@ -101,7 +101,7 @@ def methods(study: Study, n_clusters: int | None, seed: int) -> None:
         "associations": "Annotations were tested by the Kruskal-Wallis, chi-squared or Fisher's test, with the"
         " Benjamini-Hochberg correction.",
         "survival": "Survival was analysed by Kaplan-Meier curves, the log-rank test and Cox regression with Efron's"
-        " method for ties, in statsmodels.",
+        " method for ties.",
     }
     sentences += [text for tool, text in optional.items() if study.found(tool) is not None]
     say("{text}", text=" ".join(sentences))
