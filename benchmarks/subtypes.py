@@ -156,10 +156,15 @@ def chosen_k():
 
 def confidence():
     rows = []
-    for sizes, effect in (((40, 40), 0.7), ((50, 30, 15), 0.9), ((15,) * 5, 1.0)):
+    for sizes, effect, genes, strength in (
+        ((40, 40), 0.7, 200, 0.1),
+        ((50, 30, 15), 0.9, 200, 0.1),
+        ((15,) * 5, 1.0, 200, 0.1),
+        ((40, 30, 20), 0.75, 1000, 0.03),
+    ):
         wrong, ours, widths = [], [], []
         for seed in range(15):
-            adata = fit(planted(sizes, seed, effect=effect, p=200, strength=0.1), len(sizes))
+            adata = fit(planted(sizes, seed, effect=effect, p=genes, strength=strength), len(sizes))
             table = pd.crosstab(adata.obs["subtype"], adata.obs["label"])
             match = linear_sum_assignment(table, maximize=True)[1]
             wrong.extend(match[adata.obs["subtype"].cat.codes] != adata.obs["label"].astype(int))
@@ -169,6 +174,7 @@ def confidence():
         rows.append(
             {
                 "Sizes": str(sizes),
+                "Genes": f"{genes:,}",
                 "Wrong": f"{wrong.mean():.1%}",
                 "AUC of confidence": f"{roc_auc_score(~wrong, ours):.3f}",
                 "AUC of silhouette": f"{roc_auc_score(~wrong, widths):.3f}",
