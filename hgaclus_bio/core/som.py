@@ -112,7 +112,7 @@ def som(
 
 
 def place(points: Points, codebook: Floats) -> Placement:
-    """Put every row on the map."""
+    """Put every row on the map. `Points.assign` would not name the runner-up, which the topographic error needs."""
     with Progress("Placing rows", points.n, "row") as progress:
         found = []
         for span in spans(
@@ -146,11 +146,11 @@ def _codebooks(
         points = points.take(np.sort(rng.choice(points.n, max(1, _LOADED_VALUES // points.d), replace=False)))
     if 2 * points.n < points.d <= PREPARED_VALUES // points.n:
         # Nodes never leave the space that the rows span, so a few wide rows are trained in a basis of it.
-        mean = (rows := points.coordinates()).mean(axis=0)
-        basis, triangle = np.linalg.qr((rows - mean).T)
-        narrow = Points.of(triangle.T, n_threads=points.n_threads)
-        trained = _codebooks(narrow, grid, schedule, n_steps, n_runs, rng)
-        return [(codebook @ basis.T + mean).astype(np.float32) for codebook in trained]
+        narrow, widen = _in_span(points.coordinates())
+        trained = _codebooks(
+            Points.of(narrow, n_threads=points.n_threads), grid, schedule, n_steps, n_runs, rng
+        )
+        return [widen(codebook).astype(np.float32) for codebook in trained]
     points = points.prepared()
     generators = [np.random.default_rng(seed) for seed in rng.integers(2**63, size=n_runs)]
     starts = (run.choice(points.n, grid.size, replace=points.n < grid.size) for run in generators)
@@ -167,6 +167,27 @@ def _codebooks(
             thread_map(partial(advance, rates, radii), range(n_runs), points.n_threads)
             progress.advance(len(rates))
     return [each.codebook for each in maps]
+
+
+def _in_span(rows: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
+    """The rows in an orthonormal basis of their span, and the way back to the genes.
+
+    This is a QR decomposition, by way of the inner products, which is several times faster.
+    """
+    from scipy.linalg import lapack, solve_triangular
+
+    mean = rows.mean(axis=0)
+    rows = rows - mean
+    factor, pivots, rank, _ = lapack.dpstrf(rows @ rows.T, lower=True)
+    narrow, spanning = np.zeros((len(rows), max(rank, 1))), pivots[:rank] - 1
+    narrow[pivots - 1, :rank] = np.tril(factor[:, :rank])
+
+    def widen(codebook: Floats) -> Floats:
+        if not rank:
+            return codebook + mean
+        return solve_triangular(narrow[spanning], codebook.T, trans="T", lower=True).T @ rows[spanning] + mean
+
+    return narrow, widen
 
 
 class Map:

@@ -14,16 +14,16 @@ from .simd import padded
 
 
 def search_subsets(
-    squared: Floats, subsets: Ints, k: int, streams: Stream, effort: tuple[int, int] | None = None
+    squared: Floats, subsets: Ints, k: int, streams: Stream, effort: Effort | None = None
 ) -> tuple[Ints, Floats]:
     """Run the memetic search on each row of `subsets`, and return the labels and the VRC of each.
 
     `squared` is float32, and ``1 < k < subsets.shape[1]``. Each search draws on its own row of `streams`
-    (`random.new_streams`), so batches can be cut in any way. `effort` is the population and the stall in
-    children, by default those of a full search; a stall of 0 stops after the first generation.
+    (`random.new_streams`), so batches can be cut in any way. `effort` is by default that of a full
+    search; a stall of 0 stops after the first generation.
     """
     m = subsets.shape[1]
-    settings = Options().resolve(*Effort(*effort) if effort else Variance.effort(m, k))
+    settings = Options().resolve(*effort or Variance.effort(m, k))
     state = allocate_partitions(np.zeros((m, padded(m)), np.float32), None, k, settings.population_size)
     population = allocate(m, k, settings, np.zeros(1, np.uint64))
     labels, scores = np.empty(subsets.shape, np.int32), np.empty(len(subsets))

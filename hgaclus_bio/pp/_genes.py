@@ -8,7 +8,8 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from ._matrix import gene_moments, some, stored, with_genes
+from ..core.naming import some
+from ._matrix import gene_moments, stored, with_genes
 
 
 def filter_variation(

@@ -75,9 +75,3 @@ def gene_moments(matrix: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]
             centred[missing] = 0
             squares = np.einsum("ij,ij->j", centred, centred)
         return mean, np.where(count > 1, squares / (count - 1), np.nan)
-
-
-def some(names: Any) -> str:
-    """Quote the first few names for an error message."""
-    names = list(names)
-    return ", ".join(map(repr, names[:5])) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")

@@ -9,9 +9,12 @@ from anndata import AnnData
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ._matrix import dense_copy, gene_moments, some, stored, with_genes, with_values
+from ..core.naming import some
+from ._matrix import dense_copy, gene_moments, stored, with_genes, with_values
 
 _TILE_VALUES = 2**20
+_FEW_GAPS = 0.05
+"""Below this share of missing values, sparse products beat dense ones."""
 
 
 def clip(
@@ -168,11 +171,15 @@ def _neighbour_means(centred: NDArray[np.float64], known: NDArray[np.bool_], k: 
     This is scikit-learn's ``KNNImputer``, which loops over the columns and takes seconds on an array's genes.
     """
     n, means = len(centred), np.zeros_like(centred)
-    weights, squares = known.astype(float), centred**2
+    # Sums over the genes that two rows share are sums over all genes, less those over the gaps.
+    gaps = sparse.csr_array(~known, dtype=float) if known.mean() > 1 - _FEW_GAPS else (~known).astype(float)
+    squares = np.square(centred.T, order="C")
+    norms, n_known = squares.sum(axis=0), known.sum(axis=1)
     incomplete = np.flatnonzero(~known.all(axis=1))
     for rows in np.array_split(incomplete, -(-len(incomplete) * n // _TILE_VALUES)):
-        sums = squares[rows] @ weights.T + weights[rows] @ squares.T - 2 * centred[rows] @ centred.T
-        shared = weights[rows] @ weights.T
+        sums = norms[rows, None] - (gaps @ squares[:, rows]).T + (norms - gaps[rows] @ squares)
+        sums -= 2 * (centred[rows] @ centred.T)
+        shared = n_known[rows, None] - (gaps @ known[rows].T.astype(float)).T
         for row, distances in zip(
             rows, np.where(shared > 0, sums / np.maximum(shared, 1), np.inf), strict=True
         ):

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..core.clustering import Clustering
 from ..core.distances import Floats
 from ..core.geometry import Points
+from ..core.naming import some
 from ..core.scores import Labels, central_rows, dispersion
 from ..core.search import search
 from ..core.validation.components import squared_of
@@ -17,7 +18,6 @@ from ..core.validation.merging import best_merged, finer
 from ..core.validation.outliers import isolated
 from ..core.validation.resampling import Pool
 from ..core.validation.survey import LEAST_MEAN_SIZE, Survey, default_range, survey
-from ..pp._matrix import some
 from ._preparation import Choices, Preparation, fit_preparation
 from ._reference import require_most_genes
 from ._slots import cluster_counts

@@ -13,9 +13,9 @@ from .._anndata import select, stored
 from ..core.distances import Floats
 from ..core.geometry.source import Source
 from ..core.memory import require_memory
+from ..core.naming import some
 from ..core.validation.assignment import Spread, distances_to, posterior
 from ..core.validation.expression import soften, unit_rows
-from ..pp._matrix import some
 from ._preparation import Preparation, blocks
 
 LEAST_SHARE = 0.5

@@ -13,11 +13,11 @@ from ..core.blas import one_blas_thread
 from ..core.distances import Floats
 from ..core.geometry.source import Source
 from ..core.memory import require_memory
+from ..core.naming import some
 from ..core.validation.expression import SCALES
 from ..core.validation.resampling import POOL_ROWS, pool_rows
 from ..core.validation.splits import FEW_GENES
 from ..core.validation.survey import MOST_CLUSTERS, verdict
-from ..pp._matrix import some
 from . import _slots as slots
 from ._discovery import Discovery, Plan, discover, prepare_cohort
 from ._preparation import Choices, blocks

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.distance import pdist
 
 from hgaclus_bio.core.grid import Grid
-from hgaclus_bio.core.som import SCHEDULES, Map
+from hgaclus_bio.core.som import SCHEDULES, Map, _in_span
 
 
 def grid_distances(rows, columns, hexagonal, toroidal):
@@ -88,3 +89,12 @@ def test_the_first_of_tied_nodes_wins():
 def test_encodes_schedule_on_its_own_map():
     rates, radii = SCHEDULES["encode"](np.array([0, 1.0]), Grid((30, 45), "hexagonal", True))
     assert [*rates, *radii] == pytest.approx([0.2, 0.01, 15, 0.5])
+
+
+@pytest.mark.parametrize("rank", [0, 1, 4, 30])
+def test_the_span_of_wide_rows_keeps_their_distances_and_leads_back_to_them(rank):
+    rng = np.random.default_rng(0)
+    rows = 8 + rng.normal(size=(30, rank)) * np.logspace(0, -6, rank) @ rng.normal(size=(rank, 200))
+    narrow, widen = _in_span(rows)
+    np.testing.assert_allclose(pdist(narrow), pdist(rows), atol=1e-6)
+    np.testing.assert_allclose(widen(narrow.astype(np.float32)), rows, atol=1e-5)

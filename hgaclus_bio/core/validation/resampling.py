@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..clustering import Clustering
 from ..distances import Floats
-from ..genetic.settings import Options
+from ..genetic.settings import Effort, Options
 from ..geometry import Distances, Geometry
 from ..geometry.space import ANGULAR
 from ..progress import Progress
@@ -27,12 +26,9 @@ _LARGE = 500
 _BATCH_PAIRS = 2**21
 
 
-def short_search(k: int) -> Any:
-    """The population, the stall in children, and the least gain that prolongs the search.
-
-    Each search starts cold: a warm start makes noise look stable.
-    """
-    return 3, min(max(2 * k - 3, (k - 3) ** 2), 100), 0.005
+def short_search(k: int) -> Effort:
+    """Each search starts cold: a warm start makes noise look stable."""
+    return Effort(3, min(max(2 * k - 3, (k - 3) ** 2), 100), 0.005)
 
 
 def pool_rows(n: int, rng: np.random.Generator) -> NDArray[np.intp]:
