@@ -9,8 +9,11 @@ from numpy.typing import NDArray
 from .distances import Floats
 from .genetic.loop import evolve
 from .genetic.population import GENERATION, TEMPERATURE, Doubles, Ints, Population
-from .genetic.settings import Options, Settings
+from .genetic.settings import NEVER, Options, Settings
 from .random import new_streams
+
+MOST_WORK = 1e10
+"""With hundreds of clusters small gains never cease, so a search also ends after about this many cycles."""
 
 
 class Solution(NamedTuple):
@@ -53,6 +56,10 @@ class Problem:
         settings = self.options.resolve(size, round(stall * effort), max(least_gain, usual_gain))
         settings = settings._replace(initial_temperature=settings.initial_temperature / self._scale)
         objective = self.objective(matrix, weights, self.k, settings, **extras)
+        if settings.patience != NEVER:
+            affordable = MOST_WORK * effort**2 / (objective.work * settings.population_size)
+            most = min(max(2 * settings.patience + 1, int(affordable)), settings.n_generations)
+            settings = settings._replace(n_generations=most)
         return objective, self.run(objective, settings, seeds)
 
     def run(self, objective: Any, settings: Settings, seeds: NDArray[np.integer] | None = None) -> Population:

@@ -10,6 +10,7 @@ from sklearn.datasets import load_iris
 from sklearn.metrics import silhouette_score
 
 import hgaclus_bio as hb
+from hgaclus_bio.core import problem
 
 METRICS = ["euclidean", "correlation", "spearman", "cosine", "manhattan"]
 seeds = st.integers(0, 10**6)
@@ -81,6 +82,13 @@ def test_a_memetic_medoid_is_the_member_nearest_the_centroid():
     for cluster, medoid in enumerate(model.medoid_indices_):
         members = np.flatnonzero(model.labels_ == cluster)
         assert medoid == members[((X[members] - X[members].mean(axis=0)) ** 2).sum(axis=1).argmin()]
+
+
+def test_a_search_whose_small_gains_never_cease_still_ends(monkeypatch):
+    monkeypatch.setattr(problem, "MOST_WORK", 1e8)
+    model = hb.HGAClus(100).fit(np.random.default_rng(0).normal(size=(400, 20)))
+    assert model.history_[-1] > model.history_[-10]
+    assert len(model.history_) < 50
 
 
 def test_nci60_reaches_the_best_known_vrc():

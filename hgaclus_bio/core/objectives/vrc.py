@@ -38,7 +38,7 @@ class Variance:
 
     @staticmethod
     def effort(n: int, k: int) -> Effort:
-        return Effort(min(8 + 2 * k, 28), min(48 * k, 400 + 4 * k))
+        return Effort(min(8 + 2 * k, 28), min(48 * k, 400 + 4 * k, 600))
 
     def rate(self, population: Population, children: Ints) -> None:
         rate_variance(self.state, population, children, self.memetic, self.total, self.residual)

@@ -31,7 +31,7 @@ def search_distance(geometry: Geometry, problem: Problem) -> Solution:
     rows, weights = importance_sample(geometry, max(SAMPLE_ROWS, 8 * k), rng)
     matrix = geometry.matrix(rows=rows)
     check_distinct(matrix, k)
-    population = problem.solve(matrix, weights, effort=0.5)[1]
+    population = problem.solve(matrix, weights, effort=_effort(problem.k))[1]
     strings = rows[population.medoids[survivors(population)]]
 
     labels, distances = geometry.nearest_rows(strings[0], np.float32)
@@ -71,8 +71,13 @@ def _search_among(
         geometry.matrix(candidates, rows=served.rows),
         served.weights,
         seeds=np.searchsorted(candidates, strings),
-        effort=0.5,
+        effort=_effort(problem.k),
         transposed=geometry.matrix(served.rows, rows=candidates),
         between=geometry.matrix(rows=candidates),
     )[1]
     return candidates[population.medoids[survivors(population)]]
+
+
+def _effort(k: int) -> float:
+    """Half the usual patience, and less for a large k, where it grows to suit small, hard problems."""
+    return min(0.5, 16 / k)

@@ -21,6 +21,7 @@ SAMPLE_ROWS = 1000
 SAMPLE_VALUES = 2**26
 GROUPS = 12
 """For each cluster."""
+MOST_GROUPS = 1000
 FEW_FEATURES = 4
 """In so few dimensions clusters tile the space, and ranking the many partitions that nearly tie takes finer groups."""
 FINALISTS = 4
@@ -60,9 +61,8 @@ def search_vrc(points: Points, problem: Problem) -> Solution:
 
 def _summarise(sample: Points, weights: Doubles, problem: Problem) -> tuple[Ints, Centroids, float]:
     """Return each row's group, the groups, and the sum of squares inside them."""
-    count = min(
-        max(256, GROUPS * problem.k * (3 if sample.d <= FEW_FEATURES else 1)), max(2 * problem.k, 4096)
-    )
+    count = max(256, GROUPS * problem.k * (3 if sample.d <= FEW_FEATURES else 1))
+    count = min(count, max(4 * problem.k, MOST_GROUPS))
     seeds, labels = spread_rows(sample, count, problem.rng, weights)
     require_distinct(seeds, problem.k)
     centres = Centroids.of(sample, labels, weights, len(seeds)).centres
