@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from functools import partial
-from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .clustering import Clustering
+from .counts import check_count
 from .distances import Floats, fill, pack
 from .geometry import Points
 from .geometry.points import PREPARED_VALUES
@@ -75,9 +75,7 @@ def som(
     """Train `n_runs` maps, and make a cluster of each occupied node of the one nearest to the rows."""
     if schedule not in SCHEDULES:
         raise ValueError(f"schedule must be 'genecluster' or 'encode', not {schedule!r}.")
-    for name, count in (("n_steps", n_steps), ("n_runs", n_runs)):
-        if not isinstance(count, Integral) or count < 1:
-            raise ValueError(f"{name} must be a positive integer, not {count!r}.")
+    n_steps, n_runs = check_count("n_steps", n_steps), check_count("n_runs", n_runs)
     if points.space.manhattan:
         raise ValueError("A map moves its nodes towards means, so it cannot use metric='manhattan'.")
     size = 8 * (n_runs + 4) * padded(grid.size) * points.d

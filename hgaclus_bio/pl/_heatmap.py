@@ -13,7 +13,7 @@ from matplotlib.legend import Legend
 from matplotlib.transforms import offset_copy
 from scipy import sparse
 
-from ..pp._matrix import gene_moments, stored
+from .._matrix import gene_moments, stored
 from ..tl._markers import rank_markers
 from ._style import DIVERGING, MISSING, SEQUENTIAL, categories, finish, key_colors, literal, panels, swatch
 

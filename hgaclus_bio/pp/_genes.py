@@ -1,15 +1,15 @@
 """Steps that keep some genes. Like ``scanpy.pp.filter_genes``, they drop the others from the AnnData."""
 
 from itertools import cycle
-from numbers import Integral
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
+from .._matrix import gene_moments, stored, with_genes
+from ..core.counts import check_count
 from ..core.naming import some
-from ._matrix import gene_moments, stored, with_genes
 
 
 def filter_variation(
@@ -81,7 +81,7 @@ def select_most_variable(
     -------
     The copy if ``copy=True``, else None. Drops the other genes and writes ``var["variance"]`` (ddof 1).
     """
-    _check_count(n_genes)
+    check_count("n_genes", n_genes)
     _, variance = gene_moments(stored(adata, layer))
     keep = np.zeros(adata.n_vars, bool)
     keep[np.argsort(-variance, kind="stable")[:n_genes]] = True
@@ -120,7 +120,7 @@ def select_signal_to_noise(
     ``uns["genes_chosen_by"]``
         `groupby`, so that reports can say that agreement with it is circular.
     """
-    _check_count(n_genes)
+    check_count("n_genes", n_genes)
     if groupby not in adata.obs:
         raise KeyError(f"groupby={groupby!r} is not in adata.obs, which has {list(adata.obs)}.")
     codes, classes = pd.factorize(adata.obs[groupby], sort=True)
@@ -149,8 +149,3 @@ def select_signal_to_noise(
     adata.var["signal_to_noise"] = scores[picked_by[keep], keep]
     adata.uns["genes_chosen_by"] = groupby
     return adata if copy else None
-
-
-def _check_count(n_genes: int) -> None:
-    if not isinstance(n_genes, Integral) or n_genes < 1:
-        raise ValueError(f"n_genes must be a positive integer, not {n_genes!r}.")

@@ -1,7 +1,6 @@
 """Steps that change values: clipping, logarithms, standardising and imputation."""
 
 import warnings
-from numbers import Integral
 from typing import Literal
 
 import numpy as np
@@ -9,8 +8,9 @@ from anndata import AnnData
 from numpy.typing import NDArray
 from scipy import sparse
 
+from .._matrix import dense_copy, gene_moments, stored, with_genes, with_values
+from ..core.counts import check_count
 from ..core.naming import some
-from ._matrix import dense_copy, gene_moments, stored, with_genes, with_values
 
 _TILE_VALUES = 2**20
 _FEW_GAPS = 0.05
@@ -142,8 +142,7 @@ def impute(
     """
     if method not in ("knn", "mean"):
         raise ValueError(f"method must be 'knn' or 'mean', not {method!r}.")
-    if not isinstance(n_neighbors, Integral) or n_neighbors < 1:
-        raise ValueError(f"n_neighbors must be a positive integer, not {n_neighbors!r}.")
+    check_count("n_neighbors", n_neighbors)
     matrix = stored(adata, layer)
     if np.isfinite(matrix.data if sparse.issparse(matrix) else matrix).all():
         return adata.copy() if copy else None

@@ -1,7 +1,6 @@
 """R's PAM and k-means, under the contract of `tl.hgaclus`."""
 
 from dataclasses import replace
-from numbers import Integral
 from types import EllipsisType
 from typing import Any
 
@@ -11,6 +10,7 @@ from anndata import AnnData
 from .._anndata import MaskVar, RestrictTo, Seed, generator, result_key, select, store
 from ..core.baselines.centroids import around_means, standard_rows
 from ..core.clustering import Clustering, check_n_clusters
+from ..core.counts import check_count
 from ..core.geometry import Geometry, Points
 from ..core.geometry.space import Space
 from ..core.memory import require_memory
@@ -121,8 +121,7 @@ def kmeans(
         raise ValueError(
             "k-means minimises sums of squares, so metric='manhattan' cannot apply. Use `r.pam`."
         )
-    if not isinstance(n_init, Integral) or n_init < 1:
-        raise ValueError(f"n_init must be a positive integer, not {n_init!r}.")
+    check_count("n_init", n_init)
     selection = select(
         adata,
         metric=metric,

@@ -6,8 +6,8 @@ import numpy as np
 from anndata import AnnData
 
 from .. import datasets, pp
+from .._matrix import dense_copy, stored
 from ..core.validation.expression import recognise_scale
-from ..pp._matrix import dense_copy, stored
 from ._blocks import listing
 
 _MOST_MISSING = 0.2

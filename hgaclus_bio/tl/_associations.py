@@ -10,6 +10,7 @@ from anndata import AnnData
 from scipy import stats
 
 from ._columns import as_groups, clusters, column, names
+from ._slots import earlier_counts
 
 _MOST_CODES = 10
 _MOST_LEVELS = 1000
@@ -91,6 +92,8 @@ def associations(
 def annotations(adata: AnnData, key: str) -> list[str]:
     """The columns of ``obs``, but for clusterings and what was written beside them."""
     tools = [name for name, slot in adata.uns.items() if isinstance(slot, Mapping) and "params" in slot]
+    tools += [f"{name}_{k}" for name in tools for k in earlier_counts(adata, name)]
+    tools += [name.removesuffix("_prediction") for name in adata.uns if name.endswith("_prediction")]
     written = {
         name + suffix
         for name in (key, *tools)

@@ -9,6 +9,7 @@ from anndata import AnnData
 
 from .._anndata import FORMAT_VERSION, MaskVar, RestrictTo, Seed, generator, result_key, select
 from ..core.blas import one_blas_thread
+from ..core.counts import check_count
 from ..core.geometry import Points
 from ..core.geometry.space import Space
 from ..core.validation.outliers import isolated
@@ -81,7 +82,7 @@ def choose_k(
     """
     key = result_key(key_added, "choose_k", restrict_to)
     random, seed = generator(rng, random_state)
-    n_resamples = slots.check_count("n_resamples", n_resamples)
+    n_resamples = check_count("n_resamples", n_resamples)
     selection = select(
         adata,
         metric=metric,

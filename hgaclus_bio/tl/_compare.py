@@ -12,6 +12,7 @@ from anndata import AnnData
 from .. import metrics, tl
 from .._anndata import MaskVar, RestrictTo, Seed, generator, result_key, select
 from .._anndata.selection import MissingKeyError
+from ..core.counts import check_count
 from ..core.genetic.settings import Options
 from ..core.geometry import Points
 from ..core.grid import shape_for
@@ -103,8 +104,7 @@ def compare(
     methods = list(dict.fromkeys([methods] if isinstance(methods, str) else methods))
     if not methods or not set(methods) <= set(METHODS):
         raise ValueError(f"methods must be some of {', '.join(METHODS)}, not {methods!r}.")
-    if not isinstance(n_runs, Integral) or n_runs < 1:
-        raise ValueError(f"n_runs must be a positive integer, not {n_runs!r}.")
+    check_count("n_runs", n_runs)
     selection = select(
         adata,
         metric=metric,
@@ -166,7 +166,7 @@ def _genetic_settings(adata: AnnData, *given: Any) -> dict[str, Any]:
         *(papers.get(name) if value is None else value for name, value in zip(GENETIC, given, strict=True)),
     )
     options.check()
-    return {name: getattr(options.resolve(0, 0), name) for name in GENETIC}
+    return {name: getattr(options.resolve(), name) for name in GENETIC}
 
 
 def _fitter(method: Method, k: int, genetic: dict[str, Any], **options: Any) -> Callable[..., Any]:
@@ -181,7 +181,10 @@ def _fitter(method: Method, k: int, genetic: dict[str, Any], **options: Any) -> 
 def _warm_up(method: Method, genetic: dict[str, Any], dtype: Any, metric: str) -> None:
     """Keep importing and compiling out of the seconds."""
     brief = genetic | {"population_size": 2, "n_generations": 2}
-    _fitter(method, 2, brief, metric=metric)(AnnData(np.eye(6, dtype=dtype)))
+    tall = np.r_[np.eye(3), 1 - np.eye(3)]
+    # Some methods treat a wide matrix in another way.
+    for values in (tall, np.tile(tall, 5)):
+        _fitter(method, 2, brief, metric=metric)(AnnData(values.astype(dtype)))
 
 
 def _scores(points: Points, values: Any, labels: Labels, classes: Any) -> dict[str, float]:

@@ -7,6 +7,7 @@ from anndata import AnnData
 
 from .._anndata import FORMAT_VERSION, MaskVar, RestrictTo, Seed, generator, result_key, select
 from ..core.blas import one_blas_thread
+from ..core.counts import check_count
 from ..core.search import search
 from ..core.validation import consensus as core
 from ..core.validation.resampling import POOL_ROWS, Pool, pool_rows
@@ -81,7 +82,7 @@ def consensus(
     """
     key = result_key(key_added, "consensus", restrict_to)
     random, seed = generator(rng, random_state)
-    n_resamples = slots.check_count("n_resamples", n_resamples)
+    n_resamples = check_count("n_resamples", n_resamples)
     selection = select(
         adata,
         metric=metric,

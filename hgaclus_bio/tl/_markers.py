@@ -7,7 +7,8 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from ..pp._matrix import stored
+from .._matrix import dense_copy, stored
+from ..core.counts import check_count
 from ._columns import clusters
 
 N_MARKERS = 200
@@ -57,8 +58,7 @@ def rank_markers(
 ) -> pd.DataFrame:
     import scanpy as sc
 
-    if n_genes < 1:
-        raise ValueError(f"n_genes must be at least 1, not {n_genes!r}.")
+    check_count("n_genes", n_genes)
     groups = clusters(adata, key)
     values = stored(adata, layer)
     values = _complete(values[groups.notna().to_numpy()] if groups.hasnans else values)
@@ -97,7 +97,10 @@ def rank_markers(
 
 def _complete(values: np.ndarray) -> np.ndarray:
     if sparse.issparse(values):
-        return sparse.csr_matrix(values)
+        rows = sparse.csr_matrix(values)
+        if not np.isnan(rows.data).any():
+            return rows
+        values = dense_copy(rows)
     values = np.asarray(values)
     if not (missing := np.isnan(values)).any():
         return values

@@ -8,6 +8,7 @@ import numpy as np
 from anndata import AnnData
 from numpy.typing import NDArray
 
+from .._matrix import gene_moments
 from ..core.distances import Floats
 from ..core.geometry.source import Source
 from ..core.geometry.space import dense
@@ -15,7 +16,6 @@ from ..core.threads import spans
 from ..core.validation import expression
 from ..core.validation.splits import FEW_GENES
 from ..pp import impute
-from ..pp._matrix import gene_moments
 
 BLOCK_VALUES = 2**21
 PROBE_ROWS = 200

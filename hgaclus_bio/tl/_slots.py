@@ -1,7 +1,6 @@
 """What the resampling tools share: their range of k, and how they write labels."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -9,13 +8,8 @@ import pandas as pd
 from anndata import AnnData
 from numpy.typing import NDArray
 
+from ..core.counts import check_count
 from ..core.validation.consensus import Consensus, resample_size
-
-
-def check_count(name: str, value: object, least: int = 1) -> int:
-    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
-        raise ValueError(f"{name} must be an integer of at least {least}, not {value!r}.")
-    return int(value)
 
 
 def cluster_counts(n_clusters: int | Iterable[int], n: int) -> list[int]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from .._anndata import MaskVar, RestrictTo, Seed, Selection, generator, result_key, select, store
 from ..core.blas import one_blas_thread
+from ..core.counts import check_count
 from ..core.distances import Floats
 from ..core.geometry.source import Source
 from ..core.memory import require_memory
@@ -131,11 +132,11 @@ def subtypes(
     random, seed = generator(rng, random_state)
     choices = _checked(Choices(scale, normalize, floor, n_genes, weighted, imputation, geometry))
     plan = Plan(
-        None if n_clusters is None else slots.check_count("n_clusters", n_clusters),
-        slots.check_count("max_clusters", max_clusters),
+        None if n_clusters is None else check_count("n_clusters", n_clusters),
+        check_count("max_clusters", max_clusters),
         bool(merge),
         bool(outliers),
-        slots.check_count("n_resamples", n_resamples),
+        check_count("n_resamples", n_resamples),
     )
     expected = geometry or (
         "euclidean" if isinstance(adata, AnnData) and adata.n_vars < FEW_GENES else "correlation"
@@ -219,7 +220,7 @@ def _checked(choices: Choices) -> Choices:
         if (value := getattr(choices, name)) not in allowed:
             raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {value!r}.")
     if choices.n_genes is not None:
-        slots.check_count("n_genes", choices.n_genes)
+        check_count("n_genes", choices.n_genes)
     return choices
 
 

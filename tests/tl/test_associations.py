@@ -71,3 +71,11 @@ def test_the_table_survives_h5ad(cohort, columns, tmp_path):
 def test_an_unknown_column_is_named(cohort):
     with pytest.raises(ValueError, match=r"'agee'.*'age'"):
         hb.tl.associations(cohort, variables=["agee"])
+
+
+def test_what_consensus_and_predict_wrote_is_no_annotation():
+    adata = ad.AnnData(np.r_[0:10, 100:110.0][:, None])
+    adata.obs["consensus_7"] = adata.obs["age"] = np.arange(20.0)
+    hb.tl.consensus(adata, [2, 3], 10)
+    hb.tl.predict(adata, hb.tl.hgaclus(adata, 2, copy=True), "hgaclus", key_added="earlier")
+    assert set(hb.tl.associations(adata, "consensus_2")["variable"]) == {"age", "consensus_7"}

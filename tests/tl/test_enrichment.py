@@ -89,3 +89,10 @@ def test_markers_pass_over_missing_values_and_labels(samples):
     samples.obs.loc["7", "subtype"] = np.nan
     assert set(hb.tl.markers(samples, n_genes=10)["gene"]) == set(GENES[:20])
     assert np.isnan(samples.X[3, 0])
+
+
+def test_a_missing_value_in_a_sparse_matrix_costs_no_marker(samples):
+    samples.X[0, :20] = np.nan
+    expected = hb.tl.markers(samples)
+    samples.X = sparse.csr_matrix(samples.X)
+    pd.testing.assert_frame_equal(hb.tl.markers(samples), expected)

@@ -1,13 +1,13 @@
 """scikit-learn's k-means, with its starts spread over our threads."""
 
 import functools
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from ..blas import one_blas_thread
 from ..clustering import Clustering, check_n_clusters
+from ..counts import check_count
 from ..geometry import Points
 from ..progress import Progress
 from ..scores import dispersion
@@ -23,8 +23,7 @@ def kmeans(points: Points, k: int, rng: np.random.Generator, n_init: int) -> Clu
     from sklearn.cluster import KMeans
 
     k = check_n_clusters(k, points.n)
-    if not isinstance(n_init, Integral) or n_init < 1:
-        raise ValueError(f"n_init must be a positive integer, not {n_init!r}.")
+    check_count("n_init", n_init)
     rows, unit = standard_rows(points, k)
 
     def start(seed: int) -> tuple[float, Any]:

@@ -87,7 +87,7 @@ def _count(
     for span in spans(len(subsets), max(1, _VALUES_AT_ONCE // (n * k))):
         centroids = Centroids.of(pool.squared, subsets[span], found[span], k)
         members, drawn = centroids.members.reshape(-1, n), centroids.members.sum(axis=1)
-        placed = centroids.assign(pool.squared)
+        placed = centroids.assign()
         np.put_along_axis(placed, subsets[span], found[span], axis=1)
         if subsets.shape[1] < int(SHARE * n):
             members = (placed[:, None] == np.arange(k)[:, None]).reshape(-1, n).astype(np.float32)
@@ -119,7 +119,7 @@ def _jaccard(tables: NDArray[np.intp]) -> Floats:
 
 def _lange_stability(pool: Pool, halves: Labels, found: Labels, k: int, rng: np.random.Generator) -> float:
     """One minus the instability of Lange et al. (2004): 1 if halves of the rows always agree, 0 at chance."""
-    predicted = Centroids.of(pool.squared, halves[::2], found[::2], k).assign(pool.squared)
+    predicted = Centroids.of(pool.squared, halves[::2], found[::2], k).assign()
     observed = _disagreement(np.take_along_axis(predicted, halves[1::2], axis=1), found[1::2], k)
     first, second = rng.integers(k, size=(2, HALVINGS, halves.shape[1]))
     return 1 - observed / _disagreement(first, second, k)

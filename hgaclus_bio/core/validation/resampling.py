@@ -125,25 +125,29 @@ class Centroids:
     """``members[resample, cluster, row]`` is 1 or 0."""
     sizes: Floats
     within: Floats
+    sums: Floats
+    """Shaped like `members`: the sum of each row's squared distances to the cluster's members."""
 
     @classmethod
     def of(cls, squared: Floats, subsets: Labels, labels: Labels, k: int) -> "Centroids":
         members = np.zeros((len(subsets), k, len(squared)), np.float32)
         members[np.arange(len(subsets))[:, None], labels, subsets] = 1
         flat, sizes = members.reshape(-1, len(squared)), members.sum(axis=2)
-        pairs = np.einsum("ij,ij->i", flat @ squared, flat).reshape(sizes.shape)
-        return cls(members, sizes, pairs / (2 * np.maximum(sizes, 1)))
+        sums = (flat @ squared).reshape(members.shape)
+        return cls(members, sizes, np.einsum("ijk,ijk->ij", sums, members) / (2 * np.maximum(sizes, 1)), sums)
 
-    def assign(self, squared: Floats) -> NDArray[np.intp]:
-        """In each resample, the cluster that each new row would join. `squared` is pool x new rows.
+    def assign(self, squared: Floats | None = None) -> NDArray[np.intp]:
+        """In each resample, the cluster that each row would join: of the pool, or of `squared`, pool x new rows.
 
         The cost is the rise in the sum of squares. Unlike the distance to the centroid, it does not hold a small
         cluster's noisy centroid against it.
         """
-        sums = (self.members.reshape(-1, len(squared)) @ squared).reshape(*self.sizes.shape, -1)
-        sums -= self.within[..., None]
-        sums /= self.sizes[..., None] + 1
-        return sums.argmin(axis=1)
+        sums = self.sums
+        if squared is not None:
+            sums = (self.members.reshape(-1, len(squared)) @ squared).reshape(*self.sizes.shape, -1)
+        costs = sums - self.within[..., None]
+        costs /= self.sizes[..., None] + 1
+        return costs.argmin(axis=1)
 
 
 def overlaps(first: NDArray[np.integer], second: NDArray[np.integer], k: int) -> NDArray[np.intp]:
