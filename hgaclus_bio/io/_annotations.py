@@ -4,6 +4,7 @@ import functools
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from ._numbers import MISSING, is_code, to_number
 # "None" is a treatment, and these others are no value only among numbers.
 _NO_TEXT = (MISSING - {"None"}) | {"[Not Available]", "[Not Applicable]", "[Unknown]", "--"}
 _NO_NUMBER = {"none", "unknown", "missing", "not available", "n.a.", "nd", "n.d.", "-", "–", ".", "?"}
+_CLEANED = re.compile(r"[ \t\0']")
 _DATE = re.compile(r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}|[A-Za-z]{3,9} \d\d?,? \d{4}")
 _DATE_FORMATS = (
     *("%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y"),
@@ -37,6 +39,12 @@ def clean(cell: str) -> str:
         cell = unicodedata.normalize("NFC", cell).replace("\xa0", " ")
     cell = cell.strip(" \t\0\ufeff")
     return cell[1:] if "'" in cell and cell[:2] in ("'=", "'+", "'-", "'@") else cell
+
+
+def cleaned(cells: Sequence[str]) -> list[str]:
+    """`clean` for many cells, most of which need nothing."""
+    text = "".join(cells)
+    return list(cells if text.isascii() and not _CLEANED.search(text) else map(clean, cells))
 
 
 def annotation_frame(
@@ -71,7 +79,7 @@ def as_value(cell: str, decimal: str | None) -> float | None:
 
 
 def _typed(name: str, cells: Sequence[str], decimal: str | None) -> Any:
-    codes, distinct = pd.factorize(np.array([clean(cell) for cell in cells], dtype=object))
+    codes, distinct = pd.factorize(np.array(cleaned(cells), dtype=object))
     present = [cell for cell in distinct if cell not in _NO_TEXT]
     if present and all(cell.lower() in ("true", "false") for cell in present):
         flags = pd.array(
@@ -79,10 +87,9 @@ def _typed(name: str, cells: Sequence[str], decimal: str | None) -> Any:
         )
         return flags[codes] if len(present) < len(distinct) else flags.to_numpy(bool)[codes]
     is_identifier = bool({"id", "entrez", "entrezid", "geneid"} & set(words(name)))
-    if not is_identifier and all(
-        as_value(cell, decimal) is not None and not is_code(cell) for cell in present
-    ):
-        values = np.array([as_value(cell, decimal) for cell in distinct], dtype=float)[codes]
+    numbers = list(takewhile(lambda number: number is not None, (as_value(c, decimal) for c in distinct)))
+    if not is_identifier and len(numbers) == len(distinct) and not any(map(is_code, present)):
+        values = np.array(numbers, dtype=float)[codes]
         if not present or not np.isnan(values).all():
             whole = (np.abs(values) < 2**53).all() and (values == np.round(values)).all()
             return values.astype(np.int64) if whole else values

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..core.naming import some
 from ._annotations import storable_names
-from ._notes import Notes, some
+from ._notes import Notes
 from ._numbers import to_number
 
 

@@ -7,9 +7,10 @@ import anndata as ad
 import numpy as np
 import pandas as pd
 
+from ..core.naming import some
 from ._annotations import storable_names
 from ._files import suffix, unpacked
-from ._notes import Notes, some
+from ._notes import Notes
 from ._output import StrPath
 from ._table import Table
 from ._vocabulary import is_annotation_header, is_id_header

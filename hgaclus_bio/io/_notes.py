@@ -2,7 +2,6 @@
 
 import logging
 import warnings
-from collections.abc import Iterable
 
 _logger = logging.getLogger("hgaclus_bio.io")
 
@@ -27,14 +26,3 @@ class Notes:
             else:
                 _logger.info("%s", sentence)
         return list(self._is_doubt)
-
-
-def some(names: Iterable[object], limit: int = 5) -> str:
-    """The first few names, for a message.
-
-    >>> some("abc", 2)
-    "'a', 'b' and 1 more"
-    """
-    names = list(names)
-    shown = ", ".join(repr(str(name)[:60]) for name in names[:limit])
-    return f"{shown} and {len(names) - limit:,} more" if len(names) > limit else shown

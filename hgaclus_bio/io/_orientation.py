@@ -16,13 +16,13 @@ def orient(table: Table, sheet: Sheet | Classes | None, genes: Collection[str] |
     """Return where the genes are, "rows" or "columns", and the reason. The strongest evidence comes first."""
     if table.genes_in:
         return table.genes_in, "the format says so"
-    rows, columns = list(table.rows.index), list(table.columns.index)
+    rows, columns = table.rows.index.tolist(), table.columns.index.tolist()
     # The side that a sheet fits holds the samples, so the genes are on the other.
     by_sheet = sheet and _clear_winner(rows=sheet.share(columns), columns=sheet.share(rows))
     if by_sheet and isinstance(sheet, Sheet):
         return by_sheet, "the sample sheet's IDs fit that way"
     known = set(() if genes is None else genes)
-    if side := _clear_winner(len(known.intersection(rows)), len(known.intersection(columns))):
+    if known and (side := _clear_winner(len(known.intersection(rows)), len(known.intersection(columns)))):
         return side, f"the {side} have the expected gene names"
 
     by_names = {_BY_ROWS[identifiers_name(rows)], _BY_COLUMNS[identifiers_name(columns)]} - {None}

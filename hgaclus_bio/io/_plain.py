@@ -1,13 +1,17 @@
 """Find the header, the identifiers and the annotation columns of a table that follows no format."""
 
+import re
 from itertools import pairwise
 from statistics import mode
 
+from ..core.naming import some
 from ._grid import HEAD, Grid, Layout, trimmed
-from ._notes import Notes, some
+from ._notes import Notes
 from ._numbers import MISSING, is_code, is_number
 from ._table import spread
 from ._vocabulary import header_names, is_annotation_header, is_id_header, is_summary
+
+_FRACTION = re.compile(r"[.,]0*[1-9]")
 
 
 def plain_layout(grid: Grid, notes: Notes) -> Layout:
@@ -104,7 +108,10 @@ def _roles(header: list[str], columns: list[list[str]]) -> tuple[int | None, lis
                 share == 0 or (share < 0.5 and not values) or any(map(is_code, cells))
             )
             is_key = at == 0 and (not name or _is_serial(cells) or _has_names(cells))
-            (annotations if is_text or is_key or is_annotation_header(name) else values).append(at)
+            is_named = is_annotation_header(name) and not (
+                at and _only_sounds_like_ids(header[0], name, cells)
+            )
+            (annotations if is_text or is_key or is_named else values).append(at)
     named = [at for at in annotations if is_id_header(header[at])]
     leading = [at for at in annotations if not values or at < values[0]]
     # R and pandas number the rows in a column without a name, also when the identifiers have their own.
@@ -121,6 +128,14 @@ def _roles(header: list[str], columns: list[list[str]]) -> tuple[int | None, lis
     )
     id_column = candidates[0] if candidates else None
     return id_column, [at for at in annotations if at != id_column], values
+
+
+def _only_sounds_like_ids(first: str, name: str, cells: list[str]) -> bool:
+    """Whether a column is a sample with a name such as "case" or "ref": genes have no case, and IDs no fraction."""
+    if not is_id_header(name) or header_names(name) == "genes":
+        return False
+    is_sample = header_names(first) == "genes" and header_names(name) == "samples"
+    return is_sample or (_share_of_numbers(cells) == 1 and any(map(_FRACTION.search, cells)))
 
 
 def _has_names(cells: list[str]) -> bool:

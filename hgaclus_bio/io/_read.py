@@ -10,18 +10,27 @@ from typing import Literal
 import anndata as ad
 import numpy as np
 
+from ..core.naming import some
 from . import _workbook
 from ._cls import Classes
 from ._containers import is_r_file, read_anndata, read_r
 from ._files import naming, read_lines, sha256, suffix
 from ._formats import fixed_layout
 from ._grid import Grid
-from ._notes import Notes, some
+from ._notes import Notes
 from ._orientation import orient
 from ._output import StrPath
 from ._plain import plain_layout
 from ._sheet import Sheet, join
 from ._table import Table, read_table
+
+_READ_ELSEWHERE = {
+    ".cls": "this holds no expression values, but classes: give it as samples= (--samples).",
+    ".gmt": "this holds no expression values, but gene sets: read it with io.read_gmt.",
+    ".mtx": "read this format with scanpy.read_10x_mtx, and save it as h5ad.",
+    ".h5": "read this format with scanpy.read_10x_h5, and save it as h5ad.",
+    ".loom": "read this format with scanpy.read_loom, and save it as h5ad.",
+}
 
 
 def read(
@@ -152,13 +161,8 @@ def _load(path: Path, name: str | None, decimal: str | None, notes: Notes) -> tu
         raise ValueError(f"table={name!r} applies only to a workbook or an R file.")
     if kind in (".h5ad", ".zarr"):
         return read_anndata(path), kind[1:]
-    if kind in (".cls", ".gmt"):
-        use = (
-            "classes: give it as samples= (--samples)"
-            if kind == ".cls"
-            else "gene sets: read it with io.read_gmt"
-        )
-        raise ValueError(f"this holds no expression values, but {use}.")
+    if kind in _READ_ELSEWHERE:
+        raise ValueError(_READ_ELSEWHERE[kind])
     if kind in _workbook.SUFFIXES:
         grids = _workbook.read_worksheets(path, name)
         name = max(grids, key=lambda title: len(grids[title]) * len(grids[title].cells(-1)))

@@ -8,11 +8,12 @@ from statistics import mode
 
 import pandas as pd
 
-from ._annotations import annotation_frame, as_value, clean, storable_names
+from ..core.naming import some
+from ._annotations import annotation_frame, as_value, cleaned, storable_names
 from ._grid import HEAD, Grid, trimmed
-from ._notes import Notes, some
+from ._notes import Notes
 from ._numbers import MISSING, decimal_mark, is_number
-from ._vocabulary import header_names
+from ._vocabulary import header_names, is_id_header
 
 _PUNCTUATION = str.maketrans("-_ ", "...")
 
@@ -22,9 +23,7 @@ class Sheet:
 
     def __init__(self, grids: Sequence[Grid], decimal: str | None) -> None:
         self._decimal = decimal
-        self._pages = [
-            (grid, [list(map(clean, grid.cells(row))) for row in range(len(grid))]) for grid in grids
-        ]
+        self._pages = [(grid, [cleaned(grid.cells(row)) for row in range(len(grid))]) for grid in grids]
 
     def share(self, names: Sequence[str]) -> float:
         """The share of `names` that the sheet lists as its IDs."""
@@ -51,6 +50,7 @@ class Sheet:
                 raise ValueError(
                     f"sample {ids[row]!r} has different rows at {grid.place(first)} and {grid.place(row)}."
                 )
+        notes.add(f"Joined the sample sheet by its column {header[id_column] or id_column + 1!r}.")
         _note_matches(names, id_of, [cell for cell in ids[top + 1 :] if cell and cell not in wanted], notes)
         order = [row_of.get(id_of.get(name)) for name in names]
         columns = [
@@ -62,10 +62,8 @@ class Sheet:
         numeric = {name: cells for name, cells in columns if _is_mostly_numbers(cells)}
         decimal = decimal_mark(chain(*numeric.values()), self._decimal, continental=grid.separator == ";")
         for name, cells in numeric.items():
-            if (
-                at := next((at for at, cell in enumerate(cells) if as_value(cell, decimal) is None), None)
-            ) is not None:
-                fault = f"{cells[at]!r} at {grid.place(order[at] or 0)} is not a number"
+            for text in islice((cell for cell in dict.fromkeys(cells) if as_value(cell, decimal) is None), 1):
+                fault = f"{text!r} at {grid.place(order[cells.index(text)] or 0)} is not a number"
                 notes.warn(f"The sample sheet's column {name!r} is kept as text: {fault}.")
         return annotation_frame(columns, names, decimal)
 
@@ -74,10 +72,14 @@ class Sheet:
         keys = set(map(_loose, names))
         counts = {place: len(keys & cells) for place, cells in self._keys.items()}
 
-        def merit(place: tuple[int, int]) -> tuple[int, bool, int, int]:
+        def merit(place: tuple[int, int]) -> tuple[int, ...]:
             rows, at = self._pages[place[0]][1], place[1]
-            heads = (row[at] for row in rows[:10] if at < len(row))
-            return counts[place], any(header_names(cell) == "samples" for cell in heads), -len(rows[-1]), -at
+            heads = [row[at] for row in rows[:10] if at < len(row)]
+            names_samples = any(header_names(cell) == "samples" for cell in heads)
+            # R and pandas number the rows under an empty header, and samples may have the same numbers.
+            is_numbering = heads[:3] in (["", "0", "1"], ["", "1", "2"])
+            hints = names_samples, any(map(is_id_header, heads)), not is_numbering
+            return counts[place], *hints, -len(rows[-1]), -at
 
         best = max(counts, key=merit)
         return counts[best], *best
@@ -128,6 +130,8 @@ def _matches(names: Sequence[str], ids: Sequence[str]) -> dict[str, str]:
     """Each name's ID in the sheet: the same text, or else the only one on each side that is spelt alike."""
     id_of = {name: name for name in set(names) & set(ids)}
     names_left, ids_left = set(names) - id_of.keys(), set(ids) - id_of.keys() - {""}
+    if not names_left or not ids_left:
+        return id_of
     n_names, n_ids = Counter(map(_loose, set(names))), Counter(map(_loose, set(ids)))
     alike = {key: cell for cell in ids_left if n_names[key := _loose(cell)] == n_ids[key] == 1}
     return id_of | {name: alike[_loose(name)] for name in names_left if _loose(name) in alike}
@@ -146,7 +150,8 @@ def _header(grid: Grid, rows: list[list[str]], listed: list[int]) -> tuple[int, 
         len({cell for at, cell in enumerate(cells) if at in used and cell and not is_number(cell)})
         for cells in heads
     ]
-    top = scores.index(max(scores))
+    # cBioPortal describes the columns in comment lines above their names.
+    top = max(range(len(heads)), key=lambda row: (scores[row], not rows[row][0].startswith("#")))
     return top, heads[top] + [""] * (width - len(heads[top]))
 
 

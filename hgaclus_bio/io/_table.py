@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from ..core.memory import require_memory
 from ..core.progress import Progress
 from ..core.threads import spans, thread_map
-from ._annotations import annotation_frame, clean
+from ._annotations import annotation_frame, clean, cleaned
 from ._blocks import BlockParser
 from ._grid import Grid, Layout
 from ._numbers import decimal_mark
@@ -61,7 +62,7 @@ def read_table(grid: Grid, layout: Layout, decimal: str | None) -> Table:
 
     with Progress("Reading", n_rows, "row") as progress:
         parts = thread_map(parse, blocks, pa.cpu_count())
-    texts = {at: [cell for part in parts for cell in part[i]] for i, at in enumerate(parser.texts)}
+    texts = {at: list(chain.from_iterable(part[i] for part in parts)) for i, at in enumerate(parser.texts)}
 
     def frame(names: Sequence[str], annotations: list[tuple[str, list[str]]]) -> pd.DataFrame:
         blanked = [
@@ -73,10 +74,8 @@ def read_table(grid: Grid, layout: Layout, decimal: str | None) -> Table:
     if layout.id_column is None:
         row_names = [str(number) for number in range(1, n_rows + 1)]
     else:
-        row_names = [
-            clean(name) or grid.place(row)
-            for row, name in zip(layout.body, texts[layout.id_column], strict=True)
-        ]
+        names = cleaned(texts[layout.id_column])
+        row_names = [name or grid.place(row) for row, name in zip(layout.body, names, strict=True)]
     column_names = [clean(layout.header[at]) or f"column {at + 1}" for at in layout.values]
     return Table(
         layout.format,

@@ -6,101 +6,36 @@ from collections.abc import Sequence
 from ._annotations import words
 
 _GENE_WORDS = {
-    *(
-        "gene",
-        "genes",
-        "geneid",
-        "genename",
-        "genesymbol",
-        "symbol",
-        "hugo",
-        "hgnc",
-        "ensembl",
-        "refseq",
-        "orf",
-    ),
-    *(
-        "yorf",
-        "entrez",
-        "entrezid",
-        "entrezgene",
-        "probe",
-        "probes",
-        "probeid",
-        "probeset",
-        "probesetid",
-        "affyid",
-    ),
-    *("feature", "features", "transcript", "transcripts", "protein", "proteins", "mirna"),
+    *("gene", "genes", "geneid", "genename", "genesymbol", "symbol", "hugo", "hgnc", "ensembl", "refseq"),
+    *("orf", "yorf", "entrez", "entrezid", "entrezgene", "probe", "probes", "probeid", "probeset"),
+    *("probesetid", "affyid", "feature", "features", "transcript", "transcripts", "protein", "proteins"),
+    "mirna",
 }
 _SAMPLE_WORDS = {
-    *(
-        "sample",
-        "samples",
-        "sampleid",
-        "samplename",
-        "cell",
-        "cells",
-        "cellid",
-        "barcode",
-        "barcodes",
-        "array",
-    ),
-    *("patient", "patients", "patientid", "subject", "subjects", "donor", "specimen", "case"),
+    *("sample", "samples", "sampleid", "samplename", "cell", "cells", "cellid", "barcode", "barcodes"),
+    *("array", "patient", "patients", "patientid", "subject", "subjects", "donor", "specimen", "case"),
 }
 _ID_WORDS = {
-    "id",
-    "ids",
-    "name",
-    "names",
-    "index",
-    "identifier",
-    "accession",
-    "uid",
-    "rownames",
-    "ref",
-    "no",
+    *("id", "ids", "name", "names", "index", "identifier", "accession", "uid", "rownames", "ref", "no"),
     "number",
 }
 _SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average", "median"}
-# Columns that often hold numbers but never expression. None is a human gene's symbol.
+# Columns that often hold numbers other than expression.
 _NUMERIC_ANNOTATIONS = _SUMMARIES | {
     *("chr", "chrom", "chromosome", "start", "end", "stop", "strand", "length", "width", "gc", "description"),
-    *(
-        "age",
-        "sex",
-        "gender",
-        "batch",
-        "class",
-        "label",
-        "group",
-        "grade",
-        "stage",
-        "phase",
-        "time",
-        "event",
-        "status",
-    ),
-    *("os", "cluster", "hgaclus", "subtype", "subtype confidence"),
+    *("age", "sex", "gender", "batch", "class", "label", "group", "grade", "stage", "phase", "time", "event"),
+    *("status", "os", "cluster", "hgaclus", "subtype", "subtype confidence"),
 }
+# What DESeq2, edgeR, limma and Illumina's software put beside the values, as its words run together.
+_STATISTIC = re.compile(
+    r"basemean|aveexpr|logcpm|lfcse|log2?(fc|foldchange)|foldchange|fdr|padj|(adj)?[pq]val(ue)?|.*detectionp(val(ue)?)?\d*"
+)
 _GENE_ID = re.compile(
     r"ENS[A-Z]*[GT]\d{6}|[NX][MR]_\d{5}|ILMN_\d|A_\d\d_P\d|cg\d{8}|Y[A-P][LR]\d{3}[WCwc]|.+_[as]t$"
 )
 _SAMPLE_ID = re.compile(r"GSM\d{3}|TCGA[-.]|GTEX[-.]|[SED]R[RSX]\d{5}|.*[ACGT]{14}")
 _COMMON_GENES = {
-    "A1BG",
-    "A2M",
-    "ACTB",
-    "B2M",
-    "BRCA1",
-    "EGFR",
-    "ERBB2",
-    "ESR1",
-    "GAPDH",
-    "KRAS",
-    "MYC",
-    "PTEN",
-    "TP53",
+    *("A1BG", "A2M", "ACTB", "B2M", "BRCA1", "EGFR", "ERBB2", "ESR1", "GAPDH", "KRAS", "MYC", "PTEN", "TP53")
 }
 
 
@@ -127,7 +62,11 @@ def is_id_header(header: str) -> bool:
 def is_annotation_header(header: str) -> bool:
     """Whether a column under this header is no expression, even if it holds numbers."""
     found = words(header)
-    if is_id_header(header) or " ".join(found) in _NUMERIC_ANNOTATIONS:
+    if (
+        is_id_header(header)
+        or " ".join(found) in _NUMERIC_ANNOTATIONS
+        or _STATISTIC.fullmatch("".join(found))
+    ):
         return True
     return (
         len(found) == 2

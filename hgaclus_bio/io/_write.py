@@ -8,8 +8,9 @@ from typing import Any, TextIO
 import pandas as pd
 from anndata import AnnData
 
+from ..core.naming import some
 from ._containers import is_r_file, read_r
-from ._notes import Notes, some
+from ._notes import Notes
 from ._output import StrPath, atomic_file
 from ._sheet import same_values
 

@@ -105,3 +105,19 @@ def test_cls_labels_by_position_or_name(joined, labels):
 
 def test_numeric_cls(joined):
     assert joined("#numeric\n#dose\n0.5 1\n2\n", "s.cls")["dose"].tolist() == [0.5, 1, 2]
+
+
+@pytest.mark.parametrize(
+    "sheet", ["grade,id,age\n3,1,50\n1,2,60\n2,3,70\n", ",mouse,age\n1,3,70\n2,1,50\n3,2,60\n"]
+)
+def test_numbered_samples_are_not_joined_by_a_grade_or_a_row_number(saved, sheet):
+    adata = hb.read(saved("gene,1,2,3\ng1,1.5,2,3\ng2,4,5,6\n"), samples=saved(sheet, "sheet.csv"))
+    assert adata.obs["age"].tolist() == [50, 60, 70]
+
+
+@pytest.mark.filterwarnings("error")
+def test_comments_above_the_header_are_not_the_header(joined):
+    comments = (
+        "#Patient Identifier,Age at diagnosis,Gender,Last seen\n#STRING,NUMBER,STRING,STRING\n#1,1,1,1\n"
+    )
+    assert_clean(joined(comments + SHEET))

@@ -224,3 +224,16 @@ def test_a_sheet_or_known_genes_outweigh_the_shape(saved):
     path = saved(table(1000, 3))
     sheet = saved("id,x\n" + "".join(f"r{i},1\n" for i in range(1000)), "sheet.csv")
     assert hb.read(path, samples=sheet).shape == hb.read(path, genes=["c0", "c2"]).shape == (1000, 3)
+
+
+@pytest.mark.parametrize(
+    ("text", "samples"),
+    [
+        ("gene,case,control\ng1,5,2\ng2,4,5\n", ["case", "control"]),
+        ("gene,Entrez ID,ref,treated\ng1,7157,5.5,2\ng2,672,4,5\n", ["ref", "treated"]),
+        ("gene,baseMean,log2FoldChange,padj,P.Value,a,b\ng1,3,1,.1,.1,5,2\ng2,4,2,.5,.5,4,5\n", ["a", "b"]),
+        ("ID_REF,a,Detection Pval,b,b.Detection Pval\ng1,5,.1,2,0\ng2,4,.5,5,0\n", ["a", "b"]),
+    ],
+)
+def test_a_sample_may_sound_like_an_id_and_a_statistic_is_no_sample(saved, text, samples):
+    assert list(hb.read(saved(text)).obs_names) == samples
