@@ -24,6 +24,7 @@ from ._style import (
     palette,
     panels,
     swatch,
+    usual_key,
     whole_numbers,
 )
 
@@ -32,7 +33,7 @@ _OBJECTIVES = {"vrc": "VRC", "distance": "Sum of distances", "silhouette": "Silh
 
 
 def pca(
-    adata: AnnData, key: str = "hgaclus", *, ax: Axes | None = None, show: bool | None = None
+    adata: AnnData, key: str | None = None, *, ax: Axes | None = None, show: bool | None = None
 ) -> Axes | None:
     """Draw the samples on two principal components, coloured by ``obs[key]``, with the medoids outlined.
 
@@ -44,7 +45,8 @@ def pca(
     adata
         The data.
     key
-        A clustering, or any other column of categories. Its colours are those in ``uns[key + "_colors"]``.
+        A clustering, or any other column of categories; by default "hgaclus", or else "subtype".
+        Its colours are those in ``uns[key + "_colors"]``.
     ax
         The axes to draw on.
     show
@@ -54,6 +56,7 @@ def pca(
     -------
     The axes, unless the figure is shown.
     """
+    key = key or usual_key(adata, "hgaclus", "subtype")
     groups = categories(adata, key)
     is_medoid = np.asarray(adata.obs.get(f"{key}_medoid", np.zeros(adata.n_obs)), bool)
     rows, xy, shares = _components(adata, key, is_medoid)
@@ -165,7 +168,7 @@ def convergence(
 
 
 def silhouettes(
-    adata: AnnData, key: str = "hgaclus", *, ax: Axes | None = None, show: bool | None = None
+    adata: AnnData, key: str | None = None, *, ax: Axes | None = None, show: bool | None = None
 ) -> Axes | None:
     """Draw each sample's silhouette width, by cluster, and their average.
 
@@ -180,6 +183,7 @@ def silhouettes(
     -------
     The axes, unless the figure is shown.
     """
+    key = key or usual_key(adata, "hgaclus", "subtype")
     geometry, codes = labelled(adata, key, {})
     names = reselect(adata, key)[1].categories
     if len(names) < 2:

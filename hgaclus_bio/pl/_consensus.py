@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..tl._slots import named
 from ._criteria import result_over_k
-from ._heatmap import _key_beneath, _strip
+from ._strips import annotation_strips, cluster_strip, draw_strips
 from ._style import INK, categories, finish, key_colors, legend, literal, panels, swatch
 
 _STRIP = 0.04
@@ -65,25 +65,18 @@ def consensus(
         [_seriated(matrix, np.flatnonzero(labels == c)) for c in np.unique(labels[labels >= 0])]
     )
 
-    annotations = [annotations] if isinstance(annotations, str) else list(annotations)
     column = key if result.get("n_clusters") == k else f"{key}_{k}"
     clusters = adata
     if column not in adata.obs:
         clusters, column = AnnData(obs=pd.DataFrame(index=adata.obs_names)), "best cut"
         clusters.obs[column] = named(labels, [str(c) for c in range(k)])
-    strips = {column: _strip(clusters, column, is_cluster=True)}
-    strips |= {name: _strip(adata, name, is_cluster=False) for name in annotations if name != column}
+    strips = [cluster_strip(clusters, column), *annotation_strips(adata, annotations, column)]
 
     (ax,) = panels(ax, size=(7, 5.2 + 0.4 * len(strips)))
-    drawing: dict[str, Any] = {"aspect": "auto", "interpolation": "nearest"}
-    image = ax.imshow(
-        matrix[np.ix_(order, order)], cmap="Blues", vmin=0, vmax=1, extent=(0, 1, 1, 0), **drawing
-    )
-    ticks = [-_STRIP * (line + 0.7) for line in range(len(strips))]
-    for line, ((name, (colors, entries)), tick) in enumerate(zip(strips.items(), ticks, strict=True)):
-        ax.imshow(colors[None, order], extent=(0, 1, tick + 0.45 * _STRIP, tick - 0.45 * _STRIP), **drawing)
-        _key_beneath(ax, name, entries, line)
-    ax.set_yticks(ticks, [literal(name) for name in strips], size=8)
+    drawing: dict[str, Any] = {"aspect": "auto", "interpolation": "nearest", "extent": (0, 1, 1, 0)}
+    image = ax.imshow(matrix[np.ix_(order, order)], cmap="Blues", vmin=0, vmax=1, **drawing)
+    ticks = draw_strips(ax, strips, order, 1, _STRIP)
+    ax.set_yticks(ticks, [literal(strip.name) for strip in strips], size=8)
     ax.set(xlim=(0, 1), ylim=(1, ticks[-1] - _STRIP / 2), xticks=[], title=f"Consensus at k = {k}")
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)

@@ -8,11 +8,23 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from ._style import INK, MISSING, PALETTE, SEQUENTIAL, finish, key_colors, legend, literal, panels, swatch
+from ._style import (
+    INK,
+    MISSING,
+    PALETTE,
+    SEQUENTIAL,
+    finish,
+    key_colors,
+    legend,
+    literal,
+    panels,
+    short,
+    swatch,
+)
 
 _FDR = 0.05
 _MOST_SETS = 40
-_MOST_BANDS, _MOST_CENSOR_MARKS, _LONGEST_NAME = 3, 500, 48
+_MOST_BANDS, _MOST_CENSOR_MARKS = 3, 500
 
 
 def survival(
@@ -104,7 +116,7 @@ def associations(
     effects = table["effect_size"] ** np.where(table["effect"] == "epsilon squared", 0.5, 1)
     bars = ax.barh(range(len(table)), effects, color=[colors[kind] for kind in kinds])
     ax.bar_label(bars, [f"FDR {fdr:.2g}" for fdr in table["fdr"]], padding=3, fontsize=8)
-    ax.set_yticks(range(len(table)), map(_short, table["variable"]))
+    ax.set_yticks(range(len(table)), map(short, table["variable"]))
     ax.set(xlim=(0, 1.2), xticks=np.linspace(0, 1, 6), ylim=(len(table) - 0.4, -0.6))
     ax.set_xlabel("Effect size (Cramér's V, or epsilon for numbers)")
     legend(ax, {kind: swatch(color, "s") for kind, color in colors.items() if kind in kinds})
@@ -144,11 +156,10 @@ def enrichment(
         return finish(ax, show)
     places = columns.get_indexer(table["cluster"]), rows.get_indexer(table["gene_set"])
     area, strength = 170 / table["overlap"].max(), -np.log10(table["fdr"].clip(lower=1e-300))
-    dots = ax.scatter(
-        *places, area * table["overlap"], strength, cmap=f"{SEQUENTIAL}_r", ec=INK, lw=0.4, zorder=2
-    )
+    style: dict[str, Any] = {"cmap": f"{SEQUENTIAL}_r", "vmin": -np.log10(_FDR), "ec": INK, "lw": 0.4}
+    dots = ax.scatter(*places, area * table["overlap"], strength, zorder=2, **style)
     ax.set_xticks(range(len(columns)), map(literal, columns), fontsize=9)
-    ax.set_yticks(range(len(rows)), map(_short, rows), fontsize=9)
+    ax.set_yticks(range(len(rows)), map(short, rows), fontsize=9)
     ax.set(xlim=(-0.6, len(columns) - 0.4), ylim=(len(rows) - 0.4, -0.6), xlabel=literal(key))
     ax.grid(color="#eeeeee")
     ax.figure.colorbar(dots, ax=ax, shrink=min(1, 2.4 / (0.9 + 0.24 * len(rows))), label="-log10 FDR")
@@ -171,7 +182,3 @@ def _result(adata: AnnData, key: str, tool: str) -> Any:
     if f"{key}_{tool}" not in adata.uns:
         raise KeyError(f"There is no result for key={key!r}. Run hgaclus_bio.tl.{tool} first.")
     return adata.uns[f"{key}_{tool}"]
-
-
-def _short(name: str) -> str:
-    return literal(name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…")

@@ -23,7 +23,7 @@ PALETTE = (
 MARKERS = "os^DvPX<>ph*"
 SEQUENTIAL, DIVERGING = "viridis", "RdBu_r"
 INK, FAINT, MISSING = "#222222", "#888888", "#d9d9d9"
-_LEGEND_ROWS, _LEGEND_ENTRIES = 15, 45
+_LEGEND_ROWS, _LEGEND_ENTRIES, _LONGEST_NAME = 15, 45, 48
 
 
 def panels(
@@ -78,6 +78,11 @@ def literal(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
+def short(name: str) -> str:
+    """`literal`, cut to a length that leaves room for the plot."""
+    return literal(name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…")
+
+
 def palette(count: int) -> list[str]:
     """Return `count` distinct colours. Past twelve, no set is safe for every reader: add labels or shapes."""
     if count <= len(PALETTE):
@@ -96,6 +101,11 @@ def categories(adata: AnnData, key: str) -> pd.Categorical:
     from natsort import natsorted
 
     return values.reorder_categories(natsorted(values.categories))
+
+
+def usual_key(adata: AnnData, *usual: str) -> str:
+    """The first of the `usual` keys that ``obs`` has, or else the first."""
+    return next((key for key in usual if key in adata.obs), usual[0])
 
 
 def key_colors(adata: AnnData, key: str) -> dict[Any, str]:

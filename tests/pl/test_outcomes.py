@@ -62,3 +62,14 @@ def test_missing_results_and_genes_are_named(cohort):
         hb.pl.survival(cohort)
     with pytest.raises(KeyError, match="TP53"):
         hb.pl.heatmap(cohort, genes=["g1", "TP53"])
+
+
+def test_the_heatmap_of_counts_shows_them_prepared():
+    rng, second = np.random.default_rng(0), np.arange(30) % 2
+    depths = rng.choice([1, 20], (30, 1))
+    counts = ad.AnnData(rng.poisson(depths * (50 + 400 * (np.arange(40) // 5 == second[:, None]))))
+    counts.X[:, -1] = 0
+    hb.tl.subtypes(counts, 2, n_resamples=5)
+    drawn = hb.pl.heatmap(counts, n_genes=10, show=False).images[0].get_array()
+    np.testing.assert_allclose(np.abs(drawn), 1, atol=0.5)
+    plt.close("all")

@@ -73,3 +73,18 @@ def test_one_population_or_one_k_can_be_drawn(plot, n_clusters):
 def test_a_missing_result_is_named(plot):
     with pytest.raises(KeyError, match="subtype"):
         getattr(hb.pl, plot)(planted([5]))
+
+
+@pytest.mark.parametrize("plot", ["consensus", "heatmap"])
+def test_a_long_key_wraps_and_leaves_the_plot_its_width(cohort, plot):
+    cohort = cohort.copy()
+    cohort.obs["type"] = [f"CD4+/CD45RA+/CD25- T cell {i % 8}" for i in range(40)]
+    ax = getattr(hb.pl, plot)(cohort, annotations=["type"], show=False)
+    ax.figure.canvas.draw()
+    assert ax.get_position().width > 0.6
+    assert set(cohort.obs["type"]) <= {text.get_text() for key in ax.artists for text in key.texts}
+
+
+def test_plots_of_a_clustering_find_the_subtypes(cohort):
+    assert hb.pl.pca(cohort, show=False).get_title() == "subtype"
+    assert hb.pl.silhouettes(cohort, show=False).get_ylabel() == "subtype"
