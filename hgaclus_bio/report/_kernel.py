@@ -21,6 +21,7 @@ _COMMAND = [
     "--HistoryManager.enabled=False",
     # The kernel loads what every report needs while this process is still importing papermill.
     "--IPKernelApp.exec_lines=import anndata, matplotlib.pyplot",
+    "--IPKernelApp.exec_lines=from hgaclus_bio.report._messages import on_stderr; on_stderr()",
 ]
 
 

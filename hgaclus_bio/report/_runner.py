@@ -47,7 +47,7 @@ class Runner:
         Raises ValueError for a parameter that the notebook does not declare, and RuntimeError, with the
         cell's own message, if a cell fails.
         """
-        logging.getLogger(__name__).info("Running %s.ipynb to write %r.", Path(notebook).stem, name)
+        logging.getLogger(__name__).info("Making the %s report ...", name)
         import nbformat
         import papermill
 

@@ -147,7 +147,7 @@ def survival(study: Study) -> None:
         values=" or ".join(params["event_values"]),
         events=groups["n_events"].sum(),
         n=groups["n"].sum(),
-        missing=Escaped(f" Another {found['n_missing']:,} lack follow-up." * bool(found["n_missing"])),
+        missing=Escaped(f" Follow-up is missing for {found['n_missing']:,} more." * bool(found["n_missing"])),
     )
     figure(pl.survival(study.adata, KEY, show=False), "Kaplan-Meier curves. Ticks mark censoring.")
     medians = [f"{median:,.5g}" if np.isfinite(median) else "not reached" for median in groups["median"]]

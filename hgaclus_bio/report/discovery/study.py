@@ -173,7 +173,9 @@ class Study:
     def save(self) -> None:
         """Write the samples' table, the model, the R object if the input was one, and each table of results."""
         obs = self.adata.obs
-        rows = obs[[*WRITTEN, *obs.columns.drop(WRITTEN)]].rename(columns={"sample": "given_sample"})
+        # Whole numbers with gaps are held as floats, and would be written as 61.0.
+        given = obs.drop(columns=WRITTEN).convert_dtypes().rename(columns={"sample": "given_sample"})
+        rows = pd.concat([obs[WRITTEN], given], axis=1)
         io.write_csv(rows.rename_axis("sample"), output("subtypes.csv"))
         io.write(self.adata, output("subtypes.h5ad"))
         if io.is_r_file(self.data):
