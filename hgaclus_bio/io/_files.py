@@ -4,7 +4,6 @@ import bz2
 import gzip
 import hashlib
 import lzma
-import math
 import os
 import tempfile
 import zipfile
@@ -15,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
 from ..core.memory import require_memory
 
@@ -76,13 +75,10 @@ def read_bytes(path: Path) -> bytes:
 
 def read_lines(path: Path) -> list[bytes]:
     """The lines of a UTF-8, UTF-16 or Windows-1252 text, as UTF-8."""
-    readings = from_bytes(read_bytes(path), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf)
-    # Nearly any bytes are valid Windows-1252, so the library's own ranking can prefer it to true UTF-8.
-    reading = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
-    if reading is None or str(reading).count("\0", 0, 100) > 3:
+    text = UnicodeDammit(read_bytes(path), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    if text.count("\0", 0, 100) > 3:
         raise ValueError("the file is truncated, or is not text in UTF-8, UTF-16 or Windows-1252.")
-    is_utf8 = reading.encoding == "utf_8" and not reading.bom  # Encoding it again would only cost time.
-    return (bytes(reading.raw) if is_utf8 else str(reading).encode()).splitlines()
+    return text.encode().splitlines()
 
 
 @contextmanager
