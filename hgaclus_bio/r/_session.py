@@ -20,6 +20,10 @@ _INSTALL = (
     "Install R (Debian and Ubuntu: `apt install r-base-core r-cran-cluster`; conda: `conda install -c conda-forge "
     "r-base r-cluster`), and then this package's extra: `pip install '.[r]'` in its folder."
 )
+_OLD_LIBRARY = (
+    "This R needs a newer C++ library than the system's. If it is from conda, use that environment's Python, or set "
+    "LD_LIBRARY_PATH to the environment's lib folder before Python starts."
+)
 _starting = threading.Lock()
 
 
@@ -77,7 +81,8 @@ def _start() -> tuple[Any, Any]:
             warnings.filterwarnings("ignore", "R is not initialized by the main thread")
             rinterface.initr()
     except Exception as error:  # rpy2 reports a broken R as anything from OSError to a cffi error.
-        raise RUnavailableError(f"R did not start ({error}). {_INSTALL}") from error
+        remedy = _OLD_LIBRARY if "libstdc++" in str(error) else _INSTALL
+        raise RUnavailableError(f"R did not start ({error}). {remedy}") from error
     with rinterface.openrlib.rlock:
         environment = rinterface.baseenv["new.env"](parent=rinterface.baseenv)
         for script in files(__package__).joinpath("R").iterdir():
