@@ -14,6 +14,7 @@ from ._slots import earlier_counts
 
 _MOST_CODES = 10
 _MOST_LEVELS = 1000
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _PERMUTATIONS = 99_999
 _PERMUTED_CELLS = 20_000_000
 _BATCH_WORDS = re.compile(
@@ -50,7 +51,8 @@ def associations(
     Categories get Pearson's chi-squared test without continuity correction, with Cramér's V. Where a cell
     expects fewer than five samples, the p-value is Fisher's for a 2 x 2 table, and otherwise comes from
     random tables with the same margins. Whole numbers are categories if they take at most ten values, each
-    three times on average, or if they number batches. Each test leaves out the samples that lack its variable.
+    three times on average, or if they number batches; the same goes for dates written as YYYY-MM-DD. Each test
+    leaves out the samples that lack its variable.
 
     Parameters
     ----------
@@ -114,6 +116,8 @@ def _is_batch_name(name: str) -> bool:
 def _test(groups: pd.Series, values: pd.Series, is_batch: bool, rng: np.random.Generator) -> dict[str, Any]:
     measured = _is_measurement(values.dropna(), is_batch)
     values = values if measured else as_groups(values)
+    if not measured and (dates := _as_dates(values, is_batch)) is not None:
+        values, measured = dates, True
     known = values.notna()
     groups, values = groups[known].cat.remove_unused_categories(), values[known]
     counts = {"n": len(values), "n_missing": int((~known).sum())}
@@ -131,18 +135,28 @@ def _test(groups: pd.Series, values: pd.Series, is_batch: bool, rng: np.random.G
 def _is_measurement(values: pd.Series, is_batch: bool) -> bool:
     if values.dtype.kind not in "iuf":
         return values.dtype.kind in "mM"
-    most_codes = len(values) / 2 if is_batch else min(_MOST_CODES, len(values) / 3)
-    return values.nunique() > max(2, most_codes) or bool((values != values.round()).any())
+    return _too_many_for_codes(values, is_batch) or bool((values != values.round()).any())
+
+
+def _too_many_for_codes(values: pd.Series, is_batch: bool) -> bool:
+    most_codes = values.count() / 2 if is_batch else min(_MOST_CODES, values.count() / 3)
+    return bool(values.nunique() > max(2, most_codes))
+
+
+def _as_dates(text: pd.Series, is_batch: bool) -> pd.Series | None:
+    """An h5ad file holds no dates, so the readers give them as ISO text."""
+    if not (_too_many_for_codes(text, is_batch) and all(map(_ISO_DATE.match, text.cat.categories))):
+        return None
+    dates = pd.to_datetime(text.astype(object), format="ISO8601", utc=True, errors="coerce")
+    return dates.dt.tz_localize(None) if dates.count() == text.count() else None
 
 
 def _compare_ranks(groups: pd.Series, values: pd.Series) -> dict[str, Any]:
     ranks = values.rank().astype(float).groupby(groups, observed=True)
     statistic, p_value = stats.kruskal(*(part for _, part in ranks))
     medians, order = values.groupby(groups, observed=True).median(), ranks.mean()
-    low, high = (
-        f"{format(medians[name], '.4g' if values.dtype.kind in 'iuf' else '')} in cluster {name}"
-        for name in (order.idxmin(), order.idxmax())
-    )
+    style = {"M": "%Y-%m-%d", "m": ""}.get(values.dtype.kind, ".4g")
+    low, high = (f"{medians[name]:{style}} in cluster {name}" for name in (order.idxmin(), order.idxmax()))
     return {
         "test": "Kruskal-Wallis",
         "statistic": statistic,

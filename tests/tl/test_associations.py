@@ -79,3 +79,19 @@ def test_what_consensus_and_predict_wrote_is_no_annotation():
     hb.tl.consensus(adata, [2, 3], 10)
     hb.tl.predict(adata, hb.tl.hgaclus(adata, 2, copy=True), "hgaclus", key_added="earlier")
     assert set(hb.tl.associations(adata, "consensus_2")["variable"]) == {"age", "consensus_7"}
+
+
+@pytest.mark.parametrize("dtype", [object, "category"])
+def test_dates_stored_as_text_are_tested_as_dates_unless_they_are_few(cohort, dtype):
+    group = cohort.obs["subtype"].cat.codes.to_numpy(int)
+    days = pd.Series(pd.Timestamp("2020-01-01") + pd.to_timedelta(np.arange(90) + 100 * group, "D"))
+    days[0] = pd.NaT
+    columns = {"real": days, "scan date": days.dt.strftime("%Y-%m-%d").astype(dtype)}
+    columns |= {"few": days.dt.strftime("%Y-01-0").str.cat((group + 1).astype(str))}
+    columns |= {"ids": pd.Series([f"2020-77-{i:02}" for i in range(90)])}
+    for name, values in columns.items():
+        cohort.obs[name] = values.array
+    table = hb.tl.associations(cohort, variables=columns).set_index("variable")
+    assert table.loc["scan date", "p_value"] == table.loc["real", "p_value"] < 1e-10
+    assert table.loc["scan date", "batch"] and table.loc["scan date", "n_missing"] == 1
+    assert table.loc[["few", "ids"], "test"].tolist() == ["chi-squared", "none"]
