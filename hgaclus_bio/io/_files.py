@@ -19,6 +19,7 @@ from bs4 import UnicodeDammit
 from ..core.memory import require_memory
 
 _PACKED = (".gz", ".bgz", ".bz2", ".xz", ".zst", ".zip")
+_ENCODINGS = ("utf-8", "utf-16le", "utf-16be", "cp1252")
 _COPIES = 4  # How many times its own size a text table takes while it is read.
 
 
@@ -75,8 +76,10 @@ def read_bytes(path: Path) -> bytes:
 
 def read_lines(path: Path) -> list[bytes]:
     """The lines of a UTF-8, UTF-16 or Windows-1252 text, as UTF-8."""
-    text = UnicodeDammit(read_bytes(path), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
-    if text.count("\0", 0, 100) > 3:
+    decoded = UnicodeDammit(read_bytes(path), user_encodings=["utf-8", "cp1252"])
+    text = decoded.unicode_markup or ""
+    is_guessed = decoded.original_encoding not in _ENCODINGS or decoded.contains_replacement_characters
+    if text and (is_guessed or text.count("\0", 0, 100) > 3):
         raise ValueError("the file is truncated, or is not text in UTF-8, UTF-16 or Windows-1252.")
     return text.encode().splitlines()
 

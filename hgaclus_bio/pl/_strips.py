@@ -17,6 +17,8 @@ from matplotlib.transforms import offset_copy
 from ._style import MISSING, SEQUENTIAL, categories, key_colors, literal, short, swatch
 
 _MOST_LEVELS, _MOST_KEY_LINES = 6, 4
+# tab20b has four shades of five hues. In this order, neighbours differ in both.
+_LIGHT_THEN_DARK = [4 * (i % 5) + 2 * (1 - i % 2) + i // 10 for i in range(20)]
 # In points: a key's line, an average letter, and a swatch with its gaps.
 _LINE, _LETTER, _SWATCH = 13, 5, 21
 
@@ -35,7 +37,7 @@ def cluster_strip(adata: AnnData, key: str) -> Strip:
 
 def annotation_strips(adata: AnnData, names: Sequence[str], key: str) -> list[Strip]:
     """A strip for each column but `key`. Their colours are not the clusters', and as far as possible not shared."""
-    strips, supply = [], cycle(colormaps["tab20b"](np.r_[2:20:4, 0:20:4, 3:20:4, 1:20:4]))
+    strips, supply = [], cycle(colormaps["tab20b"](_LIGHT_THEN_DARK))
     for name in dict.fromkeys([names] if isinstance(names, str) else names):
         if name == key:
             continue

@@ -237,3 +237,9 @@ def test_a_sheet_or_known_genes_outweigh_the_shape(saved):
 )
 def test_a_sample_may_sound_like_an_id_and_a_statistic_is_no_sample(saved, text, samples):
     assert list(hb.read(saved(text)).obs_names) == samples
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("name", ["Müller", "µg", "±", "°C", "Ø", "à", "–", "€", "’"])
+def test_a_lone_accent_is_read_in_either_encoding(saved, name, encoding):
+    assert hb.read(saved(f"gene;{name}1;b\ng;1,5;2\nh;3;4\n".encode(encoding))).obs_names[0] == f"{name}1"
