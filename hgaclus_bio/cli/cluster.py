@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -72,6 +73,8 @@ def command(
         adata = source.load()
         if impute:
             pp.impute(adata, layer=options["layer"])
+        if not (source.dataset or options["use_rep"] or options["n_pcs"]):
+            _warn_of_counts(adata, options["layer"])
         try:
             tl.hgaclus(adata, n_clusters, rng=seed, key_added=key, **options)
         except ValueError as error:
@@ -80,6 +83,22 @@ def command(
             raise ValueError(f"{error} On the command line, add --impute.") from None
         write(adata, [key])
         click.echo(_summary(adata, key), err=True)
+
+
+def _warn_of_counts(adata: AnnData, layer: str | None) -> None:
+    import numpy as np
+
+    from ..core.validation.expression import recognise_scale
+
+    if layer not in (None, *adata.layers) or (layer is None and adata.X is None):
+        return  # The search says what is wrong.
+    values = adata[:: max(1, adata.n_obs // 20)].to_df(layer).to_numpy(float)
+    if values.size and np.isfinite(values).all() and recognise_scale(values) == "counts":
+        warnings.warn(
+            "These look like raw counts, whose clusters may follow sequencing depth. "
+            "`hgaclus discover -k` normalises them first.",
+            stacklevel=1,
+        )
 
 
 def _summary(adata: AnnData, key: str) -> str:

@@ -122,3 +122,12 @@ def test_help_imports_nothing_heavy():
     code = "import sys; from hgaclus_bio.cli import main; main(['-h'], standalone_mode=False); print(*sys.modules)"
     words = set(subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split())
     assert {"cluster", "predict"} <= words and not {"pandas", "numba", "anndata"} & words
+
+
+@pytest.mark.parametrize("logged", [False, True])
+def test_raw_counts_get_a_warning(tmp_path, logged):
+    counts = np.random.default_rng(0).poisson(np.geomspace(1, 900, 50)[:, None], (50, 8))
+    table = pd.DataFrame(np.log1p(counts) if logged else counts).add_prefix("s").rename("g{}".format)
+    table.rename_axis("gene").to_csv(tmp_path / "x.csv")
+    result = CliRunner().invoke(main, ["cluster", str(tmp_path / "x.csv"), "-k", "2"])
+    assert result.exit_code == 0 and ("raw counts" in result.stderr) != logged
