@@ -11,10 +11,6 @@ _COUNT = click.IntRange(min=1)
 _SUBTYPE_OPTIONS = ("max_clusters", "scale", "n_genes", "layer")
 
 
-def _names(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> list[str]:
-    return [name.strip() for text in given for name in text.split(",") if name.strip()]
-
-
 @click.command()
 @data_options()
 @click.option("-k", "--n-clusters", type=_COUNT, help="The number of subtypes. By default the data decide.")
@@ -33,14 +29,11 @@ def _names(context: click.Context, parameter: click.Parameter, given: tuple[str,
 @click.option(
     "--event-value", metavar="VALUE", help="The value of --event that marks an event, in any other coding."
 )
-@click.option(
-    "--covariates", metavar="A,B", multiple=True, callback=_names, help="What the Cox model adjusts for."
-)
+@click.option("--covariates", metavar="A,B", multiple=True, help="What the Cox model adjusts for.")
 @click.option(
     "--batch",
     metavar="A,B",
     multiple=True,
-    callback=_names,
     help="Technical columns that are not named like one.",
 )
 @study_options

@@ -4,6 +4,7 @@ import hashlib
 import os
 import platform
 from importlib.metadata import version
+from inspect import signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -27,10 +28,14 @@ _LIBRARIES = (
 )
 
 
-def load(data: str, *, samples: str | None = None, **reading: Any) -> "AnnData":
-    """Read a file with `hgaclus_bio.read` and its options, or else load the data set of that name."""
+def load(data: str, *, samples: str | None = None, prepared: bool = True, **reading: Any) -> "AnnData":
+    """Read a file with `hgaclus_bio.read` and its options, or else load the data set of that name.
+
+    Unless `prepared`, a data set comes as it was measured: its usual genes may have been chosen with its labels.
+    """
     if data in datasets.names() and not Path(data).is_file():
-        adata = datasets.load(data)
+        loader = getattr(datasets, data)
+        adata = loader(prepared=prepared) if "prepared" in signature(loader).parameters else loader()
         if samples is not None:
             io.add_samples(adata, samples)
         return adata

@@ -12,6 +12,7 @@ from inline import run_inline
 
 import hgaclus_bio as hb
 from hgaclus_bio.cli import main
+from hgaclus_bio.report.discovery import Study
 
 SCRIPT, FORMULA, MATHS = "<script>alert(1)</script>", "=1+1", r"$\x{$"
 SECTIONS = [
@@ -207,3 +208,12 @@ def test_a_hundred_thousand_samples_need_no_square_matrix(tmp_path):
     )
     assert "of 50,000 and 50,000 samples" in page and len(page) < 20_000
     assert len(pd.read_csv(tmp_path / "subtypes.csv")) == 100_000
+
+
+def test_a_covariates_name_may_have_a_comma(tmp_path):
+    data, sheet = write_cohort(tmp_path), tmp_path / "sheet.csv"
+    sheet.write_text(sheet.read_text().replace(",age\n", ',"Age, years"\n'))
+    study = Study.read(str(data), str(sheet), {})
+    unused = dict.fromkeys(["event_value", "gene_sets", "gene_symbols"])
+    study.plan(time="months", event="status", covariates=["Age, years"], batch=["plate, subtype"], **unused)
+    assert study.follow_up["covariates"] == ["Age, years"] and study.batch == ["plate", "given_subtype"]

@@ -88,3 +88,20 @@ def test_a_long_key_wraps_and_leaves_the_plot_its_width(cohort, plot):
 def test_plots_of_a_clustering_find_the_subtypes(cohort):
     assert hb.pl.pca(cohort, show=False).get_title() == "subtype"
     assert hb.pl.silhouettes(cohort, show=False).get_ylabel() == "subtype"
+
+
+@pytest.mark.filterwarnings("ignore:Writing zarr v2")
+@pytest.mark.parametrize("suffix", ["h5ad", "zarr"])
+def test_awkward_results_are_saved_read_drawn_and_predicted_from(tmp_path, suffix):
+    adata, path = planted([12, 8]), tmp_path / f"a.{suffix}"
+    adata.obs["fusion"] = np.where(adata.obs["label"] == "0", "BCR/ABL", "none")
+    hb.tl.subtypes(adata, 2, n_resamples=5, rng=np.random.default_rng(0))
+    hb.tl.consensus(adata, [2, 4], 5, rng=np.random.default_rng(0))
+    hb.tl.associations(adata, variables=["fusion"])
+    getattr(adata, f"write_{suffix}")(path)
+    again, new = hb.read(path), ad.AnnData(adata.X, var=adata.var[[]])
+    for plot in (*PLOTS, "pca", "silhouettes", "associations"):
+        assert np.ravel(getattr(hb.pl, plot)(again, show=False))[0].has_data()
+    assert len(hb.pl.consensus(again, 4, annotations=["fusion"], show=False).images) == 3
+    hb.tl.predict(new, again)
+    assert new.obs["subtype"].tolist() == adata.obs["subtype"].tolist()

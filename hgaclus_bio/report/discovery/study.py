@@ -4,7 +4,6 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -49,17 +48,12 @@ class Study:
 
     @classmethod
     def read(cls, data: str, samples: str | None, reading: dict[str, Any]) -> "Study":
-        """Read a file, or a data set as it was measured: its usual genes may have been chosen with its labels."""
-        defaults = {}
-        if data in datasets.names() and not Path(data).is_file():
-            if data == "yeast":
-                raise ValueError("The yeast data are a time course, for `hgaclus genes`.")
-            loader, defaults = getattr(datasets, data), datasets.manifest(data).settings.get("discover", {})
-            adata = loader(prepared=False) if "prepared" in signature(loader).parameters else loader()
-            if samples is not None:
-                io.add_samples(adata, samples)
-        else:
-            adata = load(data, samples=samples, **reading)
+        """Read a file, or a data set as it was measured."""
+        name = data if data in datasets.names() and not Path(data).is_file() else None
+        if name == "yeast":
+            raise ValueError("The yeast data are a time course, for `hgaclus genes`.")
+        adata = load(data, samples=samples, prepared=False, **reading)
+        defaults = datasets.manifest(name).settings.get("discover", {}) if name else {}
         return cls(data, adata, input_hashes(adata), _make_room(adata), defaults)
 
     def plan(
@@ -174,7 +168,8 @@ class Study:
         """Write the samples' table, the model, the R object if the input was one, and each table of results."""
         obs = self.adata.obs
         # Whole numbers with gaps are held as floats, and would be written as 61.0.
-        given = obs.drop(columns=WRITTEN).convert_dtypes().rename(columns={"sample": "given_sample"})
+        with np.errstate(invalid="ignore"):
+            given = obs.drop(columns=WRITTEN).convert_dtypes().rename(columns={"sample": "given_sample"})
         rows = pd.concat([obs[WRITTEN], given], axis=1)
         io.write_csv(rows.rename_axis("sample"), output("subtypes.csv"))
         io.write(self.adata, output("subtypes.h5ad"))
@@ -190,7 +185,10 @@ class Study:
             if table is not None and len(table):
                 _passages.save_table(f"subtypes-{name}", table.drop(columns="position", errors="ignore"))
 
-    def _columns(self, names: Sequence[str], option: str) -> list[str]:
+    def _columns(self, given: Sequence[str], option: str) -> list[str]:
+        """Commas separate names, except in a column's own name, such as "Age, years"."""
+        parts = ([text] if text in self.adata.obs else text.split(",") for text in given)
+        names = [name.strip() for part in parts for name in part if name.strip()]
         return [str(column(self.adata, self.renamed.get(name, name), option).name) for name in names]
 
 
