@@ -12,7 +12,7 @@ from .source import READ, Pass, Source, stack
 
 R = TypeVar("R")
 
-TASK_VALUES = 2**22
+TASK_VALUES = 2**21
 """Small chunks are joined up to this many entries, so that scheduling does not outweigh the work."""
 
 
