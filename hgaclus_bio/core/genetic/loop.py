@@ -27,7 +27,7 @@ from .selection import (
 from .settings import NEVER, Settings
 from .variation import align, move_medoid, random_string, redraw_positions, uniform_crossover
 
-THREAD_WORK = 150_000
+THREAD_WORK = 200_000
 """The least work, in processor cycles, that repays handing it to another thread."""
 LONGEST_WORK = 100_000_000
 """The most work that goes into one call, so that Ctrl-C is prompt."""
@@ -53,9 +53,7 @@ def evolve(
 ) -> Population:
     """Run a whole search. `seeds` are strings that join the first generation."""
     population, size = allocate(len(objective.between), k, settings, stream), settings.population_size
-    share = -(-size // (2 * n_threads)) if n_threads > 1 else size
-    share = int(max(1, min(max(share, THREAD_WORK // objective.work), LONGEST_WORK // objective.work)))
-    children = [population.slots[start : start + share] for start in range(size, 2 * size, share)]
+    children = np.array_split(population.slots[size:], min(_shares(size * objective.work, n_threads), size))
     rate = partial(objective.rate, population)
 
     first_generation(population, objective.between, settings)
@@ -68,6 +66,13 @@ def evolve(
             if not remaining:
                 return population
             progress.advance(total=int(population.clock[GENERATION]) + remaining)
+
+
+def _shares(work: float, n_threads: int) -> int:
+    """Into how many calls a generation's work is cut. Children vary, so large work is cut finer to even it out."""
+    worthwhile = int(work // THREAD_WORK)
+    shares = 2 * n_threads if worthwhile > 8 * n_threads else min(worthwhile, n_threads)
+    return max(shares, int(work // LONGEST_WORK) + 1)
 
 
 @kernel
