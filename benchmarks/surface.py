@@ -16,9 +16,9 @@ from harness import Table, duration, peak_bytes, show, timed
 
 import hgaclus_bio as hb
 
-SIZES = {"small": (40, 500), "usual": (200, 5000), "large": (2000, 5000)}
+SIZES = {"small": (40, 500), "usual": (100, 5000), "large": (1000, 5000)}
 K = 4
-FEW = {"n_runs": 5}
+FEW = {"n_runs": 2}
 
 # Each call gets a copy of a cohort that already holds every result, and the path of its CSV file.
 CALLS = {
@@ -53,7 +53,7 @@ CALLS = {
         for name in names.split()
     },
     "r.from_anndata and back": lambda a, _: hb.r.to_anndata(hb.r.from_anndata(AnnData(a.X, a.obs, a.var))),
-    "tl.compare, 5 runs": lambda a, _: hb.tl.compare(a, K, **FEW),
+    "tl.compare, 2 runs": lambda a, _: hb.tl.compare(a, K, **FEW),
     "tl.predict": lambda a, _: hb.tl.predict(AnnData(a.X, var=a.var[[]]), a),
     "tl.enrichment": lambda a, _: hb.tl.enrichment(a, gene_sets(a)),
     **{f"pl.{name}": lambda a, _, name=name: draw(name, a) for name in hb.pl.__all__},
@@ -63,7 +63,7 @@ COMMANDS = {
     "discover": "discover {data} --samples {sheet} --time time --event event -o {folder}/discover",
     "predict": "predict {folder}/cohort.h5ad {data}",
     "genes": "genes {data} -o {folder}/genes",
-    "compare --runs 5": f"compare {{data}} -k {K} --runs 5 -o {{folder}}/compare",
+    "compare --runs 2": f"compare {{data}} -k {K} --runs 2 -o {{folder}}/compare",
 }
 
 

@@ -128,7 +128,9 @@ def _offsets(
     points: Points, labels: Labels, centres: Floats
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     measure = partial(_offsets_part, np.ascontiguousarray(centres), points.exact_dtype)
-    parts = points.map_parts(measure, Pass(result_size=centres.size, per_row=labels))
+    # The labels travel to Dask's workers, so they go in their narrowest type.
+    narrow = labels.astype(np.min_scalar_type(len(centres)))
+    parts = points.map_parts(measure, Pass(result_size=centres.size, per_row=narrow))
     return np.sum([sums for sums, _ in parts], axis=0), np.concatenate([squares for _, squares in parts])
 
 
@@ -137,5 +139,5 @@ def _offsets_part(
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     sums, squares = np.zeros(centres.shape), np.empty(part.shape[0])
     for rows, block in space.blocks(part, dtype):
-        add_offsets(block, labels[rows], centres, sums, squares[rows])
+        add_offsets(block, labels[rows].astype(np.int32), centres, sums, squares[rows])
     return sums, squares
