@@ -123,7 +123,7 @@ def quality_against_time(pbmc):
     inputs = [
         ("Cancer cohort, 174 x 1,571, k = 10", wide, 10),
         ("Blood cells, 700 x 50, k = 10", pbmc, 10),
-        ("Simulated lineages, 20,000 x 50, k = 30", simulations.lineages(20_000), 30),
+        ("Lineages, 20,000 x 50, k = 30", simulations.lineages(20_000), 30),
     ]
     figure, axes = plt.subplots(1, 3, figsize=(11, 3.5), layout="constrained")
     for ax, (title, values, k) in zip(axes, inputs, strict=True):
