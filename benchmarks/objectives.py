@@ -51,7 +51,7 @@ def distance():
             (15_000, many),
             (200_000, {"OneBatchPAM": onebatch, "clara": clara}),
         ):
-            values = generator(n, seed=7)
+            values = generator(n, seed=8)
             ours, seconds = typical_fit(values, K, objective="distance")
             for name, peer in peers.items():
                 settle()

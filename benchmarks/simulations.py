@@ -1,4 +1,4 @@
-"""Simulated inputs for the benchmarks. The search was developed on `cells`; `lineages` is held out."""
+"""Simulated inputs for the benchmarks. The VRC search was developed without `lineages`."""
 
 import numpy as np
 

@@ -18,43 +18,50 @@ from ..problem import Problem, Solution, survivors
 from ..simd import aligned, padded
 from .sampling import Rows, Sample, best_of_each, draw, importance_sample
 
-SAMPLE_ROWS = 1000
-SERVED_ROWS = 32_000
-CANDIDATES = 200
+SAMPLE_ROWS = 1500
+SERVED_ROWS = 24_000
+CANDIDATES = 900
 PRICED_PAIRS = 300_000_000
 """Pricing uses as many served rows as keep it within this many distances, and at least `SAMPLE_ROWS`."""
-MOST_ROUNDS = 4
+RIVALS = 4
+"""Other good strings get a few candidates too. Without them, only the best string's medoids would improve."""
+MOST_ROUNDS = 5
 
 
 def search_distance(geometry: Geometry, problem: Problem) -> Solution:
-    k, rng = problem.k, problem.rng
+    k, n, rng = problem.k, geometry.n, problem.rng
     rows, weights = importance_sample(geometry, max(SAMPLE_ROWS, 8 * k), rng)
     matrix = geometry.matrix(rows=rows)
     check_distinct(matrix, k)
-    population = problem.solve(matrix, weights, effort=_effort(problem.k))[1]
+    population = problem.solve(matrix, weights, effort=2 * _effort(k))[1]
     strings = rows[population.medoids[survivors(population)]]
 
-    labels, distances = geometry.nearest_rows(strings[0], np.float32)
-    served, priced = (
-        draw(labels, distances, size, rng) if size < geometry.n else importance_sample(geometry, size, rng)
-        for size in (SERVED_ROWS, max(SAMPLE_ROWS, PRICED_PAIRS // geometry.n))
-    )
-    for _ in range(MOST_ROUNDS if len(served.rows) == geometry.n else 1):
-        candidates = np.union1d(strings, _promising(geometry, priced, strings[0]))
-        best = strings[0]
+    sample = partial(draw, *geometry.nearest_rows(strings[0], np.float32), rng=rng)
+    served, priced = sample(SERVED_ROWS), sample(max(SAMPLE_ROWS, PRICED_PAIRS // n))
+    if n > SERVED_ROWS:
+        # The sample's own error now outweighs what more candidates or rounds could gain.
+        candidates = np.union1d(strings, _promising(geometry, priced, strings[0], CANDIDATES // 2))
+        return Solution(None, _search_among(geometry, served, candidates, strings, problem)[0])
+
+    winners = [set(strings[0])]
+    while len(winners) <= MOST_ROUNDS and winners[-3:] != 3 * winners[-1:]:
+        rivals = rng.permutation(strings[1:])[:RIVALS]
+        found = [_promising(geometry, sample(SAMPLE_ROWS), rival, 0) for rival in rivals]
+        candidates = np.union1d(
+            strings, np.concatenate([_promising(geometry, priced, strings[0], CANDIDATES), *found])
+        )
         strings = _search_among(geometry, served, candidates, strings, problem)
-        if set(best) == set(strings[0]):
-            break
+        winners.append(set(strings[0]))
     return Solution(None, strings[0])
 
 
-def _promising(geometry: Geometry, priced: Sample, medoids: Rows) -> Rows:
-    """In each cluster, the rows that would best replace its medoid, and those best added beside it."""
+def _promising(geometry: Geometry, priced: Sample, medoids: Rows, total: int) -> Rows:
+    """In each cluster, the rows that would best replace a medoid or be added: `total` in all, or three of each."""
     k, nearest = len(medoids), np.empty((3, padded(len(priced.rows))), np.float32)
     two_nearest(geometry.matrix(priced.rows, rows=medoids), np.arange(k, dtype=np.int32), nearest)
     reduce = partial(_best_prices, priced.weights, nearest, k)
     replacing, adding = geometry.reduce_tiles(priced.rows, reduce, squared=False, dtype=np.float32)
-    labels, count = geometry.nearest_rows(medoids, np.float32)[0], max(3, CANDIDATES // k // 2)
+    labels, count = geometry.nearest_rows(medoids, np.float32)[0], max(3, total // k // 2)
     return np.union1d(best_of_each(labels, replacing, count), best_of_each(labels, adding, count))
 
 

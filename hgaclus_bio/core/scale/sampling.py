@@ -23,11 +23,15 @@ class Sample(NamedTuple):
     rows: Rows
     weights: Doubles
 
+    @classmethod
+    def of_all(cls, n: int) -> "Sample":
+        return cls(np.arange(n), np.ones(n))
+
 
 def importance_sample(geometry: Geometry, size: int, rng: np.random.Generator) -> Sample:
     """Draw about `size` rows in one pass, or all of them if there are no more."""
     if size >= geometry.n:
-        return Sample(np.arange(geometry.n), np.ones(geometry.n))
+        return Sample.of_all(geometry.n)
     rows = np.sort(rng.choice(geometry.n, min(PILOT_ROWS, geometry.n), replace=False))
     pilot = geometry.take(rows)
     pivots = spread_rows(pilot, PIVOTS, rng)[0]
@@ -44,6 +48,8 @@ def draw(labels: Ints, distances: Floats, size: int, rng: np.random.Generator) -
     rough clusters. The very farthest rows are always drawn.
     """
     n, sizes = len(labels), np.bincount(labels)
+    if size >= n:
+        return Sample.of_all(n)
     chances = np.square(distances, dtype=np.float32)
     chances *= np.float32(size / 4 / (chances.sum(dtype=np.float64) or 1.0))
     by_cluster = size / 2 / n + size / 4 / np.count_nonzero(sizes) / np.maximum(sizes, 1)
