@@ -43,7 +43,7 @@ def hgaclus(
     are then the best partition found, a medoid is its cluster's most central member, and **a row need not be
     nearest to its own medoid**. Under "distance" and "radius", each row does belong to its nearest medoid.
 
-    Past a few thousand rows the search runs on an importance sample and is refined on all rows, in blocks.
+    On many rows the search runs on an importance sample or a summary, and is refined on all rows in blocks.
     Sparse, backed and Dask matrices are never made dense whole. To cluster genes, pass ``adata.T``.
 
     Parameters
