@@ -1,5 +1,6 @@
 """The scanpy contract that every clustering tool shares: AnnData to geometry, and result to slots."""
 
+from .labels import labelled
 from .results import FORMAT_VERSION, model_of, result_key, store, stored
 from .seeds import Seed, generator
 from .selection import MaskVar, RestrictTo, Selection, reselect, select
@@ -11,6 +12,7 @@ __all__ = [
     "Seed",
     "Selection",
     "generator",
+    "labelled",
     "model_of",
     "reselect",
     "result_key",

@@ -25,7 +25,7 @@ def score_solution(geometry: Geometry, objective: str, solution: Solution) -> Cl
     elif points and points.space.manhattan:
         assert medoids is not None
         centres = points.coordinates(medoids)
-        raw = points.assign(centres, np.float64).first
+        raw = points.nearest(centres)[1]
     elif points or medoids is None:
         spread = dispersion(geometry, labels, centres)
         centres, raw = spread.centres, spread.squares

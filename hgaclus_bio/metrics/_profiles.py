@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._anndata import labelled
 from ..core.distances import Floats
 from ..core.geometry import Points
 from ..core.geometry.space import Space
 from ..core.geometry.sums import add_rows
 from ..core.scores import Labels
 from ..core.threads import spans
-from ._validity import labelled
 
 
 class Homogeneity(NamedTuple):

@@ -7,10 +7,9 @@ import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
 
-from .._anndata import reselect, stored
+from .._anndata import labelled, reselect, stored
 from ..core import scores
 from ..core.geometry import Points
-from ..metrics._validity import labelled
 from ._style import (
     FAINT,
     INK,

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .._anndata import labelled
 from ..core.scores import dispersion, silhouettes
-from ..metrics._validity import labelled
 from ._clustering import data_for_r, require_room_for_pam
 from ._session import call, version
 

@@ -42,7 +42,7 @@ def allocate_partitions(matrix: Floats, weights: Doubles | None, k: int, populat
         np.empty((slots, n), np.int32),
         aligned((slots, k, width)),
         np.empty((slots, 4, k)),
-        np.empty((slots, 2 * k + 1), np.int32),
+        np.empty((slots, 2 * k), np.int32),
         np.zeros((slots, width)),
     )
 

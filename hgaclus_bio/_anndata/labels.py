@@ -1,0 +1,43 @@
+"""A geometry and its labels, from AnnData or a plain matrix, for whatever scores a clustering."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from ..core.geometry import Distances, Geometry, Points
+from ..core.scores import Labels
+from ..core.threads import thread_count
+from .selection import reselect, select
+
+
+def labelled(data: Any, labels: str | ArrayLike, options: dict[str, Any]) -> tuple[Geometry, Labels]:
+    """Resolve the arguments that every score takes."""
+    if isinstance(data, AnnData) and isinstance(labels, str):
+        selection, groups = reselect(data, labels, **options)
+        geometry = selection.geometry
+    elif isinstance(labels, str):
+        raise ValueError(
+            f"labels={labels!r} names a column of obs, but the data is a matrix. Pass the labels."
+        )
+    else:
+        geometry = (
+            select(data, **options).geometry if isinstance(data, AnnData) else _geometry(data, **options)
+        )
+        groups = pd.Categorical(labels).remove_unused_categories()
+    if len(groups) != geometry.n:
+        raise ValueError(f"There are {len(groups):,} labels for {geometry.n:,} samples.")
+    if missing := int(groups.isna().sum()):
+        raise ValueError(f"{missing:,} of {len(groups):,} samples have no label. Drop them first.")
+    return geometry, groups.codes.astype(np.int32)
+
+
+def _geometry(matrix: Any, metric: str = "euclidean", n_jobs: int | None = None) -> Geometry:
+    if not (sparse.issparse(matrix) or hasattr(matrix, "chunks")):
+        matrix = np.asarray(matrix)
+    if metric == "precomputed":
+        return Distances.of(matrix)
+    return Points.of(matrix, metric, n_threads=thread_count(n_jobs))
