@@ -93,3 +93,13 @@ def data_options(*, required: bool = True) -> Callable[[Command], Command]:
         return with_source
 
     return decorate
+
+
+output_folder = click.option(
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path),
+    default="out",
+    show_default=True,
+    help="The folder to write in.",
+)

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from ._options import Command, Source
+from ._options import Command, Source, output_folder
 
 _OPTIONAL_TABLES = ("markers", "enrichment", "associations", "cox")
 _OPTIONS = (
@@ -16,14 +16,7 @@ _OPTIONS = (
     ),
     click.option("--gene-symbols", metavar="COLUMN", help="The gene annotation to name and match genes by."),
     click.option("--markdown", is_flag=True, help="Write only the page, as Markdown and PNG for a git host."),
-    click.option(
-        "-o",
-        "--output",
-        type=click.Path(path_type=Path),
-        default="out",
-        show_default=True,
-        help="The folder to write in.",
-    ),
+    output_folder,
 )
 
 

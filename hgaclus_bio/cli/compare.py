@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from ._options import Source, data_options, seed_option
+from ._options import Source, data_options, output_folder, seed_option
 
 _logger = logging.getLogger(__name__)
 
@@ -40,14 +40,7 @@ _logger = logging.getLogger(__name__)
 @click.option(
     "--markdown", is_flag=True, help="Write Markdown and PNG, for a git host, in place of HTML and notebook."
 )
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(path_type=Path),
-    default="out",
-    show_default=True,
-    help="The folder to write in.",
-)
+@output_folder
 @seed_option
 def command(
     source: Source | None, every: bool, markdown: bool, output: Path, n_runs: int, seed: int, **choices: Any
