@@ -15,8 +15,8 @@ from sklearn.metrics import adjusted_rand_score, roc_auc_score, silhouette_sampl
 
 import hgaclus_bio as hb
 from hgaclus_bio.core.geometry import Points
-from hgaclus_bio.core.validation.consensus import consensus
-from hgaclus_bio.core.validation.resampling import Pool
+from hgaclus_bio.core.subtypes.consensus import consensus
+from hgaclus_bio.core.subtypes.resampling import Pool
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from populations import KINDS, counts, planted, single_population

@@ -8,10 +8,10 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._anndata import Seed, generator
-from .core.genetic.settings import Options
 from .core.geometry import Distances, Points
-from .core.search import search
-from .core.threads import thread_count
+from .core.runtime.threads import thread_count
+from .core.search.genetic.settings import Options
+from .core.search.hgaclus import search
 
 
 class HGAClus(ClusterMixin, BaseEstimator):

@@ -7,7 +7,7 @@ from anndata import AnnData
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .core.memory import require_memory
+from .core.runtime.memory import require_memory
 
 
 def stored(adata: AnnData, layer: str | None) -> Any:

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from ..core.geometry import Distances, Geometry, Points
-from ..core.scores import Labels
-from ..core.threads import thread_count
+from ..core.geometry.scores import Labels
+from ..core.runtime.threads import thread_count
 from .selection import reselect, select
 
 

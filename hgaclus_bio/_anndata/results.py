@@ -8,7 +8,7 @@ import pandas as pd
 from anndata import AnnData
 from natsort import natsorted
 
-from ..core.clustering import Clustering
+from ..core.search.clustering import Clustering
 from .selection import MissingKeyError, RestrictTo, Selection, text_categories
 
 FORMAT_VERSION = 1

@@ -13,8 +13,8 @@ from anndata import AnnData
 from numpy.typing import ArrayLike, NDArray
 
 from ..core.geometry import Distances, Geometry, Points
-from ..core.naming import some
-from ..core.threads import thread_count
+from ..core.runtime.naming import some
+from ..core.runtime.threads import thread_count
 
 log = logging.getLogger("hgaclus_bio")
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.naming import some
+from ..core.runtime.naming import some
 from ._annotations import storable_names
 from ._notes import Notes
 from ._numbers import to_number

@@ -7,7 +7,7 @@ import anndata as ad
 import numpy as np
 import pandas as pd
 
-from ..core.naming import some
+from ..core.runtime.naming import some
 from ._annotations import storable_names
 from ._files import suffix, unpacked
 from ._notes import Notes

@@ -16,7 +16,7 @@ from typing import Any
 import pyarrow as pa
 from bs4 import UnicodeDammit
 
-from ..core.memory import require_memory
+from ..core.runtime.memory import require_memory
 
 _PACKED = (".gz", ".bgz", ".bz2", ".xz", ".zst", ".zip")
 _ENCODINGS = ("utf-8", "utf-16le", "utf-16be", "cp1252")

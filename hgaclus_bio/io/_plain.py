@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 from statistics import mode
 
-from ..core.naming import some
+from ..core.runtime.naming import some
 from ._grid import HEAD, Grid, Layout, trimmed
 from ._notes import Notes
 from ._numbers import MISSING, is_code, is_number

@@ -10,7 +10,7 @@ from typing import Literal
 import anndata as ad
 import numpy as np
 
-from ..core.naming import some
+from ..core.runtime.naming import some
 from . import _workbook
 from ._cls import Classes
 from ._containers import is_r_file, read_anndata, read_r

@@ -6,7 +6,7 @@ It only ever accepts: a row with anything unusual in it is marked, and left to t
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.jit import kernel, step
+from ..core.runtime.jit import kernel, step
 
 Bytes = NDArray[np.uint8]
 

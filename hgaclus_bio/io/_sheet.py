@@ -8,7 +8,7 @@ from statistics import mode
 
 import pandas as pd
 
-from ..core.naming import some
+from ..core.runtime.naming import some
 from ._annotations import annotation_frame, as_value, cleaned, storable_names
 from ._grid import HEAD, Grid, trimmed
 from ._notes import Notes

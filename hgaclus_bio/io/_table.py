@@ -9,9 +9,9 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ..core.memory import require_memory
-from ..core.progress import Progress
-from ..core.threads import spans, thread_map
+from ..core.runtime.memory import require_memory
+from ..core.runtime.progress import Progress
+from ..core.runtime.threads import spans, thread_map
 from ._annotations import annotation_frame, clean, cleaned
 from ._blocks import BlockParser
 from ._grid import Grid, Layout

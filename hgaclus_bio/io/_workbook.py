@@ -10,7 +10,7 @@ from typing import Any
 
 from python_calamine import CalamineWorkbook
 
-from ..core.memory import require_memory
+from ..core.runtime.memory import require_memory
 from ._files import read_bytes
 from ._grid import Grid
 

@@ -8,7 +8,7 @@ from typing import Any, TextIO
 import pandas as pd
 from anndata import AnnData
 
-from ..core.naming import some
+from ..core.runtime.naming import some
 from ._containers import is_r_file, read_r
 from ._notes import Notes
 from ._output import StrPath, atomic_file

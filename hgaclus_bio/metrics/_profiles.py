@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._anndata import labelled
-from ..core.distances import Floats
 from ..core.geometry import Points
+from ..core.geometry.distances import Floats
+from ..core.geometry.scores import Labels
 from ..core.geometry.space import Space
 from ..core.geometry.sums import add_rows
-from ..core.scores import Labels
-from ..core.threads import spans
+from ..core.runtime.threads import spans
 
 
 class Homogeneity(NamedTuple):

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from .._anndata import labelled
 from ..core.geometry import Geometry
-from ..core.scores import Labels, dispersion, silhouettes
+from ..core.geometry.scores import Labels, dispersion, silhouettes
 
 
 class EstimateWarning(UserWarning):

@@ -8,8 +8,7 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 
 from .._anndata import labelled, reselect, stored
-from ..core import scores
-from ..core.geometry import Points
+from ..core.geometry import Points, scores
 from ._style import (
     FAINT,
     INK,

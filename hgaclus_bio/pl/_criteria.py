@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 
 from .._anndata import stored
-from ..core.validation.splits import FLAT
+from ..core.subtypes.splits import FLAT
 from ._style import FAINT, INK, PALETTE, finish, palette, panels
 
 _TITLES = {

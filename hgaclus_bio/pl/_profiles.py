@@ -11,7 +11,7 @@ from matplotlib.colors import CenteredNorm
 from scipy import sparse
 
 from .._anndata import stored
-from ..core.grid import Grid
+from ..core.baselines.grid import Grid
 from ._style import (
     DIVERGING,
     FAINT,

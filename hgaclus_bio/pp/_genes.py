@@ -8,8 +8,8 @@ from anndata import AnnData
 from scipy import sparse
 
 from .._matrix import gene_moments, stored, with_genes
-from ..core.counts import check_count
-from ..core.naming import some
+from ..core.runtime.counts import check_count
+from ..core.runtime.naming import some
 
 
 def filter_variation(

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from .._matrix import dense_copy, gene_moments, stored, with_genes, with_values
-from ..core.counts import check_count
-from ..core.naming import some
+from ..core.runtime.counts import check_count
+from ..core.runtime.naming import some
 
 _TILE_VALUES = 2**20
 _FEW_GAPS = 0.05

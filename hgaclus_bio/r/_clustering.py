@@ -9,12 +9,12 @@ from anndata import AnnData
 
 from .._anndata import MaskVar, RestrictTo, Seed, generator, result_key, select, store
 from ..core.baselines.centroids import around_means, standard_rows
-from ..core.clustering import Clustering, check_n_clusters
-from ..core.counts import check_count
 from ..core.geometry import Geometry, Points
+from ..core.geometry.scores import dispersion
 from ..core.geometry.space import Space
-from ..core.memory import require_memory
-from ..core.scores import dispersion
+from ..core.runtime.counts import check_count
+from ..core.runtime.memory import require_memory
+from ..core.search.clustering import Clustering, check_n_clusters
 from ._session import call, version
 
 PAM_ROWS = 65_536

@@ -7,7 +7,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .._anndata import labelled
-from ..core.scores import dispersion, silhouettes
+from ..core.geometry.scores import dispersion, silhouettes
 from ._clustering import data_for_r, require_room_for_pam
 from ._session import call, version
 

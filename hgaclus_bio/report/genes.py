@@ -10,8 +10,8 @@ from anndata import AnnData
 from sklearn.metrics import adjusted_rand_score
 
 from .. import datasets, io, metrics, pl, tl
-from ..core.grid import Grid, shape_for
-from ..core.scores import SILHOUETTE_ROWS
+from ..core.baselines.grid import Grid, shape_for
+from ..core.geometry.scores import SILHOUETTE_ROWS
 from . import _passages
 from ._blocks import Escaped, figure, listing, say, table
 from ._gene_profiles import Profiles, is_yeast, prepare

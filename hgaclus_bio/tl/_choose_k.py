@@ -8,13 +8,13 @@ import pandas as pd
 from anndata import AnnData
 
 from .._anndata import FORMAT_VERSION, MaskVar, RestrictTo, Seed, generator, result_key, select
-from ..core.blas import one_blas_thread
-from ..core.counts import check_count
 from ..core.geometry import Points
 from ..core.geometry.space import Space
-from ..core.validation.outliers import isolated
-from ..core.validation.resampling import Pool, pool_rows
-from ..core.validation.survey import default_range, survey, verdict
+from ..core.runtime.blas import one_blas_thread
+from ..core.runtime.counts import check_count
+from ..core.subtypes.outliers import isolated
+from ..core.subtypes.resampling import Pool, pool_rows
+from ..core.subtypes.survey import default_range, survey, verdict
 from . import _slots as slots
 
 log = logging.getLogger("hgaclus_bio")

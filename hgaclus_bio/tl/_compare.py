@@ -12,12 +12,12 @@ from anndata import AnnData
 from .. import metrics, tl
 from .._anndata import MaskVar, RestrictTo, Seed, generator, result_key, select
 from .._anndata.selection import MissingKeyError
-from ..core.counts import check_count
-from ..core.genetic.settings import Options
+from ..core.baselines.grid import shape_for
 from ..core.geometry import Points
-from ..core.grid import shape_for
-from ..core.progress import Progress
-from ..core.scores import Labels, dispersion, silhouettes
+from ..core.geometry.scores import Labels, dispersion, silhouettes
+from ..core.runtime.counts import check_count
+from ..core.runtime.progress import Progress
+from ..core.search.genetic.settings import Options
 
 
 class Method(NamedTuple):

@@ -6,11 +6,11 @@ import pandas as pd
 from anndata import AnnData
 
 from .._anndata import FORMAT_VERSION, MaskVar, RestrictTo, Seed, generator, result_key, select
-from ..core.blas import one_blas_thread
-from ..core.counts import check_count
-from ..core.search import search
-from ..core.validation import consensus as core
-from ..core.validation.resampling import POOL_ROWS, Pool, pool_rows
+from ..core.runtime.blas import one_blas_thread
+from ..core.runtime.counts import check_count
+from ..core.search.hgaclus import search
+from ..core.subtypes import consensus as core
+from ..core.subtypes.resampling import POOL_ROWS, Pool, pool_rows
 from . import _slots as slots
 
 

@@ -4,7 +4,7 @@ from anndata import AnnData
 
 from .._anndata import MaskVar, RestrictTo, Seed, generator, result_key, select, store
 from ..core.baselines import cowclus as core
-from ..core.genetic.settings import Options
+from ..core.search.genetic.settings import Options
 
 
 def cowclus(

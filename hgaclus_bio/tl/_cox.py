@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, stats
 
-from ..core.efron import PartialLikelihood
+from ..core.stats.efron import PartialLikelihood
 from ._columns import as_groups
 
 Z_95 = float(stats.norm.ppf(0.975))

@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..core.clustering import Clustering
-from ..core.distances import Floats
 from ..core.geometry import Points
-from ..core.naming import some
-from ..core.scores import Labels, central_rows, dispersion
-from ..core.search import search
-from ..core.validation.components import squared_of
-from ..core.validation.merging import best_merged, finer
-from ..core.validation.outliers import isolated
-from ..core.validation.resampling import Pool
-from ..core.validation.survey import LEAST_MEAN_SIZE, Survey, default_range, survey
+from ..core.geometry.components import squared_of
+from ..core.geometry.distances import Floats
+from ..core.geometry.scores import Labels, central_rows, dispersion
+from ..core.runtime.naming import some
+from ..core.search.clustering import Clustering
+from ..core.search.hgaclus import search
+from ..core.subtypes.merging import best_merged, finer
+from ..core.subtypes.outliers import isolated
+from ..core.subtypes.resampling import Pool
+from ..core.subtypes.survey import LEAST_MEAN_SIZE, Survey, default_range, survey
 from ._preparation import Choices, Preparation, fit_preparation
 from ._reference import require_most_genes
 from ._slots import cluster_counts

@@ -4,8 +4,8 @@ from typing import Literal
 from anndata import AnnData
 
 from .._anndata import MaskVar, RestrictTo, Seed, generator, result_key, select, store
-from ..core.genetic.settings import Options
-from ..core.search import search
+from ..core.search.genetic.settings import Options
+from ..core.search.hgaclus import search
 
 
 def hgaclus(

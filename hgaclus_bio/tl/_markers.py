@@ -8,7 +8,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from .._matrix import dense_copy, stored
-from ..core.counts import check_count
+from ..core.runtime.counts import check_count
 from ._columns import clusters
 
 N_MARKERS = 200

@@ -8,7 +8,7 @@ from anndata import AnnData
 
 from .._anndata import result_key, select, stored
 from ..core.geometry.source import Source
-from ..core.validation.expression import recognise_scale
+from ..core.prepare.expression import recognise_scale
 from ._preparation import PROBE_ROWS, Preparation, blocks
 from ._reference import Placement, Reference, aligned, match_genes, preparation_of
 from ._slots import cluster_names, named, target

@@ -9,12 +9,12 @@ from anndata import AnnData
 from numpy.typing import NDArray
 
 from .._matrix import gene_moments
-from ..core.distances import Floats
+from ..core.geometry.distances import Floats
 from ..core.geometry.source import Source
 from ..core.geometry.space import dense
-from ..core.threads import spans
-from ..core.validation import expression
-from ..core.validation.splits import FEW_GENES
+from ..core.prepare import expression
+from ..core.runtime.threads import spans
+from ..core.subtypes.splits import FEW_GENES
 from ..pp import impute
 
 BLOCK_VALUES = 2**21

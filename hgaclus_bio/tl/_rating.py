@@ -5,11 +5,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._anndata import Selection, model_of
-from ..core.distances import Floats
+from ..core.geometry.components import gram_of, leading_components
+from ..core.geometry.distances import Floats
 from ..core.geometry.source import Source
-from ..core.validation.assignment import held_out
-from ..core.validation.components import gram_of, leading_components
-from ..core.validation.expression import unit_rows
+from ..core.prepare.expression import unit_rows
+from ..core.subtypes.assignment import held_out
 from ._discovery import Discovery
 from ._preparation import blocks
 from ._reference import Placement, Reference, second_nearest

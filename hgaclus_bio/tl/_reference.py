@@ -10,12 +10,12 @@ from anndata import AnnData
 from numpy.typing import NDArray
 
 from .._anndata import select, stored
-from ..core.distances import Floats
+from ..core.geometry.distances import Floats
 from ..core.geometry.source import Source
-from ..core.memory import require_memory
-from ..core.naming import some
-from ..core.validation.assignment import Spread, distances_to, posterior
-from ..core.validation.expression import soften, unit_rows
+from ..core.prepare.expression import soften, unit_rows
+from ..core.runtime.memory import require_memory
+from ..core.runtime.naming import some
+from ..core.subtypes.assignment import Spread, distances_to, posterior
 from ._preparation import Preparation, blocks
 
 LEAST_SHARE = 0.5

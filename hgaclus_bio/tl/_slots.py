@@ -8,8 +8,8 @@ import pandas as pd
 from anndata import AnnData
 from numpy.typing import NDArray
 
-from ..core.counts import check_count
-from ..core.validation.consensus import Consensus, resample_size
+from ..core.runtime.counts import check_count
+from ..core.subtypes.consensus import Consensus, resample_size
 
 
 def cluster_counts(n_clusters: int | Iterable[int], n: int) -> list[int]:

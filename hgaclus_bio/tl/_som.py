@@ -5,8 +5,8 @@ import numpy as np
 from anndata import AnnData
 
 from .._anndata import MaskVar, RestrictTo, Seed, generator, result_key, select, store
-from ..core import som as core
-from ..core.grid import Grid
+from ..core.baselines import som as core
+from ..core.baselines.grid import Grid
 
 
 def som(

@@ -9,16 +9,16 @@ from anndata import AnnData
 from numpy.typing import NDArray
 
 from .._anndata import MaskVar, RestrictTo, Seed, Selection, generator, result_key, select, store
-from ..core.blas import one_blas_thread
-from ..core.counts import check_count
-from ..core.distances import Floats
+from ..core.geometry.distances import Floats
 from ..core.geometry.source import Source
-from ..core.memory import require_memory
-from ..core.naming import some
-from ..core.validation.expression import SCALES
-from ..core.validation.resampling import POOL_ROWS, pool_rows
-from ..core.validation.splits import FEW_GENES
-from ..core.validation.survey import MOST_CLUSTERS, verdict
+from ..core.prepare.expression import SCALES
+from ..core.runtime.blas import one_blas_thread
+from ..core.runtime.counts import check_count
+from ..core.runtime.memory import require_memory
+from ..core.runtime.naming import some
+from ..core.subtypes.resampling import POOL_ROWS, pool_rows
+from ..core.subtypes.splits import FEW_GENES
+from ..core.subtypes.survey import MOST_CLUSTERS, verdict
 from . import _slots as slots
 from ._discovery import Discovery, Plan, discover, prepare_cohort
 from ._preparation import Choices, blocks

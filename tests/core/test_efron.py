@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from statsmodels.duration.hazard_regression import PHReg
 
-from hgaclus_bio.core.efron import PartialLikelihood
+from hgaclus_bio.core.stats.efron import PartialLikelihood
 
 
 @pytest.mark.parametrize("n_times", [1, 5, 1000])

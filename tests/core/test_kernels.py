@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from hgaclus_bio.core.genetic.selection import universal_sampling
 from hgaclus_bio.core.geometry import Points, pairwise
-from hgaclus_bio.core.jit import kernel
-from hgaclus_bio.core.random import new_streams
-from hgaclus_bio.core.subsets import search_subsets
-from hgaclus_bio.core.threads import thread_map
+from hgaclus_bio.core.runtime.jit import kernel
+from hgaclus_bio.core.runtime.random import new_streams
+from hgaclus_bio.core.runtime.threads import thread_map
+from hgaclus_bio.core.search.genetic.selection import universal_sampling
+from hgaclus_bio.core.search.subsets import search_subsets
 
 seeds = st.integers(0, 10**6)
 

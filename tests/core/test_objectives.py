@@ -10,7 +10,7 @@ from sklearn.datasets import load_iris
 from sklearn.metrics import silhouette_score
 
 import hgaclus_bio as hb
-from hgaclus_bio.core import problem
+from hgaclus_bio.core.search import problem
 
 METRICS = ["euclidean", "correlation", "spearman", "cosine", "manhattan"]
 seeds = st.integers(0, 10**6)

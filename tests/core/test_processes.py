@@ -17,7 +17,7 @@ import pytest
 from anndata import AnnData
 
 import hgaclus_bio as hb
-from hgaclus_bio.core import progress
+from hgaclus_bio.core.runtime import progress
 
 X = oracles.blobs(600, gap=1)[0]
 

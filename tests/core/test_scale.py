@@ -10,9 +10,10 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
 import hgaclus_bio as hb
-from hgaclus_bio.core import memory, search
 from hgaclus_bio.core.geometry import Points
-from hgaclus_bio.core.scale.sampling import importance_sample
+from hgaclus_bio.core.runtime import memory
+from hgaclus_bio.core.search import hgaclus as search
+from hgaclus_bio.core.search.scale.sampling import importance_sample
 
 OBJECTIVES = ["vrc", "distance", "silhouette", "radius"]
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
 
-from hgaclus_bio.core.grid import Grid
-from hgaclus_bio.core.som import SCHEDULES, Map, _in_span
+from hgaclus_bio.core.baselines.grid import Grid
+from hgaclus_bio.core.baselines.som import SCHEDULES, Map, _in_span
 
 
 def grid_distances(rows, columns, hexagonal, toroidal):

@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.metrics import calinski_harabasz_score, silhouette_score
 
 import hgaclus_bio as hb
-from hgaclus_bio.core import scores
+from hgaclus_bio.core.geometry import scores
 
 
 @given(st.integers(0, 10**6), st.integers(8, 60), st.integers(2, 6))

@@ -10,7 +10,7 @@ from sklearn.metrics import calinski_harabasz_score
 import hgaclus_bio as hb
 from hgaclus_bio.core.baselines import kgaclus
 from hgaclus_bio.core.baselines.kgaclus import _Centres
-from hgaclus_bio.core.genetic.classic import _breed
+from hgaclus_bio.core.search.genetic.classic import _breed
 
 SMALL = np.random.default_rng(3).normal(size=(9, 2))
 HALVES = [np.array([0, *rest]) for rest in product([0, 1], repeat=8) if any(rest)]

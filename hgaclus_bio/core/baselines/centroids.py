@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ..clustering import Clustering, too_few_distinct
-from ..distances import Floats
-from ..genetic.population import Doubles
-from ..genetic.settings import Options, Settings
 from ..geometry import Points
-from ..scores import Dispersion, Labels, central_rows
+from ..geometry.distances import Floats
+from ..geometry.scores import Dispersion, Labels, central_rows
+from ..search.clustering import Clustering, too_few_distinct
+from ..search.genetic.population import Doubles
+from ..search.genetic.settings import Options, Settings
 
 
 def standard_rows(points: Points, k: int) -> tuple[Floats, float]:

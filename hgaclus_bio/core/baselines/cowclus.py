@@ -6,17 +6,17 @@ Only the abstract and the fitness could be confirmed, so the operators are the t
 import numpy as np
 from numpy.typing import NDArray
 
-from ..clustering import Clustering, check_n_clusters
-from ..distances import Floats
-from ..genetic.classic import evolve_classic, next_hit
-from ..genetic.population import Doubles
-from ..genetic.settings import Options
 from ..geometry import Points
-from ..jit import kernel, reduction
-from ..memory import require_memory
-from ..objectives.vrc import LEAST_GAIN, MOST_SWEEPS
-from ..random import Stream, below, new_streams
-from ..scores import Labels, dispersion
+from ..geometry.distances import Floats
+from ..geometry.scores import Labels, dispersion
+from ..runtime.jit import kernel, reduction
+from ..runtime.memory import require_memory
+from ..runtime.random import Stream, below, new_streams
+from ..search.clustering import Clustering, check_n_clusters
+from ..search.genetic.classic import evolve_classic, next_hit
+from ..search.genetic.population import Doubles
+from ..search.genetic.settings import Options
+from ..search.objectives.vrc import LEAST_GAIN, MOST_SWEEPS
 from .centroids import around_means, standard_rows, taken_settings
 
 Sizes = NDArray[np.intp]

@@ -9,17 +9,17 @@ from functools import lru_cache, partial
 import numpy as np
 from numpy.typing import NDArray
 
-from ..clustering import Clustering, check_n_clusters
-from ..distances import Floats, fill, pack
-from ..genetic.classic import evolve_classic, next_hit
-from ..genetic.population import Doubles
-from ..genetic.settings import Options
 from ..geometry import Points
-from ..jit import kernel, reduction, step
-from ..memory import require_memory
-from ..random import Stream, new_streams, uniform
-from ..scores import Labels, dispersion
-from ..simd import aligned, padded
+from ..geometry.distances import Floats, fill, pack
+from ..geometry.scores import Labels, dispersion
+from ..runtime.jit import kernel, reduction, step
+from ..runtime.memory import require_memory
+from ..runtime.random import Stream, new_streams, uniform
+from ..runtime.simd import aligned, padded
+from ..search.clustering import Clustering, check_n_clusters
+from ..search.genetic.classic import evolve_classic, next_hit
+from ..search.genetic.population import Doubles
+from ..search.genetic.settings import Options
 from .centroids import around_means, standard_rows, taken_settings
 
 _REMEMBER_VALUES = 2**18

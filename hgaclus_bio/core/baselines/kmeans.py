@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ..blas import one_blas_thread
-from ..clustering import Clustering, check_n_clusters
-from ..counts import check_count
 from ..geometry import Points
-from ..progress import Progress
-from ..scores import dispersion
-from ..threads import thread_map
+from ..geometry.scores import dispersion
+from ..runtime.blas import one_blas_thread
+from ..runtime.counts import check_count
+from ..runtime.progress import Progress
+from ..runtime.threads import thread_map
+from ..search.clustering import Clustering, check_n_clusters
 from .centroids import around_means, standard_rows
 
 _THREAD_VALUES = 2**16

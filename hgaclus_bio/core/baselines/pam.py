@@ -9,14 +9,14 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ..clustering import Clustering, check_distinct, check_n_clusters
-from ..distances import Floats
 from ..geometry import Geometry
-from ..jit import kernel
-from ..problem import Solution
-from ..progress import Progress
-from ..scoring import score_solution
-from ..threads import spans, thread_map
+from ..geometry.distances import Floats
+from ..runtime.jit import kernel
+from ..runtime.progress import Progress
+from ..runtime.threads import spans, thread_map
+from ..search.clustering import Clustering, check_distinct, check_n_clusters
+from ..search.problem import Solution
+from ..search.scoring import score_solution
 
 TIE = 1e-12
 """Moves whose prices differ by less than this share of the cost are tied."""

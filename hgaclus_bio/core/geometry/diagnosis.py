@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from ..naming import some
-from ..threads import spans
+from ..runtime.naming import some
+from ..runtime.threads import spans
 from .source import Source
 from .space import ANGULAR, BLOCK_VALUES, dense
 

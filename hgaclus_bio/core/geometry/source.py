@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ..memory import require_memory
-from ..threads import spans, thread_map
+from ..runtime.memory import require_memory
+from ..runtime.threads import spans, thread_map
 
 R = TypeVar("R")
 Index = slice | NDArray[np.integer]

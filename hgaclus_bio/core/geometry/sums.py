@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..distances import Floats
-from ..jit import reduction
+from ..runtime.jit import reduction
+from .distances import Floats
 
 
 @reduction

@@ -10,11 +10,11 @@ from populations import planted
 from scipy.spatial.distance import cdist, correlation
 
 from hgaclus_bio.core.geometry import Points
-from hgaclus_bio.core.validation.assignment import distances_to
-from hgaclus_bio.core.validation.consensus import consensus
-from hgaclus_bio.core.validation.expression import gene_weights, recognise_scale, soften, unit_rows
-from hgaclus_bio.core.validation.resampling import Centroids, Pool
-from hgaclus_bio.core.validation.splits import FLAT, SplitTest
+from hgaclus_bio.core.prepare.expression import gene_weights, recognise_scale, soften, unit_rows
+from hgaclus_bio.core.subtypes.assignment import distances_to
+from hgaclus_bio.core.subtypes.consensus import consensus
+from hgaclus_bio.core.subtypes.resampling import Centroids, Pool
+from hgaclus_bio.core.subtypes.splits import FLAT, SplitTest
 
 seeds = st.integers(0, 2**16)
 

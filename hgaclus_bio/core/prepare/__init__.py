@@ -1,0 +1,1 @@
+"""Steps that are fitted on a cohort and repeated on new samples."""

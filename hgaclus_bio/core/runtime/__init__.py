@@ -1,0 +1,1 @@
+"""What every kernel runs on: compilation, vector instructions, threads, memory and random numbers."""

@@ -1,0 +1,68 @@
+"""The one way in which this package compiles a function.
+
+Kernels are serial and release the GIL; `threads` spreads them over cores. numba's own ``parallel=True`` is
+not used because it kills forked children under OpenMP and aborts when two threads call it under workqueue.
+"""
+
+import functools
+import hashlib
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Without numba's runtime a kernel cannot allocate, but slicing and passing arrays costs no reference
+# counting, and it compiles several times faster. Full fastmath would delete NaN checks.
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_REORDERED_SUMS = {"reassoc", "nsz", "contract"}
+_CORE = __name__.removesuffix("runtime.jit")
+
+
+def kernel(function: F) -> F:
+    """Compile, on first use, a function that Python calls. The caller allocates every array."""
+    return _cached(_compiled(function, fastmath=False))
+
+
+def reduction(function: F) -> F:
+    """Like `kernel`, but sums may be reordered so that they vectorise."""
+    return _cached(_compiled(function, fastmath=_REORDERED_SUMS))
+
+
+def step(function: F) -> F:
+    """Compile a function that only kernels call."""
+    return _compiled(function, fastmath=False, no_cpython_wrapper=True)
+
+
+def _compiled(function: Callable[..., Any], **options: Any) -> Any:
+    dispatcher = numba.njit(**_OPTIONS, **options)(function)
+    # numba would compile a callee once more for each constant that a kernel passes it.
+    template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda args, kws: template(tuple(map(numba.types.unliteral, args)), kws)
+    return dispatcher
+
+
+def _cached(dispatcher: Any) -> Any:
+    # numba raises when neither the package nor the home folder is writable; compile each time then.
+    with suppress(RuntimeError):
+        dispatcher.enable_caching()
+        # numba stamps a cache with the kernel's own file only, and keeps stale code for its callees.
+        dispatcher._cache._cache_file._source_stamp = _fingerprint(dispatcher.py_func.__module__)
+    return dispatcher
+
+
+@functools.cache
+def _fingerprint(name: str) -> str:
+    """Hash a module's source with that of every core module that it imports from."""
+    module = sys.modules[name]
+    origins = {
+        getattr(value, "__module__", None) or getattr(value, "__name__", "")
+        for value in vars(module).values()
+    }
+    imported = sorted(other for other in origins - {name} if str(other).startswith(_CORE))
+    source = Path(module.__file__ or "").read_bytes()
+    return hashlib.sha256(source + "".join(map(_fingerprint, imported)).encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""HGACLUS: the generation loop, its objectives, and its forms for large inputs."""

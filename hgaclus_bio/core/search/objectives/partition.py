@@ -1,0 +1,129 @@
+"""Partitions with running sums, the state of the objectives that move single rows between clusters.
+
+``sums[slot, c, i]`` is the weighted sum of the matrix's entries from row i to the members of cluster c. It
+gives i's mean distance to c or, on squared distances, its distance to c's centroid, whatever the gene count.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...geometry.distances import Floats
+from ...runtime.jit import step
+from ...runtime.memory import require_memory
+from ...runtime.simd import aligned, if_less, load, load_double, multiply_add, smaller, splat, store
+from ..genetic.population import NOBODY, Doubles, Ints, Population
+
+SIZE, WITHIN, SCALE, OFFSET = range(4)
+
+
+class Partitions(NamedTuple):
+    matrix: Floats
+    weights: Doubles
+    labels: Ints
+    sums: Doubles
+    clusters: Doubles
+    """``clusters[slot, SIZE]`` holds each cluster's weight, and ``[slot, WITHIN]`` the weighted sum over its
+    pairs divided by that weight: on squared distances, its sum of squares. The rest is scratch."""
+    heirs: Ints
+    scratch: Doubles
+
+
+def allocate_partitions(matrix: Floats, weights: Doubles | None, k: int, population_size: int) -> Partitions:
+    (n, width), slots = matrix.shape, 2 * population_size
+    require_memory(
+        8 * slots * k * width, f"A population of {population_size:,}", "Lower population_size or k."
+    )
+    row_weights = np.zeros(width)
+    row_weights[:n] = 1.0 if weights is None else weights
+    return Partitions(
+        matrix,
+        row_weights,
+        np.empty((slots, n), np.int32),
+        aligned((slots, k, width)),
+        np.empty((slots, 4, k)),
+        np.empty((slots, 2 * k), np.int32),
+        np.zeros((slots, width)),
+    )
+
+
+@step
+def add_row(sums: Doubles, matrix: Floats, row: int, weight: float) -> None:
+    start, factor = row * matrix.shape[1], splat(sums, weight)
+    for i in range(0, len(sums), 4):
+        store(sums, i, multiply_add(factor, load_double(matrix, start + i), load(sums, i)))
+
+
+@step
+def inherit(state: Partitions, population: Population, slot: int, centroids: bool) -> None:
+    """Build a child's partition from the clusters that its medoids had in the parents.
+
+    A new medoid stands for a cluster of one. Each row joins the cluster whose members (or whose centroid) are
+    nearest, and the inherited sums are mended for the rows that came or went.
+    """
+    sums, clusters, labels, heirs = (
+        state.sums[slot],
+        state.clusters[slot],
+        state.labels[slot],
+        state.heirs[slot],
+    )
+    medoids, donors, k = population.medoids[slot], population.donors[slot], len(state.sums[slot])
+    for donor in range(2 * k):
+        heirs[donor] = NOBODY
+    for c, donor in enumerate(donors):
+        if donor == NOBODY:
+            clusters[SCALE, c], clusters[OFFSET, c] = 0.5 if centroids else 1.0, 0.0
+            for i in range(0, sums.shape[1], 4):
+                store(sums[c], i, load_double(state.matrix[medoids[c]], i))
+        else:
+            parent, source = population.parents[slot, donor // k], donor % k
+            heirs[donor] = c
+            clusters[SCALE, c] = 1.0 / (state.clusters[parent, SIZE, source] + centroids)
+            clusters[OFFSET, c] = state.clusters[parent, WITHIN, source] if centroids else 0.0
+            for i in range(0, sums.shape[1], 4):
+                store(sums[c], i, load(state.sums[parent, source], i))
+
+    choice = state.scratch[slot]
+    for i in range(0, sums.shape[1], 4):
+        best, where = splat(sums, np.inf), splat(sums, 0.0)
+        for c in range(k):
+            gap = (load(sums[c], i) - splat(sums, clusters[OFFSET, c])) * splat(sums, clusters[SCALE, c])
+            where, best = if_less(gap, best, splat(sums, c), where), smaller(gap, best)
+        store(choice, i, where)
+    for c, donor in enumerate(donors):
+        choice[medoids[c]] = c
+        if donor == NOBODY:
+            for i in range(0, sums.shape[1], 4):
+                store(sums[c], i, splat(sums, 0.0))
+
+    mother, father = population.parents[slot, 0], population.parents[slot, 1]
+    for i in range(len(labels)):
+        labels[i] = own = int(choice[i])
+        counted = False
+        if mother != NOBODY:
+            for former in (heirs[state.labels[mother, i]], heirs[k + state.labels[father, i]]):
+                if former == own:
+                    counted = True
+                elif former != NOBODY:
+                    add_row(sums[former], state.matrix, i, -state.weights[i])
+        if not counted:
+            add_row(sums[own], state.matrix, i, state.weights[i])
+
+
+@step
+def tally(state: Partitions, population: Population, slot: int, recentre: bool) -> float:
+    """Recount the clusters and return the sum of `WITHIN`. `recentre` makes their most central rows the medoids."""
+    sums, clusters, medoids = state.sums[slot], state.clusters[slot], population.medoids[slot]
+    for c in range(len(sums)):
+        clusters[SIZE, c], clusters[WITHIN, c], clusters[SCALE, c] = 0.0, 0.0, np.inf
+    for i, label in enumerate(state.labels[slot]):
+        own = np.uintp(label)
+        clusters[SIZE, own] += state.weights[i]
+        clusters[WITHIN, own] += state.weights[i] * sums[own, i]
+        if recentre and sums[own, i] < clusters[SCALE, own]:
+            clusters[SCALE, own], medoids[own] = sums[own, i], i
+    within = 0.0
+    for c in range(len(sums)):
+        clusters[WITHIN, c] /= 2 * clusters[SIZE, c]
+        within += clusters[WITHIN, c]
+    return within

@@ -1,0 +1,131 @@
+"""The variance ratio criterion, improved by Hartigan's single-row moves.
+
+At a fixed k the total sum of squares is constant, so the highest VRC is the lowest within-cluster sum. Moving
+row i from cluster a to c pays when ``(S[c, i] - W[c]) / (n[c] + w) < (S[a, i] - W[a]) / (n[a] - w)``, where S
+are the running sums of squared distances, W the clusters' sums of squares, n their weights and w the row's.
+"""
+
+import numpy as np
+
+from ...geometry.distances import Floats
+from ...runtime.jit import kernel, step
+from ...runtime.simd import less_mask, load, load_double, multiply_add, splat, store, total
+from ..genetic.population import Doubles, Ints, Population
+from ..genetic.settings import Effort, Settings
+from .partition import SIZE, WITHIN, Partitions, allocate_partitions, inherit, tally
+
+LEAST_GAIN = 1e-9
+"""The share by which a move must pay, so that rounding cannot send a row back and forth."""
+MOST_SWEEPS = 200
+
+
+class Variance:
+    """Maximises VRC on a matrix of squared distances.
+
+    Where a weighted row stands for a group of rows, `residual` is the sum of squares inside those groups.
+    """
+
+    squared = True
+    sign = 1
+
+    def __init__(
+        self, matrix: Floats, weights: Doubles | None, k: int, settings: Settings, residual: float = 0.0
+    ) -> None:
+        self.between, self.memetic, self.residual = matrix, settings.memetic, residual
+        self.state = allocate_partitions(matrix, weights, k, settings.population_size)
+        self.total = total_squares(self.state)
+        self.work = len(matrix) * (len(matrix) / 8 + 6 * k + 40)
+
+    @staticmethod
+    def effort(n: int, k: int) -> Effort:
+        return Effort(min(8 + 2 * k, 28), min(48 * k, 400 + 4 * k, 600))
+
+    def rate(self, population: Population, children: Ints) -> None:
+        rate_variance(self.state, population, children, self.memetic, self.total, self.residual)
+
+    def labels(self, slot: int) -> Ints:
+        return self.state.labels[slot]
+
+
+@kernel
+def total_squares(state: Partitions) -> float:
+    """The sum of squares about the grand mean."""
+    width, pairs, size = len(state.weights), 0.0, 0.0
+    for i in range(len(state.matrix)):
+        row = splat(state.weights, 0.0)
+        for j in range(0, width, 4):
+            row = multiply_add(load(state.weights, j), load_double(state.matrix, i * width + j), row)
+        pairs, size = pairs + state.weights[i] * total(row), size + state.weights[i]
+    return pairs / (2 * size)
+
+
+@kernel
+def rate_variance(
+    state: Partitions, population: Population, children: Ints, memetic: bool, squares: float, residual: float
+) -> None:
+    for slot in children:
+        inherit(state, population, slot, memetic)
+        within = tally(state, population, slot, False)
+        if memetic:
+            _descend(state, slot)
+            within = tally(state, population, slot, memetic)
+        k, n = state.sums.shape[1], 0.0
+        for size in state.clusters[slot, SIZE]:
+            n += size
+        # The floor keeps a perfect partition's fitness finite.
+        population.fitness[slot] = (
+            (squares - within) * (n - k) / (max(within + residual, 1e-30 * squares) * (k - 1))
+        )
+
+
+@step
+def _descend(state: Partitions, slot: int) -> None:
+    """Sweep round the rows, four at a time, until a whole round moves none."""
+    sums, labels, bar = state.sums[slot], state.labels[slot], state.scratch[slot]
+    size, within, weights = state.clusters[slot, SIZE], state.clusters[slot, WITHIN], state.weights
+    (k, width), n = sums.shape, len(labels)
+    start = calm = 0
+    for _ in range(MOST_SWEEPS * (n // 4 + 1)):
+        for i in range(start, min(start + 4, n)):
+            own = np.uintp(labels[i])
+            bar[i] = (sums[own, i] - within[own]) / (size[own] - weights[i])
+        # A row's own cluster always passes its bar, so a row with somewhere to go passes twice.
+        bars, rows, once, twice = load(bar, start), load(weights, start), 0, 0
+        for c in range(k):
+            limit = multiply_add(bars, rows + splat(sums, size[c]), splat(sums, within[c]))
+            passed = less_mask(load(sums, c * width + start), limit)
+            once, twice = once | passed, twice | (once & passed)
+        calm += 4
+        if twice:
+            for i in range(start, min(start + 4, n)):
+                if twice >> (i - start) & 1 and _move(state, slot, i):
+                    calm = 0
+        if calm >= n + 4:
+            return
+        start = start + 4 if start + 4 < n else 0
+
+
+@step
+def _move(state: Partitions, slot: int, i: int) -> bool:
+    """Move row `i` to the cluster where it costs least, and say whether that is another one."""
+    sums, size, within = state.sums[slot], state.clusters[slot, SIZE], state.clusters[slot, WITHIN]
+    own, weight = int(state.labels[slot, i]), state.weights[i]
+    if size[own] - weight <= LEAST_GAIN * weight:
+        return False
+    saved = (sums[own, i] - within[own]) / (size[own] - weight)
+    best, cost = own, saved - LEAST_GAIN * abs(saved)
+    for c in range(len(sums)):
+        joining = (sums[c, i] - within[c]) / (size[c] + weight)
+        if joining < cost and c != own:
+            best, cost = c, joining
+    if best == own:
+        return False
+    state.labels[slot, i] = best
+    size[own], within[own] = size[own] - weight, within[own] - weight * saved
+    size[best], within[best] = size[best] + weight, within[best] + weight * cost
+    width = sums.shape[1]
+    for j in range(0, width, 4):
+        change = splat(sums, weight) * load_double(state.matrix, i * width + j)
+        store(sums, own * width + j, load(sums, own * width + j) - change)
+        store(sums, best * width + j, load(sums, best * width + j) + change)
+    return True

@@ -1,0 +1,153 @@
+"""What resamples say about one partition: consensus, PAC, Jaccard stability, votes and Lange's stability."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..geometry.distances import Floats
+from ..geometry.scores import Labels
+from ..runtime.memory import require_memory
+from ..runtime.threads import spans
+from .merging import best_merged, finer
+from .resampling import Centroids, Pool, best_matches, overlaps
+
+SHARE = 0.8
+"""Of the pool, in each resample."""
+MOST_ROWS = 500
+"""In a resample. Where that is under `SHARE`, the other rows join their nearest cluster and count as well."""
+AMBIGUOUS = (0.1, 0.9)
+HALVINGS = 100
+_VALUES_AT_ONCE = 2**22
+_OUTSIDE_VOTERS = 50
+
+
+class Consensus(NamedTuple):
+    """`matrix` covers the pool, and ``votes[row, cluster]`` the rows that were labelled."""
+
+    matrix: Floats
+    pac: float
+    stability: float
+    jaccard: Floats
+    votes: Floats
+
+
+def resample_size(n: int) -> int:
+    return min(int(SHARE * n), MOST_ROWS)
+
+
+def consensus(
+    pool: Pool, partitions: Mapping[int, Labels], n_resamples: int, rng: np.random.Generator
+) -> dict[int, Consensus]:
+    """Judge each partition, of the pool or else of its whole geometry, by the same resamples."""
+    size, half = resample_size(pool.n), min(pool.n // 2, MOST_ROWS)
+    require_memory(
+        4 * n_resamples * size * (len(partitions) + 2), f"{n_resamples:,} resamples", "Take fewer."
+    )
+    subsets = pool.draw(n_resamples, size, rng)
+    halves = pool.draw(min(n_resamples, HALVINGS), 2 * half, rng).reshape(
+        2 * min(n_resamples, HALVINGS), half
+    )
+    of_subsets, of_halves = _cluster(pool, (subsets, halves), list(partitions), rng)
+    results = {}
+    for k, labels in partitions.items():
+        in_subsets, in_halves = of_subsets[k], of_halves[k]
+        reference = labels if len(labels) == pool.n else labels[pool.rows]
+        tables = overlaps(in_subsets, reference[subsets], k)
+        matches = best_matches(tables)
+        matrix, pac, votes = _count(pool, subsets, in_subsets, matches)
+        if len(labels) > pool.n:
+            inside, votes = votes, _outside_votes(pool, subsets, in_subsets, matches)
+            votes[pool.rows] = inside
+        stability = _lange_stability(pool, halves, in_halves, k, rng) if 1 < k < half else np.nan
+        results[k] = Consensus(matrix, pac, stability, _jaccard(tables), votes)
+    return results
+
+
+def _cluster(
+    pool: Pool, stacks: tuple[Labels, ...], counts: list[int], rng: np.random.Generator
+) -> list[dict[int, Labels]]:
+    """For each stack of subsets, its labels by k, found in the way that the pool's own were."""
+    runs = [finer(counts, stack.shape[1]) if pool.merging else counts for stack in stacks]
+    labels = iter(pool.cluster([(stack, k) for stack, ks in zip(stacks, runs, strict=True) for k in ks], rng))
+    found = [{k: next(labels) for k in ks} for ks in runs]
+    if not pool.merging:
+        return found
+    return [best_merged(pool, stack, optima, counts) for stack, optima in zip(stacks, found, strict=True)]
+
+
+def _count(
+    pool: Pool, subsets: Labels, found: Labels, matches: NDArray[np.intp]
+) -> tuple[Floats, float, Floats]:
+    """The consensus matrix, PAC, and each row's shares of the votes."""
+    n, k = pool.n, matches.shape[1]
+    together, counted = np.zeros((2, n, n), np.float32)
+    votes, unseen_votes = np.zeros((2, n, k))
+    for span in spans(len(subsets), max(1, _VALUES_AT_ONCE // (n * k))):
+        centroids = Centroids.of(pool.squared, subsets[span], found[span], k)
+        members, drawn = centroids.members.reshape(-1, n), centroids.members.sum(axis=1)
+        placed = centroids.assign()
+        np.put_along_axis(placed, subsets[span], found[span], axis=1)
+        if subsets.shape[1] < int(SHARE * n):
+            members = (placed[:, None] == np.arange(k)[:, None]).reshape(-1, n).astype(np.float32)
+            counted += len(placed)
+        else:
+            counted += drawn.T @ drawn
+        together += members.T @ members
+        chosen = np.take_along_axis(matches[span], placed, axis=1)
+        votes += _tally(chosen, k)
+        unseen_votes += _tally(chosen, k, 1 - drawn)
+
+    matrix = together / np.maximum(counted, 1)
+    np.fill_diagonal(matrix, 1)
+    np.fill_diagonal(counted, 0)
+    ambiguous = (matrix > np.float32(AMBIGUOUS[0])) & (matrix <= np.float32(AMBIGUOUS[1]))
+    # A row that took part pulls its own cluster toward it, so the resamples that left it out decide. All the
+    # resamples together count as one more vote, which serves a row that was never left out.
+    shares = (unseen_votes + votes / len(subsets)) / (unseen_votes.sum(axis=1, keepdims=True) + 1)
+    return matrix, int(ambiguous.sum()) / max(int((counted > 0).sum()), 1), shares
+
+
+def _jaccard(tables: NDArray[np.intp]) -> Floats:
+    """Each cluster's mean similarity to its best match, over the resamples that hold some of it (Hennig 2007)."""
+    sizes = tables.sum(axis=1)
+    unions = tables.sum(axis=2)[..., None] + sizes[:, None] - tables
+    with np.errstate(invalid="ignore"):
+        return (tables / np.maximum(unions, 1)).max(axis=1).sum(axis=0) / (sizes > 0).sum(axis=0)
+
+
+def _lange_stability(pool: Pool, halves: Labels, found: Labels, k: int, rng: np.random.Generator) -> float:
+    """One minus the instability of Lange et al. (2004): 1 if halves of the rows always agree, 0 at chance."""
+    predicted = Centroids.of(pool.squared, halves[::2], found[::2], k).assign()
+    observed = _disagreement(np.take_along_axis(predicted, halves[1::2], axis=1), found[1::2], k)
+    first, second = rng.integers(k, size=(2, HALVINGS, halves.shape[1]))
+    return 1 - observed / _disagreement(first, second, k)
+
+
+def runners_up(votes: Floats, labels: Labels) -> NDArray[np.intp]:
+    """Each row's most voted other cluster, or -1 where no other has a vote."""
+    others = np.where(np.arange(votes.shape[1]) == labels[:, None], 0, votes)
+    return np.where(others.any(axis=1), others.argmax(axis=1), -1)
+
+
+def _disagreement(first: NDArray[np.integer], second: NDArray[np.integer], k: int) -> float:
+    matches = best_matches(overlaps(first, second, k))
+    return float((np.take_along_axis(matches, first, axis=1) != second).mean())
+
+
+def _tally(chosen: NDArray[np.intp], k: int, weights: Floats | None = None) -> Floats:
+    cells = (np.arange(chosen.shape[1]) * k + chosen).ravel()
+    counts = np.bincount(cells, None if weights is None else weights.ravel(), chosen.shape[1] * k)
+    return counts.reshape(-1, k).astype(float)
+
+
+def _outside_votes(pool: Pool, subsets: Labels, found: Labels, matches: NDArray[np.intp]) -> Floats:
+    """The votes of the first few resamples on every row of the geometry, a block of rows at a time."""
+    k, voters, geometry = matches.shape[1], slice(_OUTSIDE_VOTERS), pool.geometry.conditioned
+    centroids = Centroids.of(pool.squared, subsets[voters], found[voters], k)
+    votes = np.empty((geometry.n, k))
+    for span in spans(geometry.n, 4096):
+        squared = geometry.matrix(span, rows=pool.rows, squared=True)[:, : span.stop - span.start]
+        votes[span] = _tally(np.take_along_axis(matches[voters], centroids.assign(squared), axis=1), k)
+    return votes / len(centroids.sizes)

@@ -1,0 +1,163 @@
+"""Repeat a short HGACLUS search on many subsets of one matrix of squared distances."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from joblib import Parallel, delayed
+from numpy.typing import NDArray
+
+from ..geometry import Distances, Geometry
+from ..geometry.distances import Floats
+from ..geometry.scores import Labels, require_squares
+from ..geometry.space import ANGULAR
+from ..runtime.progress import Progress
+from ..runtime.random import new_streams
+from ..runtime.threads import spans
+from ..search.clustering import Clustering
+from ..search.genetic.settings import Effort, Options
+from ..search.hgaclus import search
+from ..search.subsets import search_subsets
+
+POOL_ROWS = 2000
+"""The most rows that resamples are drawn from, and so the side of the largest matrix."""
+_LARGE = 500
+_BATCH_PAIRS = 2**21
+
+
+def short_search(k: int) -> Effort:
+    """Each search starts cold: a warm start makes noise look stable."""
+    return Effort(3, min(max(2 * k - 3, (k - 3) ** 2), 100), 0.005)
+
+
+def pool_rows(n: int, rng: np.random.Generator) -> NDArray[np.intp]:
+    """All `n` rows, or `POOL_ROWS` of them at random, ascending."""
+    return np.arange(n) if n <= POOL_ROWS else np.sort(rng.choice(n, POOL_ROWS, replace=False))
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Some `rows` of a geometry, with the squared distances that all their resamples share."""
+
+    geometry: Geometry
+    rows: NDArray[np.intp]
+    squared: Floats
+    angular: bool
+    """Whether the rows are unit vectors, as under correlation."""
+    merging: bool = False
+    """Whether a finer partition, merged down to k, may stand in for the optimum at k."""
+    short: bool = True
+    """False gives each resample the full search, to check the short one against."""
+
+    @classmethod
+    def of(cls, geometry: Geometry, rows: NDArray[np.intp]) -> "Pool":
+        require_squares(geometry)
+        squared = geometry.conditioned.take(rows).matrix(squared=True)
+        return cls(geometry, rows, np.ascontiguousarray(squared[:, : len(rows)]), geometry.metric in ANGULAR)
+
+    @property
+    def n(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def distances(self) -> Distances:
+        """The pool as a geometry of its own, in which the number of genes costs nothing."""
+        values = np.sqrt(self.squared)
+        return Distances(values, np.arange(self.n), float(values.max()), self.geometry.n_threads)
+
+    @cached_property
+    def in_metric(self) -> Distances:
+        """The metric's own distances, for silhouettes. Under correlation they are in proportion to the squares."""
+        if not self.angular:
+            return self.distances
+        return Distances(self.squared, np.arange(self.n), float(self.squared.max()))
+
+    def without(self, dropped: NDArray[np.bool_]) -> "Pool":
+        return replace(self, rows=self.rows[~dropped], squared=self.squared[np.ix_(~dropped, ~dropped)])
+
+    @cached_property
+    def n_distinct(self) -> int:
+        return len(np.unique(self.squared.argmin(axis=1)))
+
+    def optimum(self, k: int, rng: np.random.Generator) -> Clustering:
+        """The search on the whole pool, for one of several k. A large pool's is not left to polish cuts of noise."""
+        return search(self.distances, k, rng, options=Options(n_generations=20 if self.n > _LARGE else None))
+
+    def partition(self, k: int, rng: np.random.Generator) -> Labels:
+        return self.optimum(k, rng).labels
+
+    def draw(self, count: int, size: int, rng: np.random.Generator) -> Labels:
+        """`count` subsets of `size` rows, each in random order."""
+        return np.array(
+            [rng.choice(self.n, min(size, self.n), replace=False) for _ in range(count)], np.int32
+        )
+
+    def cluster(self, jobs: Sequence[tuple[Labels, int]], rng: np.random.Generator) -> list[Labels]:
+        """For each stack of subsets and its k, the labels of each subset.
+
+        All batches go through one joblib call: on threads, unless another backend is configured.
+        """
+        found = [np.empty_like(subsets) for subsets, _ in jobs]
+        places, tasks = [], []
+        for labels, (subsets, k) in zip(found, jobs, strict=True):
+            count, size = subsets.shape
+            if not 1 < k < size:
+                labels[:] = np.arange(size) % k
+                continue
+            streams, effort = new_streams(rng, count), short_search(k) if self.short else None
+            for batch in spans(count, int(np.clip(_BATCH_PAIRS // size**2, 8, 250))):
+                places.append(labels[batch])
+                tasks.append(delayed(search_subsets)(self.squared, subsets[batch], k, streams[batch], effort))
+        parallel = Parallel(self.geometry.n_threads, prefer="threads", return_as="generator", batch_size=1)
+        with Progress("Resampling", sum(map(len, places)), "resample") as progress:
+            for (labels, _), place in zip(parallel(tasks), places, strict=True):
+                place[:] = labels
+                progress.advance(len(labels))
+        return found
+
+
+@dataclass(frozen=True)
+class Centroids:
+    """The clusters of many resamples of a pool, to which other rows can be assigned by their distances alone."""
+
+    members: Floats
+    """``members[resample, cluster, row]`` is 1 or 0."""
+    sizes: Floats
+    within: Floats
+    sums: Floats
+    """Shaped like `members`: the sum of each row's squared distances to the cluster's members."""
+
+    @classmethod
+    def of(cls, squared: Floats, subsets: Labels, labels: Labels, k: int) -> "Centroids":
+        members = np.zeros((len(subsets), k, len(squared)), np.float32)
+        members[np.arange(len(subsets))[:, None], labels, subsets] = 1
+        flat, sizes = members.reshape(-1, len(squared)), members.sum(axis=2)
+        sums = (flat @ squared).reshape(members.shape)
+        return cls(members, sizes, np.einsum("ijk,ijk->ij", sums, members) / (2 * np.maximum(sizes, 1)), sums)
+
+    def assign(self, squared: Floats | None = None) -> NDArray[np.intp]:
+        """In each resample, the cluster that each row would join: of the pool, or of `squared`, pool x new rows.
+
+        The cost is the rise in the sum of squares. Unlike the distance to the centroid, it does not hold a small
+        cluster's noisy centroid against it.
+        """
+        sums = self.sums
+        if squared is not None:
+            sums = (self.members.reshape(-1, len(squared)) @ squared).reshape(*self.sizes.shape, -1)
+        costs = sums - self.within[..., None]
+        costs /= self.sizes[..., None] + 1
+        return costs.argmin(axis=1)
+
+
+def overlaps(first: NDArray[np.integer], second: NDArray[np.integer], k: int) -> NDArray[np.intp]:
+    """The k x k contingency table of each row of `first` against the same row of `second`."""
+    cells = (np.arange(len(first))[:, None] * k + first) * k + second
+    return np.bincount(cells.ravel(), minlength=len(first) * k * k).reshape(-1, k, k)
+
+
+def best_matches(tables: NDArray[np.integer]) -> NDArray[np.intp]:
+    """For each contingency table, the one-to-one map from its rows to its columns that agrees most."""
+    from scipy.optimize import linear_sum_assignment
+
+    return np.array([linear_sum_assignment(table, maximize=True)[1] for table in tables])
