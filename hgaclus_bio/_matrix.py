@@ -51,27 +51,3 @@ def with_genes(adata: AnnData, keep: NDArray[np.bool_], copy: bool) -> AnnData:
         return adata[:, keep].copy()
     adata._inplace_subset_var(keep)
     return adata
-
-
-def gene_moments(matrix: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Each column's mean and variance (ddof 1) over its finite values; NaN where it has too few."""
-    n_rows, n_genes = matrix.shape
-    with np.errstate(invalid="ignore", divide="ignore"):
-        if sparse.issparse(matrix):
-            entries = matrix.tocoo()
-            finite = np.isfinite(entries.data)
-            genes, values = entries.col[finite], entries.data[finite]
-            zeros = n_rows - np.bincount(entries.col, minlength=n_genes)
-            count = zeros + np.bincount(genes, minlength=n_genes)
-            mean = np.bincount(genes, values, n_genes) / count
-            squares = np.bincount(genes, (values - mean[genes]) ** 2, n_genes) + zeros * mean**2
-        else:
-            missing = ~np.isfinite(matrix)
-            count = n_rows - missing.sum(axis=0)
-            centred = np.array(matrix, np.float64)
-            centred[missing] = 0
-            mean = centred.sum(axis=0) / count
-            centred -= mean
-            centred[missing] = 0
-            squares = np.einsum("ij,ij->j", centred, centred)
-        return mean, np.where(count > 1, squares / (count - 1), np.nan)

@@ -45,3 +45,28 @@ def planted(sizes, seed=0, *, effect=2.0, strength=0.0, p=300, markers=25):
     adata.obs["label"] = truth.astype(str)
     adata.var_names = [f"gene{j}" for j in range(p)]
     return adata
+
+
+def expression_cohort(sizes, seed=0, *, gradient=None, factors=5, as_counts=False, n_genes=None):
+    """Log2 expression with gene levels, noise and Gaussian factors; the truth is in ``obs["label"]``.
+
+    Each of several groups moves 100 to 150 genes of its own by 2. A gradient, "flat" or "strong", moves 500 genes along
+    a uniform or a normal position. Counts are Poisson at ten million reads.
+    """
+    rng, truth = np.random.default_rng(seed), np.repeat(np.arange(len(sizes)), sizes)
+    n, p = len(truth), n_genes or rng.integers(3000, 6001)
+    logs = rng.normal(7, 2.5, p) + rng.normal(0, 0.5, (n, p))
+    logs += rng.normal(size=(n, factors)) @ (
+        rng.normal(0, 0.35, (factors, p)) * (rng.random((factors, p)) < 0.2)
+    )
+    if len(sizes) > 1:
+        markers = np.split(rng.permutation(p), np.cumsum(rng.integers(100, 151, len(sizes))))
+        for group, genes in enumerate(markers[:-1]):
+            logs[np.ix_(truth == group, genes)] += 2
+    if gradient:
+        position = rng.uniform(-2, 2, n) if gradient == "flat" else rng.normal(0, 1.4, n)
+        logs[:, rng.permutation(p)[:500]] += np.outer(position, rng.normal(size=500))
+    adata = AnnData(rng.poisson(1e7 * 2**logs / (2**logs).sum(axis=1, keepdims=True)) if as_counts else logs)
+    adata.obs["label"] = truth.astype(str)
+    adata.var_names = [f"gene{j}" for j in range(p)]
+    return adata

@@ -1,7 +1,8 @@
 """The scanpy contract that every clustering tool shares: AnnData to geometry, and result to slots."""
 
+from .formats import FORMAT_VERSION
 from .labels import labelled
-from .results import FORMAT_VERSION, model_of, result_key, store, stored
+from .results import result_key, store, stored
 from .seeds import Seed, generator
 from .selection import MaskVar, RestrictTo, Selection, reselect, select
 
@@ -13,7 +14,6 @@ __all__ = [
     "Selection",
     "generator",
     "labelled",
-    "model_of",
     "reselect",
     "result_key",
     "select",

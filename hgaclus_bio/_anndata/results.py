@@ -1,25 +1,35 @@
 """Write a clustering into an AnnData object, and read it back."""
 
 import functools
+import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from natsort import natsorted
 
 from ..core.search.clustering import Clustering
-from .selection import MissingKeyError, RestrictTo, Selection, text_categories
-
-FORMAT_VERSION = 1
-"""Of ``uns[key]``. Raise it, and migrate in `stored`, when the layout changes."""
+from ..core.subtypes.assignment import Spread
+from .formats import FORMAT_VERSION, migrated, spread_fields
+from .layout import cluster_names, nested
+from .selection import MissingKeyError, RestrictTo, Selection, restriction_of, text_categories
+from .slots import is_result, make_room
 
 
 def result_key(key_added: str, default: str, restrict_to: RestrictTo = None) -> str:
-    """The key to write under; as in `scanpy.tl.leiden`, the default gains "_R" under `restrict_to`."""
+    """The key to write under. As in `scanpy.tl.leiden`, the default gains "_R" under `restrict_to`, once a level."""
     if not isinstance(key_added, str) or not key_added or "/" in key_added:
         raise ValueError(f"key_added must be a name without '/', which h5ad cannot store, not {key_added!r}.")
-    return f"{default}_R" if restrict_to is not None and key_added == default else key_added
+    if restrict_to is None:
+        return key_added
+    parent = restriction_of(restrict_to)[0]
+    if key_added == default:
+        return f"{parent}_R" if re.fullmatch(f"{default}(_R)+", str(parent)) else f"{default}_R"
+    if key_added == parent:
+        raise ValueError(
+            f"key_added={key_added!r} would overwrite the column that restrict_to names. Choose another."
+        )
+    return key_added
 
 
 def store(
@@ -50,31 +60,26 @@ def store(
         **{name: value for name, value in clustering.details.items() if name != "settings"},
     }
     if clustering.centres is not None:
-        result["model"] = model_of(selection, clustering)
+        result["model"] = _model_of(selection, clustering)
 
-    if copy:
-        adata = adata.to_memory(copy=True) if adata.isbacked else adata.copy()
+    adata = make_room(adata, key, copy=copy, keep=(("obsm", selection.params.get("use_rep")),))
     adata.obs[key] = labels
     adata.obs[f"{key}_medoid"] = is_medoid
     adata.uns[key] = result
-    adata.uns.pop(f"{key}_colors", None)
     return adata if copy else None
 
 
 def stored(adata: AnnData, key: str) -> dict[str, Any]:
-    """``uns[key]`` in the current format."""
-    result = adata.uns.get(key)
-    if not isinstance(result, dict) or "format_version" not in result:
-        present = [
-            name for name, value in adata.uns.items() if isinstance(value, dict) and "format_version" in value
-        ]
+    """``uns[key]`` in the current format. The object itself is left as it was saved."""
+    if not is_result(result := adata.uns.get(key)):
+        present = [name for name, value in adata.uns.items() if is_result(value)]
         raise MissingKeyError(f"adata.uns has no result under key={key!r}; it has {present or 'none'}.")
     if result["format_version"] > FORMAT_VERSION:
         raise ValueError(
             f"uns[{key!r}] has format {result['format_version']}, and this version of hgaclus_bio reads up to "
             f"{FORMAT_VERSION}. Upgrade hgaclus_bio."
         )
-    return result
+    return migrated(result)
 
 
 @functools.lru_cache(maxsize=64)
@@ -87,27 +92,15 @@ def _labels(adata: AnnData, selection: Selection, clustering: Clustering) -> pd.
     labels = pd.Categorical.from_codes(clustering.labels, dtype=_numbered(k), validate=False)
     if (restriction := selection.params["restrict_to"]) is None:
         return labels
-    prefix = "-".join(restriction["categories"])
-    merged = np.array(text_categories(adata.obs[restriction["key"]]), dtype=object)
-    merged[selection.rows] = np.asarray(labels.rename_categories(lambda name: f"{prefix},{name}"))
-    return pd.Categorical(merged, natsorted(pd.Series(merged).dropna().unique()))
+    assert selection.rows is not None
+    parents = text_categories(adata.obs[restriction["key"]])
+    return nested(parents, selection.rows, labels.rename_categories(cluster_names(k, restriction)))
 
 
-def model_of(selection: Selection, clustering: Clustering) -> dict[str, Any]:
+def _model_of(selection: Selection, clustering: Clustering) -> dict[str, Any]:
     """The ``model`` entry of a result; see `store`."""
     assert clustering.centres is not None and clustering.distances is not None
-    labels, k = clustering.labels, len(clustering.centres)
     distances = np.asarray(clustering.distances, np.float64)
     distances = distances if selection.points.space.manhattan else np.sqrt(distances)
-    counts = np.bincount(labels, minlength=k)
-    sizes = np.maximum(counts, 1)
-    mean, largest = np.bincount(labels, distances, k) / sizes, np.zeros(k)
-    np.maximum.at(largest, labels, distances)
-    return {
-        "genes": selection.genes,
-        "centers": clustering.centres,
-        "sizes": counts,
-        "distance_mean": mean,
-        "distance_sd": np.sqrt(np.maximum(np.bincount(labels, distances**2, k) / sizes - mean**2, 0)),
-        "distance_max": largest,
-    }
+    spread = Spread.of(clustering.labels, distances, len(clustering.centres))
+    return {"genes": selection.genes, "centers": clustering.centres, **spread_fields(spread)}

@@ -15,6 +15,8 @@ from numpy.typing import ArrayLike, NDArray
 from ..core.geometry import Distances, Geometry, Points
 from ..core.runtime.naming import some
 from ..core.runtime.threads import thread_count
+from .layout import name_prefix
+from .slots import is_result
 
 log = logging.getLogger("hgaclus_bio")
 
@@ -109,7 +111,11 @@ def reselect(adata: AnnData, key: str, **overrides: Any) -> tuple[Selection, pd.
         keeps_metric = "obsp" not in overrides and options.get("obsp") is None
         options = {"metric": options["metric"]} if options and keeps_metric else {}
     if restriction := params.get("restrict_to"):
-        options["restrict_to"] = restriction["key"], list(restriction["categories"])
+        # The result's own labels say which rows it covers, even if the parent column has changed since.
+        options["restrict_to"] = (
+            key,
+            [name for name in labels.categories if name.startswith(name_prefix(restriction))],
+        )
     selection = select(adata, **options | overrides)
     return selection, (
         labels if selection.rows is None else labels[selection.rows]
@@ -177,15 +183,23 @@ def _restriction(
 ) -> tuple[NDArray[np.intp] | None, dict[str, Any] | None]:
     if restrict_to is None:
         return None, None
-    if isinstance(restrict_to, str) or len(restrict_to) != 2:
-        raise ValueError(f"restrict_to must be (column of obs, [categories]), not {restrict_to!r}.")
-    key, wanted = restrict_to
-    categories = [wanted] if isinstance(wanted, str) else [str(category) for category in wanted]
+    key, categories = restriction_of(restrict_to)
     groups = text_categories(_lookup(adata.obs, "obs", "restrict_to", key))
     if not categories or not set(categories) <= set(groups.categories):
         present = some(groups.categories, 12)
         raise ValueError(f"restrict_to asks for {categories} in obs[{key!r}], which has {present}.")
-    return np.flatnonzero(groups.isin(categories)), {"key": key, "categories": categories}
+    restriction: dict[str, Any] = {"key": key, "categories": categories}
+    if is_result(parent := adata.uns.get(key)) and "score" in parent:
+        # By this, tl.predict can tell whether the parent's result has been replaced since.
+        restriction["parent_score"] = parent["score"]
+    return np.flatnonzero(groups.isin(categories)), restriction
+
+
+def restriction_of(restrict_to: tuple[str, Sequence[Any]]) -> tuple[str, list[str]]:
+    if isinstance(restrict_to, str) or len(restrict_to) != 2:
+        raise ValueError(f"restrict_to must be (column of obs, [categories]), not {restrict_to!r}.")
+    key, wanted = restrict_to
+    return key, [wanted] if isinstance(wanted, str) else [str(category) for category in wanted]
 
 
 def text_categories(column: Any) -> pd.Categorical:

@@ -8,13 +8,18 @@ from ._options import Source, data_options, seed_option
 from ._study import study_options, write_study
 
 _COUNT = click.IntRange(min=1)
-_SUBTYPE_OPTIONS = ("max_clusters", "scale", "n_genes", "layer")
+_SUBTYPE_OPTIONS = ("evidence", "max_clusters", "scale", "n_genes", "layer", "use_rep")
 
 
 @click.command()
 @data_options()
 @click.option("-k", "--n-clusters", type=_COUNT, help="The number of subtypes. By default the data decide.")
-@click.option("--max-clusters", type=_COUNT, help="The largest k to try; 10 by default.")
+@click.option(
+    "--evidence",
+    type=click.Choice(["graded", "distinct"]),
+    help="The least that the groups may rest on; distinct gives only separate populations. [default: graded]",
+)
+@click.option("--max-clusters", type=_COUNT, help="The most groups to recommend; no limit by default.")
 @click.option(
     "--scale",
     type=click.Choice(["counts", "linear", "log"]),
@@ -22,6 +27,9 @@ _SUBTYPE_OPTIONS = ("max_clusters", "scale", "n_genes", "layer")
 )
 @click.option("--n-genes", type=_COUNT, help="Use this many of the most variable genes.")
 @click.option("--layer", metavar="NAME", help="A layer or assay to use instead of X.")
+@click.option(
+    "--use-rep", metavar="NAME", help="An embedding in obsm to cluster, such as X_pca for single cells."
+)
 @click.option("--time", metavar="COLUMN", help="Follow-up times, for survival.")
 @click.option(
     "--event", metavar="COLUMN", help="Whether follow-up ended in the event: 0 and 1, alive and dead, ..."

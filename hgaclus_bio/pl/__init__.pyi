@@ -13,3 +13,4 @@ from ._outcomes import enrichment as enrichment
 from ._outcomes import survival as survival
 from ._profiles import profiles as profiles
 from ._profiles import som_map as som_map
+from ._tree import tree as tree

@@ -8,6 +8,7 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 
 from .._anndata import labelled, reselect, stored
+from .._anndata.slots import is_result
 from ..core.geometry import Points, scores
 from ._style import (
     FAINT,
@@ -35,8 +36,9 @@ def pca(
 ) -> Axes | None:
     """Draw the samples on two principal components, coloured by ``obs[key]``, with the medoids outlined.
 
-    It uses scanpy's PCA if ``obsm`` has one. Otherwise it computes two components of the matrix that was
-    clustered, and stores nothing. Past 20,000 samples it draws a random part, with every medoid.
+    A result of `tl.subtypes` is drawn on its own components, and any other on scanpy's PCA if ``obsm`` has one.
+    Otherwise two components of the matrix that was clustered are computed, and not stored.
+    Past 20,000 samples it draws a random part, with every medoid.
 
     Parameters
     ----------
@@ -93,6 +95,11 @@ def _components(adata: AnnData, key: str, is_medoid: Any) -> tuple[Any, Any, Any
         )
 
     rows = np.arange(adata.n_obs)
+    if is_result(result := adata.uns.get(key)) and len(result.get("variance_ratio", ())) > 1:
+        xy = np.asarray(adata.obsm[f"X_{key}"])[:, :2]
+        rows = rows[np.isfinite(xy[:, 0])]
+        rows = rows[some(rows, _MOST_POINTS)]
+        return rows, xy[rows], result["variance_ratio"]
     for name in ("X_pca", "pca"):
         if name in adata.obsm and adata.obsm[name].shape[1] > 1:
             rows = some(rows, _MOST_POINTS)

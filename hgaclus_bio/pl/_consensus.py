@@ -9,7 +9,7 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from ..tl._slots import named
+from .._anndata.layout import named
 from ._criteria import result_over_k
 from ._strips import annotation_strips, cluster_strip, draw_strips
 from ._style import INK, categories, finish, key_colors, legend, literal, panels, swatch
@@ -123,6 +123,17 @@ def confidence(
     )
     order = np.lexsort((-values, groups.codes))
     order = order[np.isfinite(values[order])]
+    if not len(order):
+        (ax,) = panels(ax, size=(7, 3))
+        ax.text(
+            0.5,
+            0.5,
+            "There is one group, so samples have no confidence.",
+            ha="center",
+            transform=ax.transAxes,
+        )
+        ax.set_axis_off()
+        return finish(ax, show)
     order = order[np.linspace(0, len(order) - 1, min(len(order), _MOST_POINTS)).astype(int)]
     values, codes, places = values[order], groups.codes[order], np.arange(len(order))
     outlier = np.asarray(adata.obs.get(f"{key}_outlier", np.zeros(adata.n_obs, bool)))[order]

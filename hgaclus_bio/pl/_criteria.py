@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 
 from .._anndata import stored
-from ..core.subtypes.splits import FLAT
+from ..core.subtypes.separation import LEAST_SEPARATION
 from ._style import FAINT, INK, PALETTE, finish, palette, panels
 
 _TITLES = {
@@ -34,7 +34,8 @@ def result_over_k(adata: AnnData, key: str | None, usual: Sequence[str]) -> tupl
 def criteria(
     adata: AnnData, key: str | None = None, *, ax: Sequence[Axes] | None = None, show: bool | None = None
 ) -> list[Axes] | None:
-    """Plot each criterion against k, with the chosen k shaded. In the first panel, a supported k is filled.
+    """Plot each criterion against k, with the chosen k shaded. In the first panel, a k whose splits are all
+    distinct is filled.
 
     Parameters
     ----------
@@ -61,12 +62,18 @@ def criteria(
         filled = table["supported"] if name == "separation" else np.ones(len(ks), bool)
         panel.scatter(ks, values, 24, np.where(filled, PALETTE[0], "white"), edgecolors=PALETTE[0], zorder=3)
         if name == "separation":
-            panel.axhline(FLAT, color=FAINT, linestyle="--", linewidth=1)
+            panel.axhline(LEAST_SEPARATION, color=FAINT, linestyle="--", linewidth=1)
             place: dict[str, Any] = {"xycoords": ("axes fraction", "data"), "textcoords": "offset points"}
             panel.annotate(
-                "flat continuum", (1, FLAT), (0, 2), ha="right", color=INK, fontsize="x-small", **place
+                "least for a gap",
+                (1, LEAST_SEPARATION),
+                (0, 2),
+                ha="right",
+                color=INK,
+                fontsize="x-small",
+                **place,
             )
-            top = np.max(values, initial=FLAT, where=np.isfinite(values))
+            top = np.max(values, initial=LEAST_SEPARATION, where=np.isfinite(values))
             panel.set_ylim(-0.05 * top, 1.15 * top)
         if "n_clusters" in result:
             panel.axvspan(

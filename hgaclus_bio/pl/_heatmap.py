@@ -10,9 +10,9 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from scipy import sparse
 
-from .._matrix import gene_moments, stored
+from ..core.prepare.genes import gene_moments
 from ..tl._markers import rank_markers
-from ..tl._reference import preparation_of, prepared
+from ..tl._prepared import log_expression
 from ._strips import annotation_strips, cluster_strip, draw_strips
 from ._style import (
     DIVERGING,
@@ -42,8 +42,8 @@ def heatmap(
     """Draw standardised expression, genes down and samples across, under strips for clusters and annotations.
 
     Within a cluster, samples are ordered along the first principal component of the genes drawn. Past 2,000
-    samples, evenly spaced ones are drawn. Missing values are grey. Counts or intensities that `tl.subtypes`
-    prepared are drawn as `tl.prepared` gives them.
+    samples, evenly spaced ones are drawn. Missing values are grey. Counts and linear intensities are normalised
+    and logged first, as in `tl.markers`.
 
     Parameters
     ----------
@@ -74,19 +74,17 @@ def heatmap(
     rows = np.argsort(codes, kind="stable")[(codes < 0).sum() :]
     rows = np.sort(rows[np.linspace(0, len(rows) - 1, min(len(rows), _MOST_SAMPLES)).astype(int)])
     strips = [cluster_strip(adata, key), *annotation_strips(adata, annotations, key)]
-    if is_prepared := layer is None and _was_logged(adata, key):
-        genes = genes if genes is None else list(adata.var_names[_positions(adata, genes)].unique())
-        adata = prepared(adata[rows], key, all_genes=True)
-    matrix = stored(adata, layer)
+    adata = adata if len(rows) == adata.n_obs else adata[rows]
+    codes, matrix = codes[rows], log_expression(adata, key, layer)
     columns = _marker_positions(adata, key, n_genes, layer) if genes is None else _positions(adata, genes)
     if unsorted := not len(columns):
         columns = np.argsort(-gene_moments(matrix)[1], kind="stable")[:n_genes]
-    values = matrix[np.ix_(np.arange(len(rows)) if is_prepared else rows, columns)]
+    values = matrix[:, columns]
     values = values.toarray() if sparse.issparse(values) else np.asarray(values)
     mean, variance = gene_moments(values)
     values = (values - mean) / np.sqrt(np.where(variance > 0, variance, 1))
     scores, _, loadings = np.linalg.svd(np.nan_to_num(values, posinf=0, neginf=0), full_matrices=False)
-    across = np.lexsort((scores[:, 0], codes[rows]))
+    across = np.lexsort((scores[:, 0], codes))
     down = np.argsort(loadings[0]) if unsorted else np.arange(len(columns))
     rows, columns, values = rows[across], columns[down], values[across][:, down]
 
@@ -96,7 +94,7 @@ def heatmap(
     extent = (0, len(rows), len(columns), 0)
     image = ax.imshow(values.T, cmap=colormap, vmin=-_LIMIT, vmax=_LIMIT, extent=extent, **drawing)
     ticks = draw_strips(ax, strips, rows, len(rows), unit * _STRIP)
-    for border in np.flatnonzero(np.diff(codes[rows])) + 1:
+    for border in np.flatnonzero(np.diff(codes[across])) + 1:
         ax.axvline(int(border), color="white", linewidth=2)
     labels = gene_names(adata, gene_symbols)[columns] if len(columns) <= _MOST_NAMED else []
     names = [*(strip.name for strip in strips), *labels]
@@ -114,15 +112,6 @@ def gene_names(adata: AnnData, gene_symbols: str | None) -> np.ndarray:
         names
         if gene_symbols is None
         else np.where(adata.var[gene_symbols].isna(), names, adata.var[gene_symbols])
-    )
-
-
-def _was_logged(adata: AnnData, key: str) -> bool:
-    """Whether `tl.subtypes` took logarithms of these genes, and so left ``X`` on a scale that draws badly."""
-    result = adata.uns.get(key)
-    preparation = preparation_of(result) if isinstance(result, dict) else None
-    return bool(
-        preparation and preparation.scale != "log" and np.array_equal(preparation.genes, adata.var_names)
     )
 
 

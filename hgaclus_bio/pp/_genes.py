@@ -7,7 +7,8 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from .._matrix import gene_moments, stored, with_genes
+from .._matrix import stored, with_genes
+from ..core.prepare.genes import gene_moments
 from ..core.runtime.counts import check_count
 from ..core.runtime.naming import some
 

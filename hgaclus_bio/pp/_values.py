@@ -5,16 +5,13 @@ from typing import Literal
 
 import numpy as np
 from anndata import AnnData
-from numpy.typing import NDArray
 from scipy import sparse
 
-from .._matrix import dense_copy, gene_moments, stored, with_genes, with_values
+from .._matrix import dense_copy, stored, with_genes, with_values
+from ..core.prepare.genes import gene_moments
+from ..core.prepare.imputation import fill_missing
 from ..core.runtime.counts import check_count
 from ..core.runtime.naming import some
-
-_TILE_VALUES = 2**20
-_FEW_GAPS = 0.05
-"""Below this share of missing values, sparse products beat dense ones."""
 
 
 def clip(
@@ -153,45 +150,8 @@ def impute(
     if (empty := missing.all(axis=0)).any():
         warnings.warn(f"Dropping columns that have no value: {some(adata.var_names[empty])}.", stacklevel=2)
 
-    mean, _ = gene_moments(values)
-    estimates = np.broadcast_to(mean, values.shape)
-    if method == "knn":
-        estimates = mean + _neighbour_means(np.where(missing, 0, values - mean), ~missing, int(n_neighbors))
-    values[missing] = estimates[missing]
+    fill_missing(values, method, int(n_neighbors))
     adata = with_values(adata, values, layer, copy)
     if empty.any():
         with_genes(adata, ~empty, copy=False)
     return adata if copy else None
-
-
-def _neighbour_means(centred: NDArray[np.float64], known: NDArray[np.bool_], k: int) -> NDArray[np.float64]:
-    """For each unknown value, which is 0 in `centred`, its mean over the `k` nearest rows that have it.
-
-    This is scikit-learn's ``KNNImputer``, which loops over the columns and takes seconds on an array's genes.
-    """
-    n, means = len(centred), np.zeros_like(centred)
-    # Sums over the genes that two rows share are sums over all genes, less those over the gaps.
-    gaps = sparse.csr_array(~known, dtype=float) if known.mean() > 1 - _FEW_GAPS else (~known).astype(float)
-    squares = np.square(centred.T, order="C")
-    norms, n_known = squares.sum(axis=0), known.sum(axis=1)
-    incomplete = np.flatnonzero(~known.all(axis=1))
-    for rows in np.array_split(incomplete, -(-len(incomplete) * n // _TILE_VALUES)):
-        sums = norms[rows, None] - (gaps @ squares[:, rows]).T + (norms - gaps[rows] @ squares)
-        sums -= 2 * (centred[rows] @ centred.T)
-        shared = n_known[rows, None] - (gaps @ known[rows].T.astype(float)).T
-        for row, distances in zip(
-            rows, np.where(shared > 0, sums / np.maximum(shared, 1), np.inf), strict=True
-        ):
-            columns = np.flatnonzero(~known[row])
-            # The first few neighbours nearly always have enough values.
-            for reach in (min(3 * k, n), n):
-                near = np.argpartition(distances, reach - 1)[:reach]
-                near = near[np.argsort(distances[near])]
-                donors = known[near[:, None], columns] & np.isfinite(distances[near, None])
-                donors &= donors.cumsum(axis=0) <= k
-                if (counts := donors.sum(axis=0)).min() == k:
-                    break
-            means[row, columns] = (centred[near[:, None], columns] * donors).sum(axis=0) / np.maximum(
-                counts, 1
-            )
-    return means

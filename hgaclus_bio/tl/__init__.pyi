@@ -10,7 +10,7 @@ from ._kmeans import kmeans as kmeans
 from ._markers import markers as markers
 from ._pam import pam as pam
 from ._predict import predict as predict
-from ._reference import prepared as prepared
+from ._prepared import prepared as prepared
 from ._som import som as som
 from ._subtypes import subtypes as subtypes
 from ._survival import survival as survival

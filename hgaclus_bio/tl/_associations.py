@@ -1,7 +1,7 @@
 """Test a clustering against each sample annotation."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,8 @@ import pandas as pd
 from anndata import AnnData
 from scipy import stats
 
+from .._anndata.slots import SUBTYPE_COLUMNS, written_columns
 from ._columns import as_groups, clusters, column, names
-from ._slots import earlier_counts
 
 _MOST_CODES = 10
 _MOST_LEVELS = 1000
@@ -93,14 +93,7 @@ def associations(
 
 def annotations(adata: AnnData, key: str) -> list[str]:
     """The columns of ``obs``, but for clusterings and what was written beside them."""
-    tools = [name for name, slot in adata.uns.items() if isinstance(slot, Mapping) and "params" in slot]
-    tools += [f"{name}_{k}" for name in tools for k in earlier_counts(adata, name)]
-    tools += [name.removesuffix("_prediction") for name in adata.uns if name.endswith("_prediction")]
-    written = {
-        name + suffix
-        for name in (key, *tools)
-        for suffix in ("", "_confidence", "_medoid", "_runner_up", "_outlier")
-    }
+    written = written_columns(adata) | {key + suffix for suffix in SUBTYPE_COLUMNS}
     return [name for name in adata.obs.columns if name not in written]
 
 

@@ -5,13 +5,13 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._anndata import FORMAT_VERSION, MaskVar, RestrictTo, Seed, generator, result_key, select
+from .._anndata import FORMAT_VERSION, MaskVar, RestrictTo, Seed, generator, layout, result_key, select
+from .._anndata.slots import make_room
 from ..core.runtime.blas import one_blas_thread
 from ..core.runtime.counts import check_count
 from ..core.search.hgaclus import search
 from ..core.subtypes import consensus as core
 from ..core.subtypes.resampling import POOL_ROWS, Pool, pool_rows
-from . import _slots as slots
 
 
 @one_blas_thread()
@@ -62,7 +62,7 @@ def consensus(
     ``obs["consensus_<k>"]``
         The HGACLUS clusters of all the samples.
     ``obs["consensus_<k>_confidence"]``
-        Of the resamples that left the sample out, the share whose clusters would place it as here.
+        Of the resamples that left the sample out, the share whose clusters would place it as here; missing at k = 1.
     ``obs["consensus_<k>_runner_up"]``
         Where the others would most often place it; missing if none would.
     ``obsm["consensus_labels"]``
@@ -95,36 +95,33 @@ def consensus(
         n_jobs=n_jobs,
     )
     geometry, n = selection.geometry, adata.n_obs
-    counts = slots.cluster_counts(n_clusters, geometry.n)
-    pool = Pool.of(geometry, pool_rows(geometry.n, random))
+    counts = core.cluster_counts(n_clusters, geometry.n)
+    drawn = pool_rows(geometry.n, random)
+    pool = Pool.of(geometry, drawn)
     whole = pool.n == geometry.n
     partitions = {
         k: pool.partition(k, random) if whole else search(geometry, k, random).labels for k in counts
     }
-    resampled = core.consensus(pool, partitions, n_resamples, random)
+    resampled = core.consensus(pool, partitions, n_resamples, random, None if whole else (geometry, drawn))
 
-    adata = slots.target(adata, copy)
-    for earlier in slots.earlier_counts(adata, key):
-        adata.obsp.pop(f"{key}_{earlier}", None)
-        columns = [f"{key}_{earlier}{suffix}" for suffix in ("", "_confidence", "_runner_up")]
-        adata.obs = adata.obs.drop(columns=columns, errors="ignore")
+    adata = make_room(adata, key, copy=copy)
     rows = np.arange(n) if selection.rows is None else selection.rows
     for k, labels in partitions.items():
-        names, votes = slots.cluster_names(k, selection.params["restrict_to"]), resampled[k].votes
-        adata.obs[f"{key}_{k}"] = slots.named(slots.spread_out(labels, rows, n, -1), names)
-        adata.obs[f"{key}_{k}_confidence"] = slots.spread_out(
-            votes[np.arange(len(rows)), labels], rows, n, np.nan
+        names, votes = layout.cluster_names(k, selection.params["restrict_to"]), resampled[k].votes
+        adata.obs[f"{key}_{k}"] = layout.named(layout.spread_out(labels, rows, n, -1), names)
+        adata.obs[f"{key}_{k}_confidence"] = layout.spread_out(
+            np.where(k > 1, votes[np.arange(len(rows)), labels], np.nan), rows, n, np.nan
         )
-        runners_up = slots.spread_out(core.runners_up(votes, labels), rows, n, -1)
-        adata.obs[f"{key}_{k}_runner_up"] = slots.named(runners_up, names)
+        runners_up = layout.spread_out(core.runners_up(votes, labels), rows, n, -1)
+        adata.obs[f"{key}_{k}_runner_up"] = layout.named(runners_up, names)
         if n <= POOL_ROWS:
-            adata.obsp[f"{key}_{k}"] = slots.square_out(resampled[k].matrix, rows, n)
-    adata.obsm[f"{key}_labels"] = slots.label_table(adata, partitions, rows)
+            adata.obsp[f"{key}_{k}"] = layout.square_out(resampled[k].matrix, rows, n)
+    adata.obsm[f"{key}_labels"] = layout.label_table(adata, partitions, rows)
     adata.uns[key] = {
         "format_version": FORMAT_VERSION,
         "params": {"n_clusters": np.array(counts), "n_resamples": n_resamples, "rng": seed}
         | selection.params,
         "table": pd.DataFrame({"k": k, "pac": r.pac, "stability": r.stability} for k, r in resampled.items()),
-        "clusters": slots.cluster_table(partitions, resampled),
+        "clusters": layout.cluster_table(partitions, resampled),
     }
     return adata if copy else None

@@ -7,9 +7,10 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from .._matrix import dense_copy, stored
+from .._matrix import dense_copy
 from ..core.runtime.counts import check_count
 from ._columns import clusters
+from ._prepared import log_expression
 
 N_MARKERS = 200
 _COLUMNS = {
@@ -34,13 +35,14 @@ def markers(
     Parameters
     ----------
     adata
-        Samples in rows, normalised, with all the measured genes.
+        Samples in rows, with all the measured genes. Counts and linear intensities are first normalised and logged,
+        as `tl.subtypes` does.
     key
         The column of ``obs`` that holds the clusters.
     n_genes
         How many genes to keep for each cluster, at most.
     layer
-        A layer to use instead of ``X``.
+        A layer to use. The default is the one that `tl.subtypes` read, or else ``X``.
 
     Returns
     -------
@@ -60,7 +62,7 @@ def rank_markers(
 
     check_count("n_genes", n_genes)
     groups = clusters(adata, key)
-    values = stored(adata, layer)
+    values = log_expression(adata, key, layer)
     values = _complete(values[groups.notna().to_numpy()] if groups.hasnans else values)
     groups = groups.dropna()
     codes, sizes = groups.cat.codes.to_numpy(), groups.value_counts(sort=False).to_numpy()

@@ -5,13 +5,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from numpy.typing import NDArray
 
-from .._anndata import result_key, select, stored
+from .._anndata import layout, result_key, select, stored
+from .._anndata.formats import genes_of, model_of
+from .._anndata.genes import match_genes, take_columns
+from .._anndata.selection import text_categories
+from .._anndata.slots import RATINGS, is_result, make_room, owned
 from ..core.geometry.source import Source
-from ..core.prepare.expression import recognise_scale
-from ._preparation import PROBE_ROWS, Preparation, blocks
-from ._reference import Placement, Reference, aligned, match_genes, preparation_of
-from ._slots import cluster_names, named, target
+from ..core.prepare.preparation import probe_of
+from ..core.subtypes.assignment import Placement
+from ..core.subtypes.model import SubtypeModel
 
 
 def predict(
@@ -29,6 +33,9 @@ def predict(
     Each sample is placed by itself, so its result does not depend on the others. Genes match by name, in any
     order. Missing genes are named in a warning and left out of the comparison, as are missing values; a sample
     needs at least half of the genes. Batch effects between the two cohorts are not corrected.
+
+    For a result that was restricted to some clusters of another, that other is predicted first, and only the samples
+    in those clusters are divided further. If it was restricted by an annotation, `adata`'s own column is used.
 
     Parameters
     ----------
@@ -50,13 +57,13 @@ def predict(
 
     Returns
     -------
-    The copy if ``copy=True``, else None. These slots are written:
+    The copy if ``copy=True``, else None. These slots are written, and an earlier result's under that key are removed:
 
     ``obs[key_added]``
         The nearest cluster, with the reference's categories.
     ``obs[key_added + "_confidence"]``
         From 0 to 1: that cluster's probability against the others, times its agreement under resampling in a
-        `tl.subtypes` reference. It is 0 for an outlier.
+        `tl.subtypes` reference. It is 0 for an outlier, and missing if there is only one cluster.
     ``obs[key_added + "_runner_up"]``
         The second nearest cluster.
     ``obs[key_added + "_outlier"]``
@@ -75,48 +82,108 @@ def predict(
     """
     written = result_key(key if key_added is None else key_added, key)
     reference = _opened(reference)
+    ratings, missing = _ratings(adata, reference, key, layer, use_rep)
+    if (n_unlike := ratings["_outlier"].sum()) > max(2, adata.n_obs / 2):
+        message = f"{n_unlike:,} of {adata.n_obs:,} samples are unlike every cluster."
+        warnings.warn(f"{message} Are they on the reference's scale and platform?", stacklevel=2)
+
+    result, colors = stored(reference, key), reference.uns.get(f"{key}_colors")
+    # Predicting a cohort from itself must not cost it the model.
+    keep = tuple(owned(adata, key)) if adata is reference and written == key else ()
+    adata = make_room(adata, written, copy=copy, keep=keep)
+    for suffix in RATINGS:
+        adata.obs[written + suffix] = ratings[suffix].array
+    adata.uns[f"{written}_prediction"] = {
+        "n_clusters": len(result["model"]["centers"]),
+        "missing_genes": missing,
+    }
+    if colors is not None and not result["params"].get("restrict_to"):
+        adata.uns[f"{written}_colors"] = list(colors)
+    return adata if copy else None
+
+
+def _ratings(
+    adata: AnnData, reference: AnnData, key: str, layer: str | None, use_rep: str | None
+) -> tuple[pd.DataFrame, NDArray[Any]]:
+    """A column for each of `RATINGS`, and the model's genes that `adata` lacks."""
     result = stored(reference, key)
     if "model" not in result:
         raise ValueError(
             f"uns[{key!r}] has no cluster centres to compare with. A result on a distance matrix has none, and "
             "neither have those of tl.consensus and tl.choose_k."
         )
-    model, params, preparation = result["model"], result["params"], preparation_of(result)
-    names = cluster_names(len(model["centers"]), params.get("restrict_to"))
-    metric = params["metric"] if preparation is None else preparation.geometry
-    known = Reference.of(model, metric, preparation)
+    placed, missing = _place(adata, result, layer, use_rep)
+    restriction = result["params"].get("restrict_to")
+    names = layout.cluster_names(len(result["model"]["centers"]), restriction)
+    columns = (
+        layout.named(placed.labels, names),
+        placed.confidence,
+        layout.named(placed.runner_up, names),
+        placed.outlier,
+    )
+    ratings = pd.DataFrame(dict(zip(RATINGS, columns, strict=True)))
+    if restriction and (parent := _parent_ratings(adata, reference, key, layer, use_rep)) is not None:
+        ratings = _within(parent, list(restriction["categories"]), ratings)
+    return ratings, missing
 
-    missing = np.empty(0, object)
-    if model.get("genes") is None:
-        source, positions = _in_representation(adata, use_rep, layer, params, known)
+
+def _parent_ratings(
+    adata: AnnData, reference: AnnData, key: str, layer: str | None, use_rep: str | None
+) -> pd.DataFrame | None:
+    """The new samples in the column that the result under `key` was restricted by, if that can be known."""
+    restriction = stored(reference, key)["params"]["restrict_to"]
+    column, parent = restriction["key"], reference.uns.get(restriction["key"])
+    if column != key and is_result(parent) and "model" in parent:
+        if not np.isclose(restriction.get("parent_score", parent["score"]), parent["score"], equal_nan=True):
+            raise ValueError(
+                f"uns[{key!r}] divides an earlier result under {column!r}, which was replaced. Run it again."
+            )
+        on_genes = genes_of(stored(reference, column)) is not None
+        return _ratings(adata, reference, column, layer if on_genes else None, None if on_genes else use_rep)[
+            0
+        ]
+    if column in adata.obs:
+        known = text_categories(adata.obs[column]), 1.0, pd.Categorical([None] * adata.n_obs), False
+        return pd.DataFrame(dict(zip(RATINGS, known, strict=True)))
+    warnings.warn(
+        f"The reference covers only samples whose {column!r} is in {list(restriction['categories'])}. adata has no "
+        "such column, so all its samples are taken to be among those.",
+        stacklevel=4,
+    )
+    return None
+
+
+def _within(parent: pd.DataFrame, categories: list[str], ratings: pd.DataFrame) -> pd.DataFrame:
+    """`ratings` for the samples that the parent puts in `categories`, and the parent's own for the others."""
+    inside = parent[""].isin(categories).to_numpy()
+    rows, joined = np.flatnonzero(inside), parent.copy()
+    for suffix in ("", "_runner_up"):
+        joined[suffix] = layout.nested(parent[suffix].array, rows, ratings[suffix].array[rows])
+    joined.loc[inside, "_confidence"] *= ratings["_confidence"].fillna(1)
+    joined["_outlier"] |= inside & ratings["_outlier"]
+    return joined
+
+
+def _place(
+    adata: AnnData, result: dict[str, Any], layer: str | None, use_rep: str | None
+) -> tuple[Placement, NDArray[Any]]:
+    model, genes, read = model_of(result), genes_of(result), result.get("input", result["params"])
+    if genes is None:
+        source = _in_representation(adata, use_rep, layer, read, len(model.weights))
+        positions, missing = np.arange(source.shape[1]), np.empty(0, object)
     else:
         if use_rep is not None:
             raise ValueError(f"use_rep={use_rep!r} cannot apply: the reference was clustered on its genes.")
-        earlier = result.get("input", params).get("layer")
-        layer = earlier if layer is None and earlier is not None and earlier in adata.layers else layer
-        source = select(adata, metric=metric, layer=layer, mask_var=None).points.source
-        genes = np.asarray(model["genes"] if preparation is None else preparation.genes, object)
-        positions = match_genes(adata.var_names, genes, known.weights)
-        missing = genes[(positions < 0) & (known.weights > 0)]
-    if preparation is not None:
-        _check_scale(source, preparation)
-    parts = [known.place(values, adata.obs_names[span]) for span, values in aligned(source, positions)]
-    placed = Placement(*map(np.concatenate, zip(*parts, strict=True)))
-    if placed.outlier.sum() > max(2, adata.n_obs / 2):
-        message = f"{placed.outlier.sum():,} of {adata.n_obs:,} samples are unlike every cluster."
-        warnings.warn(f"{message} Are they on the reference's scale and platform?", stacklevel=2)
-
-    adata = target(adata, copy)
-    adata.obs[written] = named(placed.labels, names)
-    adata.obs[f"{written}_confidence"] = placed.confidence
-    adata.obs[f"{written}_runner_up"] = named(placed.runner_up, names)
-    adata.obs[f"{written}_outlier"] = placed.outlier
-    adata.uns[f"{written}_prediction"] = {"n_clusters": len(names), "missing_genes": missing}
-    if f"{key}_colors" in reference.uns and not params.get("restrict_to"):
-        adata.uns[f"{written}_colors"] = list(reference.uns[f"{key}_colors"])
-    else:
-        adata.uns.pop(f"{written}_colors", None)
-    return adata if copy else None
+        if layer is None and read.get("layer") is not None and read["layer"] in adata.layers:
+            layer = read["layer"]
+        source = select(adata, layer=layer, mask_var=None).points.source
+        positions = match_genes(adata.var_names, genes, model.weights)
+        missing = genes[(positions < 0) & (model.weights > 0)]
+        if isinstance(model, SubtypeModel):
+            _check_scale(source, model)
+    blocks = source.dense_blocks()
+    parts = (model.predict(take_columns(values, positions), adata.obs_names[span]) for span, values in blocks)
+    return Placement.joined(parts), missing
 
 
 def _opened(reference: Any) -> AnnData:
@@ -140,30 +207,22 @@ def _opened(reference: Any) -> AnnData:
 
 
 def _in_representation(
-    adata: AnnData, use_rep: str | None, layer: str | None, params: dict[str, Any], known: Reference
-) -> tuple[Source, Any]:
+    adata: AnnData, use_rep: str | None, layer: str | None, params: dict[str, Any], n_columns: int
+) -> Source:
     if use_rep is None:
         raise ValueError(
             f"The reference was clustered on {params['matrix']}, not on genes. Project the new samples into those "
             "coordinates, for example with scanpy.tl.ingest, and name them with use_rep."
         )
     source = select(adata, use_rep=use_rep, n_pcs=params.get("n_pcs"), layer=layer).points.source
-    if source.shape[1] != len(known.weights):
-        raise ValueError(
-            f"use_rep={use_rep!r} has {source.shape[1]} columns, and the reference {len(known.weights)}."
-        )
-    return source, np.arange(source.shape[1])
+    if source.shape[1] != n_columns:
+        raise ValueError(f"use_rep={use_rep!r} has {source.shape[1]} columns, and the reference {n_columns}.")
+    return source
 
 
-def _check_scale(source: Source, preparation: Preparation) -> None:
-    """Refuse logarithms where the reference had none, and the reverse."""
-    _, values = next(blocks(source.subset(slice(PROBE_ROWS))))
-    if not len(values := values[~np.isnan(values).all(axis=1)]):
-        return
-    scale, peak = recognise_scale(values), np.median(pd.DataFrame(values).max(axis=1))
-    far = preparation.peak > 0 and not preparation.peak / 10 < peak < 10 * preparation.peak
-    if far and (scale == "log") != (preparation.scale == "log"):
+def _check_scale(source: Source, model: SubtypeModel) -> None:
+    if not (log_scale := model.preparation.log_scale).suits(values := probe_of(source)):
         raise ValueError(
-            f"The reference had {preparation.scale} values, up to about {preparation.peak:,.4g}, and these look "
-            f"like {scale} values, up to about {peak:,.4g}. Give both on the same scale."
+            f"The reference had {log_scale.scale} values, up to about {log_scale.peak:,.4g}, and these go up to "
+            f"{np.nanmax(values):,.4g}. Give both on the same scale."
         )

@@ -1,29 +1,32 @@
 import logging
 from dataclasses import replace
 from types import EllipsisType
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 from numpy.typing import NDArray
 
-from .._anndata import MaskVar, RestrictTo, Seed, Selection, generator, result_key, select, store
-from ..core.geometry.distances import Floats
-from ..core.geometry.source import Source
-from ..core.prepare.expression import SCALES
+from .._anndata import MaskVar, RestrictTo, Seed, Selection, generator, layout, result_key, select, store
+from .._anndata.formats import subtype_fields
+from .._anndata.slots import make_room
+from ..core.geometry import Points
+from ..core.geometry.scores import dispersion
+from ..core.geometry.source import Source, open_source
+from ..core.prepare.floor import NO_FLOOR
+from ..core.prepare.preparation import Choices
+from ..core.prepare.scale import SCALES
 from ..core.runtime.blas import one_blas_thread
 from ..core.runtime.counts import check_count
-from ..core.runtime.memory import require_memory
-from ..core.runtime.naming import some
-from ..core.subtypes.resampling import POOL_ROWS, pool_rows
-from ..core.subtypes.splits import FEW_GENES
-from ..core.subtypes.survey import MOST_CLUSTERS, verdict
-from . import _slots as slots
-from ._discovery import Discovery, Plan, discover, prepare_cohort
-from ._preparation import Choices, blocks
-from ._rating import place_all
-from ._reference import Placement
+from ..core.search.clustering import Clustering
+from ..core.subtypes.consensus import cluster_counts
+from ..core.subtypes.criteria import Criteria, rate_on_components
+from ..core.subtypes.finder import Finder
+from ..core.subtypes.fitting import Fit, Members, fit_model, prepare_members
+from ..core.subtypes.resampling import POOL_ROWS
+from . import _wording as wording
+from ._findings import check_evidence, tables_over_k, tree_table
 
 log = logging.getLogger("hgaclus_bio")
 
@@ -35,7 +38,8 @@ def subtypes(
     adata: AnnData,
     n_clusters: int | None = None,
     *,
-    max_clusters: int = MOST_CLUSTERS,
+    evidence: Literal["graded", "distinct"] = "graded",
+    max_clusters: int | None = None,
     scale: Literal["counts", "linear", "log"] | None = None,
     normalize: bool | None = None,
     floor: bool | None = None,
@@ -43,9 +47,10 @@ def subtypes(
     weighted: bool = True,
     imputation: Literal["knn", "mean"] = "knn",
     geometry: Literal["correlation", "euclidean"] | None = None,
-    merge: bool = True,
     outliers: bool = True,
-    n_resamples: int = 200,
+    n_resamples: int = 100,
+    use_rep: str | None = None,
+    n_pcs: int | None = None,
     layer: str | None = None,
     mask_var: MaskVar = ...,
     restrict_to: RestrictTo = None,
@@ -55,10 +60,14 @@ def subtypes(
     key_added: str = "subtype",
     copy: bool = False,
 ) -> AnnData | None:
-    """Go from an expression matrix to subtypes: prepare it, search with HGACLUS, choose k and rate each sample.
+    """Go from an expression matrix to subtypes: a tree of HGACLUS splits, their evidence, and one grouping.
+
+    The cohort is split, and then each part, with its genes chosen anew. A split is "distinct" if a gap separates its
+    parts, "graded" if there is no gap but it recurs in other samples and genes, and otherwise "none". The recommended
+    grouping is the cut of that tree that shows the main structure.
 
     ``X`` is left as it is. Each decision is logged and recorded, and each has an option that overrides it. Past
-    2,000 samples, the subtypes are found on a random 2,000 and the rest are assigned as by `tl.predict`.
+    2,000 samples, the tree is grown on a random 2,000 and the rest are assigned as by `tl.predict`.
 
     Parameters
     ----------
@@ -66,9 +75,12 @@ def subtypes(
         Samples in rows, genes in columns: counts, linear intensities or log2 values, dense or sparse. Values may
         be missing.
     n_clusters
-        The number of subtypes. By default it is chosen by the rule of `tl.choose_k`, and may be 1.
+        The number of groups. The recommended number gives the recommended grouping, and a larger one divides that
+        further along the tree. If that is not possible, the first split has this many parts.
+    evidence
+        The least that the grouping may rest on. "distinct" gives all the separate populations, so perhaps one.
     max_clusters
-        The largest k to try; never more than a quarter of the samples.
+        The most groups to recommend. There is no limit by default.
     scale
         What the values are. Counts and linear values are logged; "log" takes the values as they are.
     normalize
@@ -78,137 +90,161 @@ def subtypes(
         Damp differences below the mean expression level, as ``log2(x + mean)`` does. By default that is done
         unless the values are log ratios or it loses most of the signal.
     n_genes
-        How many of the most variable genes to use; 4,000 by default.
+        How many of its most variable genes each split uses; 4,000 by default.
     weighted
         Give the more variable of those genes more weight.
     imputation
         The method of `pp.impute`. A gene that most samples lack is not used.
     geometry
-        How samples are compared: by correlation, or under 20 genes by Euclidean distance.
-    merge
-        If the clusters at a given k are not all separated, search with one and two more, merge the nearest down
-        to k, and keep the partition with the best silhouette. The optimum tends to cut a large class and miss a
-        small one.
+        How samples are compared: by correlation, or by Euclidean distance under 20 genes and with `use_rep`.
     outliers
-        Set aside a sample that is far from all others or takes a cluster for itself.
+        Set aside samples that lie alone or in a pair, far from all others.
     n_resamples
-        How many resamples for each k.
+        How many resamples for each split and each k. They rate the groups, and do not change them.
+    use_rep, n_pcs
+        A key of ``obsm``, such as the PCA of single cells, and how many of its columns. They are used as they are.
     layer, mask_var, restrict_to, rng, random_state, n_jobs, key_added, copy
-        As in `tl.hgaclus`.
+        As in `tl.hgaclus`. Genes outside `mask_var` shape no split, but count toward a sample's total.
 
     Returns
     -------
-    The copy if ``copy=True``, else None. These slots are written, with `key_added` in place of "subtype":
+    The copy if ``copy=True``, else None. An earlier result under the key is removed, with its markers, survival
+    and other tables. These slots are written, with `key_added` in place of "subtype":
 
     ``obs["subtype"]``, ``obs["subtype_medoid"]``
-        As in `tl.hgaclus`. An outlier has the label of its nearest subtype.
+        As in `tl.hgaclus`. An outlier has the label of its nearest group.
     ``obs["subtype_confidence"]``
-        From 0 to 1: the probability of the sample's subtype, averaged with and without gene weights, times the
-        share of resamples without the sample that would place it there. It is 0 for an outlier.
+        From 0 to 1: the probability of the sample's group, as if the sample were new, times the share of resamples
+        without it that would place it there. It is 0 for an outlier, and missing if there is only one group.
     ``obs["subtype_runner_up"]``, ``obs["subtype_outlier"]``
-        The second nearest subtype, and whether the sample is unlike all of them.
+        The group that the sample came closest to joining instead, and whether it is unlike all groups.
     ``var["subtype_weight"]``
-        Each gene's weight; 0 if it is not used.
+        Each gene's mean weight in the splits of the grouping; 0 if none uses it.
+    ``obsm["subtype_tree"]``
+        Booleans, a column for each node of the tree: the root first, and coarse before fine.
     ``obsm["X_subtype"]``
-        The first 50 principal components of the geometry, on which plots and scores of the result work.
+        The cohort's principal components, at most 50. The first split, `score` and the plots use these.
     ``obsm["subtype_labels"]``
-        The cluster numbers, a column for each k tried; -1 for a sample that took no part.
+        A column for each k of `table`: the labels that ``n_clusters=k`` gives, or -1 for a sample that took no part.
     ``obsp["subtype_<k>"]``
         The consensus matrix of the chosen k, or of k = 2 if that is 1; up to 2,000 samples.
     ``uns["subtype"]``
-        `n_clusters`, `verdict`, `table`, `clusters` and `outliers` as in `tl.choose_k`; `decisions` (a `step` and
-        its `decision` in words); `params`, `medoids`, `score`, `history` and `format_version` as in
-        `tl.hgaclus`; and `input`, `preparation` and `model`, for `tl.predict`.
+        `n_clusters`; `evidence`, that of the grouping's weakest split; `n_distinct`, the number of separate
+        populations; `verdict`, `tree`, `table`, `clusters` and `outliers` as in `tl.choose_k`; `decisions` (a `step`
+        and its `decision` in words); `params`, `medoids`, `score`, `history` and `format_version` as in
+        `tl.hgaclus`; the components' `variance_ratio`; and `input`, `preparation` and `model`, for `tl.predict`.
 
     Examples
     --------
     >>> import hgaclus_bio as hb
     >>> adata = hb.datasets.model1()
     >>> hb.tl.subtypes(adata)
-    >>> adata.uns["subtype"]["n_clusters"]
-    3
+    >>> adata.uns["subtype"]["n_clusters"], adata.uns["subtype"]["evidence"]
+    (3, 'distinct')
     """
     key = result_key(key_added, "subtype", restrict_to)
     random, seed = generator(rng, random_state)
-    choices = _checked(Choices(scale, normalize, floor, n_genes, weighted, imputation, geometry))
-    plan = Plan(
-        None if n_clusters is None else check_count("n_clusters", n_clusters),
-        check_count("max_clusters", max_clusters),
-        bool(merge),
-        bool(outliers),
-        check_count("n_resamples", n_resamples),
-    )
-    expected = geometry or (
-        "euclidean" if isinstance(adata, AnnData) and adata.n_vars < FEW_GENES else "correlation"
-    )
+    check_evidence(evidence)
+    n_resamples = check_count("n_resamples", n_resamples)
+    for name, count in (("n_clusters", n_clusters), ("max_clusters", max_clusters), ("n_genes", n_genes)):
+        if count is not None:
+            check_count(name, count)
     selection = select(
-        adata, metric=expected, layer=layer, mask_var=mask_var, restrict_to=restrict_to, n_jobs=n_jobs
+        adata,
+        use_rep=use_rep,
+        n_pcs=n_pcs,
+        layer=layer,
+        mask_var=mask_var,
+        restrict_to=restrict_to,
+        n_jobs=n_jobs,
     )
-    points, n = selection.points, adata.n_obs
-    if points.n < LEAST_SAMPLES:
-        raise ValueError(f"Subtypes need at least {LEAST_SAMPLES} samples (rows of adata), not {points.n}.")
-    assert selection.genes is not None
-    rows = np.arange(n) if selection.rows is None else selection.rows
-    names, held = adata.obs_names[rows], pool_rows(points.n, random)
+    choices = _checked(Choices(scale, normalize, floor, n_genes, weighted, imputation, geometry), selection)
+    if selection.points.n < LEAST_SAMPLES:
+        raise ValueError(
+            f"Subtypes need at least {LEAST_SAMPLES} samples (rows of adata), not {selection.points.n}."
+        )
+    rows = np.arange(adata.n_obs) if selection.rows is None else selection.rows
+    names = np.array(adata.obs_names[rows], object)
+    source, allowed, genes = _all_columns(adata, selection)
 
-    # When k is to be chosen, an isolated pair would spoil every k, being too small to count as a subtype.
-    company = (1 if n_clusters else 2) if outliers else None
-    values = _in_memory(points.source.subset(held))
-    cohort = prepare_cohort(values, names[held], selection.genes, choices, company, points.n_threads)
-    del values
-    found = discover(cohort, plan, random)
-    members = held[cohort.rows[found.cohort.pool.rows]]
-    k, preparation = len(found.clustering.medoids), cohort.preparation
-
-    reference, placed, embedding = place_all(found, points.source, names, members, held)
-    decisions = cohort.decisions | _later_decisions(
-        found, names[placed.outlier], len(held), points.n, outliers
+    members = prepare_members(
+        source,
+        names,
+        allowed,
+        choices,
+        are_genes=genes is not None,
+        outliers=outliers,
+        rng=random,
+        n_threads=selection.points.n_threads,
     )
+    finder = Finder(members.cohort, members.root, evidence, int(random.integers(2**63)))
+    if n_clusters is not None:
+        (n_clusters,) = cluster_counts(n_clusters, len(members.rows))
+    grouping = finder.grouping(n_clusters or min(finder.recommended.n_groups, max_clusters or len(rows)))
+    fit = fit_model(source, names, members, finder, grouping, n_resamples)
+    criteria = rate_on_components(finder, grouping, n_clusters is not None, max_clusters, n_resamples)
+
+    n_distinct = finder.n_distinct_beside(grouping)
+    verdict = wording.verdict(grouping, n_distinct, asked=n_clusters is not None or max_clusters == 1)
+    n_drawn, cap = len(members.rows) + len(members.outliers), None if n_clusters else max_clusters
+    verdict += wording.limits(grouping, finder.recommended.n_groups, cap, n_drawn, len(rows))
+    unlike = names[fit.placement.outlier]
+    decisions = wording.decisions(members, choices, list(unlike) if outliers else None)
+    decisions["number of subtypes"] = verdict
     for step, decision in decisions.items():
         log.info("%s: %s", step.capitalize(), decision)
 
-    effective = {
-        "scale": preparation.scale,
-        "normalize": preparation.profile is not None,
-        "floor": bool(preparation.floor > -np.inf),
-        "n_genes": len(preparation.used),
-        "geometry": preparation.geometry,
-    }
-    params = choices._asdict() | plan._asdict() | effective | {"n_clusters": k, "rng": seed}
+    group_names = layout.cluster_names(grouping.n_groups, selection.params["restrict_to"])
     details = {
-        "n_clusters": k,
-        "verdict": decisions["number of subtypes"],
+        "n_clusters": grouping.n_groups,
+        "evidence": grouping.evidence,
+        "n_distinct": n_distinct,
+        "verdict": verdict,
         "decisions": pd.DataFrame({"step": list(decisions), "decision": list(decisions.values())}),
-        "table": pd.DataFrame(found.survey.table),
-        "clusters": slots.cluster_table(found.partitions, found.survey.resampled),
-        "outliers": np.array(names[placed.outlier], object),
-        "input": {name: selection.params[name] for name in ("matrix", "layer", "mask_var")},
-        "preparation": {name: value for name, value in vars(preparation).items() if value is not None},
-        "model": reference.model,
+        "tree": tree_table(
+            grouping, names[members.rows], group_names, fit.in_node.sum(axis=0), fit.stability
+        ),
+        **tables_over_k(criteria),
+        "outliers": unlike,
+        "variance_ratio": members.root.variance_ratio,
+        "input": {
+            name: selection.params[name] for name in ("matrix", "layer", "mask_var", "use_rep", "n_pcs")
+        },
+        **subtype_fields(fit.model, genes),
     }
-    labels, medoids = placed.labels.astype(np.int32), members[found.clustering.medoids]
-    clustering = replace(found.clustering, labels=labels, medoids=medoids, centres=None, details=details)
-    view = {
+    params = (
+        choices._asdict()
+        | _effective(members)
+        | {
+            "n_clusters": grouping.n_groups,
+            "evidence": evidence,
+            "max_clusters": max_clusters,
+            "outliers": bool(outliers),
+            "n_resamples": n_resamples,
+            "rng": seed,
+        }
+    )
+    labels, scores = fit.placement.labels.astype(np.int32), fit.scores
+    score = dispersion(Points.of(scores), labels).vrc
+    medoids = members.rows[grouping.tree.medoids[grouping.nodes]]
+    clustering = Clustering(labels, medoids, score, np.array([score]), details=details)
+    # Plots and scores of the result find their matrix through these.
+    components = {
         "matrix": f"obsm['X_{key}']",
         "use_rep": f"X_{key}",
         "restrict_to": selection.params["restrict_to"],
     }
 
-    adata = slots.target(adata, copy)
-    for earlier in slots.earlier_counts(adata, key):
-        adata.obsp.pop(f"{key}_{earlier}", None)
-    store(adata, replace(selection, params=view), clustering, key, params, copy=False)
-    _write_ratings(adata, key, selection, rows, placed, preparation.weights)
-    adata.obsm[f"X_{key}"] = slots.spread_out(embedding, rows, n, np.nan)
-    adata.obsm[f"{key}_labels"] = slots.label_table(adata, found.partitions, rows[members])
-    if n <= POOL_ROWS and (shown := max(k, 2)) in found.partitions:
-        adata.obsp[f"{key}_{shown}"] = slots.square_out(
-            found.survey.resampled[shown].matrix, rows[members], n
-        )
+    adata = make_room(adata, key, copy=copy)
+    store(adata, replace(selection, params=components), clustering, key, params, copy=False)
+    _write_samples(adata, key, rows, fit, group_names)
+    _write_over_k(adata, key, rows[members.rows], criteria, max(grouping.n_groups, 2))
+    if genes is not None:
+        adata.var[f"{key}_weight"] = fit.model.weights
     return adata if copy else None
 
 
-def _checked(choices: Choices) -> Choices:
+def _checked(choices: Choices, selection: Selection) -> Choices:
     for name, allowed in {
         "scale": (None, *SCALES),
         "normalize": (None, True, False),
@@ -219,46 +255,56 @@ def _checked(choices: Choices) -> Choices:
     }.items():
         if (value := getattr(choices, name)) not in allowed:
             raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {value!r}.")
-    if choices.n_genes is not None:
-        check_count("n_genes", choices.n_genes)
-    return choices
-
-
-def _in_memory(source: Source) -> Floats:
-    n, d = source.shape
-    require_memory(12 * n * d, f"Preparing {n:,} x {d:,} values", "Select genes with mask_var.")
-    values = np.empty((n, d), np.float32)
-    for span, block in blocks(source):
-        values[span] = block
-    return values
-
-
-def _later_decisions(
-    found: Discovery, flagged: pd.Index, held: int, n: int, outliers: bool
-) -> dict[str, str]:
-    decisions = {"outliers": "None." if outliers else "Not looked for."}
-    if len(flagged):
-        decisions["outliers"] = f"Unlike every subtype, and kept from shaping any: {some(flagged)}."
-    decisions["partition"] = (
-        "Clusters were merged from a finer HGACLUS optimum, which gave a better silhouette."
-        if found.clustering.details.get("merged")
-        else "The clusters are the HGACLUS optimum."
+    if selection.genes is not None:
+        return choices
+    for name in ("scale", "normalize", "floor", "n_genes"):
+        if getattr(choices, name) is not None:
+            raise ValueError(f"{name} prepares genes, so it cannot apply to {selection.params['matrix']}.")
+    return Choices.as_it_is(selection.points.d, choices.geometry or "euclidean")._replace(
+        imputation=choices.imputation
     )
-    if held < n:
-        decisions["samples"] = (
-            f"Subtypes were found on a random {held:,} of {n:,} samples, and the rest assigned."
-        )
-    return decisions | {"number of subtypes": verdict(found.survey.table, len(found.clustering.medoids))}
 
 
-def _write_ratings(
-    adata: AnnData, key: str, selection: Selection, rows: NDArray[np.intp], placed: Placement, weights: Floats
+def _all_columns(
+    adata: AnnData, selection: Selection
+) -> tuple[Source, NDArray[np.bool_], NDArray[Any] | None]:
+    """The matrix with every gene, those that `mask_var` allows, and their names. A representation has no names."""
+    source = selection.points.source
+    if selection.genes is None:
+        return source, np.ones(source.shape[1], bool), None
+    allowed = np.zeros(adata.n_vars, bool)
+    allowed[slice(None) if source.columns is None else source.columns] = True
+    rows = selection.rows
+    matrix = adata.X if selection.params["layer"] is None else adata.layers[selection.params["layer"]]
+    whole = source if allowed.all() else open_source(matrix, rows, None)
+    return whole, allowed, np.array(adata.var_names, object)
+
+
+def _effective(members: Members) -> dict[str, Any]:
+    preparation = members.prepared.preparation
+    return {
+        "scale": preparation.log_scale.scale,
+        "normalize": preparation.log_scale.profile is not None,
+        "floor": preparation.floor != NO_FLOOR,
+        "n_genes": len(members.root.space.genes),
+        "geometry": members.cohort.metric,
+    }
+
+
+def _write_samples(
+    adata: AnnData, key: str, rows: NDArray[np.intp], fit: Fit, group_names: list[str]
 ) -> None:
-    n, columns = adata.n_obs, selection.points.source.columns
-    names = slots.cluster_names(placed.labels.max() + 1, selection.params["restrict_to"])
-    adata.obs[f"{key}_confidence"] = slots.spread_out(placed.confidence, rows, n, np.nan)
-    adata.obs[f"{key}_runner_up"] = slots.named(slots.spread_out(placed.runner_up, rows, n, -1), names)
-    adata.obs[f"{key}_outlier"] = slots.spread_out(placed.outlier, rows, n, False)
-    adata.var[f"{key}_weight"] = (
-        weights if columns is None else slots.spread_out(weights, columns, adata.n_vars, 0)
+    n, placed = adata.n_obs, fit.placement
+    adata.obs[f"{key}_confidence"] = layout.spread_out(placed.confidence, rows, n, np.nan)
+    adata.obs[f"{key}_runner_up"] = layout.named(
+        layout.spread_out(placed.runner_up, rows, n, -1), group_names
     )
+    adata.obs[f"{key}_outlier"] = layout.spread_out(placed.outlier, rows, n, False)
+    adata.obsm[f"{key}_tree"] = layout.spread_out(fit.in_node, rows, n, False)
+    adata.obsm[f"X_{key}"] = layout.spread_out(fit.scores, rows, n, np.nan)
+
+
+def _write_over_k(adata: AnnData, key: str, rows: NDArray[np.intp], criteria: Criteria, shown: int) -> None:
+    adata.obsm[f"{key}_labels"] = layout.label_table(adata, criteria.partitions, rows)
+    if adata.n_obs <= POOL_ROWS and shown in criteria.resampled:
+        adata.obsp[f"{key}_{shown}"] = layout.square_out(criteria.resampled[shown].matrix, rows, adata.n_obs)

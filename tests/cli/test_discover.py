@@ -17,7 +17,7 @@ from hgaclus_bio.report.discovery import Study
 SCRIPT, FORMULA, MATHS = "<script>alert(1)</script>", "=1+1", r"$\x{$"
 SECTIONS = [
     "The data and their preparation",
-    "The number of subtypes",
+    "The tree and its evidence",
     "Consensus, principal components and expression",
     "Medoids and doubtful samples",
     "Markers",
@@ -101,9 +101,9 @@ def test_the_page_is_whole_in_order_and_keeps_text_as_text(full):
     _, out, data = full
     seen = open_report(out / "subtypes.html")
     assert [line for line in seen.text.splitlines() if line in SECTIONS] == SECTIONS
-    assert seen.figures == 7
+    assert seen.figures == 8
     verdict = seen.text.partition(SECTIONS[0])[0]
-    assert "fall into 2 subtypes" in verdict and "Survival differs" in verdict
+    assert "2 distinct subtypes" in verdict and "Survival differs" in verdict
     assert "Warning: the subtypes follow a batch variable: plate" in verdict
     for text in (SCRIPT + MATHS, "{x}|*", "descriptive", hashlib.sha256(data.read_bytes()).hexdigest()):
         assert text in seen.text
@@ -116,14 +116,14 @@ def test_pure_noise_has_no_subtypes(tmp_path):
     noise.write_h5ad(tmp_path / "noise.h5ad")
     options = {"time": "months", "event": "status", "options": {"max_clusters": 4}}
     page = run_inline("discover", tmp_path, data=str(tmp_path / "noise.h5ad"), **options)
-    assert "There are no subtypes" in page
+    assert "No evidence of subtypes" in page
     assert not {"Markers", "Clinical and batch variables", "Medoids and doubtful samples"} & set(
         headings(page)
     )
     assert set(pd.read_csv(tmp_path / "subtypes.csv")["subtype"]) == {0}
 
 
-@pytest.mark.parametrize(("k", "verdict"), [(1, "kept as one group"), (4, "do not support that many")])
+@pytest.mark.parametrize(("k", "verdict"), [(1, "kept as one group"), (4, "are not supported")])
 def test_one_k_and_no_annotations(tmp_path, k, verdict):
     page = run_inline("discover", tmp_path, data=str(write_cohort(tmp_path)), n_clusters=k)
     assert verdict in page
@@ -206,7 +206,7 @@ def test_a_hundred_thousand_samples_need_no_square_matrix(tmp_path):
     page = run_inline(
         "discover", tmp_path, data=str(tmp_path / "long.h5ad"), n_clusters=2, options={"n_resamples": 5}
     )
-    assert "of 50,000 and 50,000 samples" in page and len(page) < 20_000
+    assert "have 50,000 and 50,000 samples" in page and len(page) < 20_000
     assert len(pd.read_csv(tmp_path / "subtypes.csv")) == 100_000
 
 

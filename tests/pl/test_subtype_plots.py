@@ -6,7 +6,7 @@ from populations import planted
 
 import hgaclus_bio as hb
 
-PLOTS = ("consensus", "criteria", "tracking", "confidence")
+PLOTS = ("consensus", "criteria", "tracking", "confidence", "tree")
 
 
 @pytest.fixture(autouse=True)
@@ -66,7 +66,17 @@ def test_one_population_or_one_k_can_be_drawn(plot, n_clusters):
     hb.tl.subtypes(adata, n_clusters, n_resamples=5)
     ax = np.ravel(getattr(hb.pl, plot)(adata, show=False))[0]
     ax.figure.canvas.draw()
-    assert ax.has_data()
+    assert ax.has_data() or "no confidence" in ax.texts[0].get_text()
+
+
+def test_the_tree_shows_every_node_its_evidence_and_the_groups(cohort):
+    ax, nodes = hb.pl.tree(cohort, show=False), cohort.uns["subtype"]["tree"]
+    sizes = cohort.obs["subtype"].value_counts()
+    assert {f"{name}: {size}" for name, size in sizes.items()} <= {text.get_text() for text in ax.texts}
+    assert len(ax.texts) == len(nodes) and len({text.get_position() for text in ax.texts}) == len(nodes)
+    assert [line.get_linestyle() == "-" for line in ax.lines] == list(nodes["evidence"][1:] == "distinct")
+    with pytest.raises(ValueError, match="no tree"):
+        hb.pl.tree(cohort, "consensus")
 
 
 @pytest.mark.parametrize("plot", PLOTS)

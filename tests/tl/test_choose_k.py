@@ -74,6 +74,17 @@ def test_only_the_given_k_are_reported():
     assert chosen(adata, [4, 7]) == 4 and adata.uns["choose_k"]["table"]["k"].tolist() == [4, 7]
 
 
+def test_an_answer_outside_the_given_k_gives_way_to_the_finest_supported_one():
+    assert chosen(planted([12] * 4), [2, 3, 6]) == 3
+
+
+def test_graded_groups_are_counted_only_when_asked_for():
+    adata = single_population("Gaussian", 60, 3, p=100)
+    assert chosen(adata, None) == 1 < chosen(adata, None, evidence="graded")
+    assert adata.uns["choose_k"]["verdict"].startswith("No distinct subtypes")
+    assert hb.pl.tree(adata, "choose_k", show=False).has_data()
+
+
 def test_repeated_rows_limit_the_default_range():
     assert chosen(AnnData(np.repeat([[0.0], [1.0]], 20, axis=0)), None) == 2
     assert chosen(AnnData(np.ones((20, 3))), None) == 1

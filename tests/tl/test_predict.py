@@ -1,15 +1,18 @@
 from pathlib import Path
 
 import anndata as ad
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
 from anndata import AnnData
-from populations import counts, planted
+from populations import counts, expression_cohort, planted
 from scipy import sparse
 from scipy.spatial.distance import cdist
+from sklearn.metrics import adjusted_rand_score
 
 import hgaclus_bio as hb
+from hgaclus_bio._anndata import FORMAT_VERSION
 
 SAVED = sorted((Path(__file__).parents[1] / "saved").glob("*.h5ad"))
 
@@ -148,3 +151,28 @@ def test_results_that_earlier_versions_saved_still_predict(path, key):
     rated, expected = predicted(new, path, key), saved.uns[f"expected_{key}"]
     assert rated[key].tolist() == expected[key].tolist() == list("0000001111222")
     np.testing.assert_allclose(rated[f"{key}_confidence"], expected[f"{key}_confidence"], atol=1e-6)
+
+
+@pytest.mark.parametrize("path", SAVED, ids=lambda path: path.stem)
+def test_results_that_earlier_versions_saved_are_drawn_and_left_as_they_are(path):
+    saved = ad.read_h5ad(path)
+    for plot in ("tree", "criteria", "consensus", "confidence", "pca", "heatmap"):
+        assert np.ravel(getattr(hb.pl, plot)(saved, key="subtype", show=False))[0].has_data()
+    plt.close("all")
+    assert (
+        set(hb.tl.markers(saved)["cluster"]) == {"0", "1", "2"} and hb.tl.prepared(saved).n_obs == saved.n_obs
+    )
+    assert f"format{saved.uns['subtype']['format_version']}" == path.stem
+
+
+def test_the_current_format_has_a_saved_file():
+    assert SAVED[-1].stem == f"format{FORMAT_VERSION}"
+
+
+def test_groups_behind_a_programme_are_predicted_behind_it_even_with_genes_missing():
+    both = expression_cohort([60, 60, 60], gradient="strong", n_genes=2000)
+    reference, new = both[::2].copy(), both[1::2, 400:].copy()
+    hb.tl.subtypes(reference, n_resamples=5)
+    with pytest.warns(UserWarning, match="missing"):
+        hb.tl.predict(new, reference)
+    assert adjusted_rand_score(new.obs["label"], new.obs["subtype"]) == 1

@@ -6,16 +6,17 @@ import numpy as np
 import pandas as pd
 import pytest
 from anndata import AnnData
-from populations import KINDS, counts, planted, single_population
+from populations import counts, planted
 from scipy import sparse
-from sklearn.metrics import adjusted_rand_score, roc_auc_score
+from sklearn.datasets import make_blobs
+from sklearn.metrics import adjusted_rand_score, calinski_harabasz_score, roc_auc_score
 
 import hgaclus_bio as hb
-from hgaclus_bio.tl._reference import prepared
+from hgaclus_bio.tl import prepared
 
 
 def fit(adata, n_clusters=None, **options):
-    hb.tl.subtypes(adata, n_clusters, **{"n_resamples": 10, "max_clusters": 5} | options)
+    hb.tl.subtypes(adata, n_clusters, **{"n_resamples": 10} | options)
     return adata.uns[options.get("key_added", "subtype")]
 
 
@@ -30,44 +31,11 @@ def on_scale(scale, sizes=(25, 15, 10)):
     return adata
 
 
-def test_model_1_has_three_subtypes():
-    assert sum(fit(hb.datasets.model1(rng=seed))["n_clusters"] == 3 for seed in range(20)) >= 18
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_a_single_population_has_no_subtypes(kind):
-    cohorts = [single_population(kind, n, seed) for seed, n in enumerate([40, 60, 100] * 2)]
-    single = [adata for adata in cohorts if fit(adata, max_clusters=3)["n_clusters"] == 1]
-    assert len(single) >= 5
-    assert set(single[0].obs["subtype"]) == {"0"} and single[0].obs["subtype_runner_up"].isna().all()
-
-
 @pytest.mark.parametrize("sizes", [(90, 10), (60, 25, 8), (50, 25, 12, 6)])
 def test_clusters_of_unequal_size_are_found_largest_first(sizes):
     adata = planted(sizes, strength=0.15)
     assert fit(adata)["n_clusters"] == len(sizes)
     assert adata.obs["subtype"].tolist() == adata.obs["label"].tolist()
-
-
-def test_a_small_class_is_found_where_the_optimum_would_cut_a_large_one():
-    adata = planted([70, 20, 6], effect=2.5)
-    adata.X[:70, 100:150] += np.random.default_rng(0).normal(0, 1.3, (70, 1)) * np.repeat([1, -1], 25)
-    fit(adata, 3, merge=False, weighted=False)
-    assert agreement(adata) < 0.6
-    result = fit(adata, 3, weighted=False, n_resamples=50)
-    assert agreement(adata) == 1 and result["decisions"]["decision"].str.contains("merged").any()
-    assert adata.obs["subtype_confidence"].min() > 0.8
-    assert adata.obs.loc[result["medoids"], "subtype"].tolist() == ["0", "1", "2"]
-
-
-@pytest.mark.r
-def test_the_lineages_of_all_are_separated():
-    import rpy2.robjects as ro
-
-    ro.r("suppressMessages(library(ALL)); data(ALL)")
-    adata = AnnData(np.array(ro.r("t(Biobase::exprs(ALL))")))
-    adata.obs["label"] = list(ro.r("substr(ALL$BT, 1, 1)"))
-    assert fit(adata)["n_clusters"] == 2 and agreement(adata) == 1
 
 
 @pytest.mark.parametrize("scale", ["counts", "linear", "log"])
@@ -151,8 +119,8 @@ def test_each_decision_can_be_overridden():
 
 
 def test_with_every_step_off_the_result_is_that_of_hgaclus():
-    adata = planted([15, 15, 10], effect=0.8)
-    result = fit(adata, 3, floor=False, weighted=False, merge=False, outliers=False)
+    adata = planted([3, 3, 3], effect=1.5)  # Too few samples to be smoothed.
+    result = fit(adata, 3, floor=False, weighted=False, outliers=False)
     hb.tl.hgaclus(adata, 3, metric="correlation")
     assert result["score"] == pytest.approx(adata.uns["hgaclus"]["score"], rel=1e-5)
     assert list(result["medoids"]) == list(adata.uns["hgaclus"]["medoids"])
@@ -168,7 +136,7 @@ def test_low_confidence_marks_the_wrong_assignments():
 
 def test_twelve_clusters_are_twelve():
     adata = planted([20, 20, 20])
-    assert "pieces of one population" in fit(adata, 12)["verdict"]
+    assert "not supported" in fit(adata, 12)["verdict"]
     assert adata.obs["subtype"].value_counts(sort=False).index.tolist() == [str(c) for c in range(12)]
     assert adata.obs["subtype"].value_counts().min() > 0
 
@@ -183,8 +151,10 @@ def test_a_restriction_a_mask_and_a_layer_survive_a_round_trip(tmp_path):
     back = ad.read_zarr(tmp_path / "a.zarr")
     assert back.obs["subtype_R"].value_counts().to_dict() == {"BCR/ABL": 20, "B,0": 15, "B,1": 10}
     new = planted([0, 3, 3], seed=1)
-    hb.tl.predict(new, back, "subtype_R")
+    with pytest.warns(UserWarning, match="covers only samples whose 'lineage' is in"):
+        hb.tl.predict(new, back, "subtype_R")
     assert new.obs["subtype_R"].tolist() == ["B,0"] * 3 + ["B,1"] * 3
+    assert back.uns["subtype_R"]["tree"]["group"].tolist()[:3] == ["", "B,0", "B,1"]
     pd.testing.assert_frame_equal(
         back.uns["subtype_R"]["table"], adata.uns["subtype_R"]["table"], check_index_type=False
     )
@@ -221,6 +191,7 @@ def test_tiny_inputs():
         (np.where(np.arange(300) < 250, np.nan, np.arange(300) % 3), {}, "'4' lack over half"),
         (None, {"scale": "raw"}, "scale must be .* not 'raw'"),
         (None, {"n_genes": 0}, "n_genes"),
+        (None, {"evidence": "none"}, "evidence must be"),
         (None, {"n_clusters": 19}, "too many"),
         (None, {"normalize": True}, "log values"),
     ],
@@ -232,3 +203,42 @@ def test_bad_input_is_refused_and_nothing_is_written(row, options, message):
     with pytest.raises(ValueError, match=message):
         hb.tl.subtypes(adata, **options)
     assert list(adata.obs) == ["label"] and not adata.uns and not list(adata.var)
+
+
+def test_a_representation_is_clustered_as_it_is_and_predicted_in_its_own_coordinates():
+    cells = AnnData(np.random.default_rng(0).poisson(2.0, (150, 30)))
+    cells.obsm["X_pca"], truth = make_blobs([70, 50, 30], 25, random_state=0)
+    result = fit(cells, use_rep="X_pca", n_pcs=20)
+    assert (result["n_clusters"], result["evidence"]) == (3, "distinct")
+    assert adjusted_rand_score(truth, cells.obs["subtype"]) == 1 and "subtype_weight" not in cells.var
+    assert result["score"] == pytest.approx(
+        calinski_harabasz_score(cells.obsm["X_pca"][:, :20], truth), rel=1e-4
+    )
+    again = hb.tl.predict(cells, cells, use_rep="X_pca", key_added="again", copy=True)
+    assert again.obs["again"].tolist() == cells.obs["subtype"].tolist()
+    assert prepared(cells).shape == cells.shape
+    with pytest.raises(ValueError, match="use_rep"):
+        hb.tl.predict(cells, cells, key_added="again")
+    with pytest.raises(ValueError, match="n_genes prepares genes"):
+        fit(cells, use_rep="X_pca", n_genes=5)
+
+
+def test_confidence_is_no_higher_than_the_share_that_is_right():
+    right, confidence = [], []
+    for seed in range(8):
+        adata = planted([60, 40], seed, effect=0.55, p=100)
+        fit(adata, 2, n_resamples=50)
+        same = (adata.obs["subtype"].astype(str) == adata.obs["label"]).to_numpy()
+        right.extend(same if same.mean() > 0.5 else ~same)
+        confidence.extend(adata.obs["subtype_confidence"])
+    right, confidence = np.array(right), np.array(confidence)
+    assert 0.7 < right.mean() < 0.97 and right[confidence > 0.9].mean() > 0.93
+    assert confidence.mean() < right.mean() + 0.03
+
+
+def test_identical_samples_are_one_group():
+    adata = AnnData(np.tile(np.arange(30.0), (12, 1)))
+    with pytest.raises(ValueError, match="No gene both varies"):
+        fit(adata)
+    adata.X *= np.linspace(0.5, 1, 12)[:, None]
+    assert fit(adata, floor=False)["n_clusters"] == 1

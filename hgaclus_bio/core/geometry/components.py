@@ -1,8 +1,11 @@
-"""Principal components from distances alone."""
+"""Principal components, and the way between distances and inner products."""
 
 import numpy as np
 
 from .distances import Floats
+
+NEGLIGIBLE_VARIANCE = 1e-6
+"""A component with less than this share of the first one's variance is rounding error in float32."""
 
 
 def gram_of(squared: Floats) -> Floats:
@@ -16,15 +19,36 @@ def squared_of(gram: Floats) -> Floats:
     return np.maximum(gram.diagonal()[:, None] + gram.diagonal() - 2 * gram, 0)
 
 
-def leading_components(gram: Floats, count: int) -> tuple[Floats, Floats]:
-    """Centre a Gram matrix, and return up to `count` eigenvalues, largest first, with their unit-length scores."""
-    from scipy.sparse.linalg import eigsh
+def squared_distances(points: Floats) -> Floats:
+    """The squared distances among `points` as the search takes them: float32, in units of the points' variance."""
+    centred = points - points.mean(axis=0)
+    centred /= np.sqrt(centred.var(axis=0).sum()) or 1
+    squared = squared_of(centred @ centred.T).astype(np.float32)
+    squared[squared < NEGLIGIBLE_VARIANCE**2] = 0
+    return squared
 
-    means = gram.mean(axis=0)
-    gram = gram - means - (means - means.mean())[:, None]
-    if len(gram) > 30 * count and gram.any():
-        start = np.random.default_rng(0).normal(size=len(gram))
-        variances, scores = eigsh(gram, count, which="LA", v0=start, tol=1e-6)
+
+def leading_eigenvectors(gram: Floats, count: int) -> tuple[Floats, Floats]:
+    """Up to `count` eigenvalues that are not negligible, largest first, and their eigenvectors as columns."""
+    from scipy.linalg import eigh
+
+    n = len(gram)
+    values, vectors = eigh(gram, subset_by_index=(max(0, n - count), n - 1), check_finite=False)
+    real = values > max(NEGLIGIBLE_VARIANCE * values[-1], 0)
+    return values[real][::-1], vectors[:, real][:, ::-1]
+
+
+def principal_axes(centred: Floats, count: int) -> Floats:
+    """Columns x components: up to `count` orthonormal axes along which the rows vary most."""
+    points = (centred / (max(centred.max(), -centred.min()) or 1)).astype(np.float32)
+    if len(points) >= points.shape[1]:
+        axes = leading_eigenvectors(points.T @ points, count)[1]
     else:
-        variances, scores = np.linalg.eigh(gram)
-    return variances[::-1][:count], scores[:, ::-1][:, :count]
+        axes = points.T @ leading_eigenvectors(points @ points.T, min(count, len(points) - 1 or 1))[1]
+    return np.linalg.qr(axes.astype(float)).Q
+
+
+def classical_scaling(squared: Floats) -> Floats:
+    """Points whose distances are as close to these as Euclidean ones can be (Torgerson's scaling)."""
+    variances, vectors = leading_eigenvectors(gram_of(squared), len(squared))
+    return vectors * np.sqrt(variances) if len(variances) else np.zeros((len(squared), 1))

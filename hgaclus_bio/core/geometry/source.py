@@ -1,6 +1,6 @@
 """Chosen rows and columns of a matrix in memory or on disk, dense or sparse, read a piece at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeVar
 
@@ -21,7 +21,7 @@ USUAL_PARTS = 32
 RESULT_VALUES = 2**21
 """The most entries in all the partial sums of one pass."""
 WINDOW_VALUES = 2**21
-"""Entries fetched from disk in one read."""
+"""Entries fetched from disk, or made dense, at once."""
 
 
 class Pass(NamedTuple):
@@ -87,6 +87,14 @@ class Source:
         pieces = [self._chosen_columns(self.matrix[run[0] : run[-1] + 1][run - run[0]]) for run in runs]
         return stack(pieces)[order]
 
+    def dense_blocks(self) -> Iterator[tuple[slice, NDArray[np.float64]]]:
+        """Yield copies of a few rows at a time, dense, with NaN for infinity."""
+        for span in row_spans(*self.shape):
+            stored = self.subset(span).fetch()
+            values = np.array(stored.toarray() if sparse.issparse(stored) else stored, float)
+            values[np.isinf(values)] = np.nan
+            yield span, values
+
     def map_parts(self, function: Callable[["Source", Any], R], n_threads: int, plan: Pass = READ) -> list[R]:
         """Call ``function(part, per_row)`` on consecutive parts, whose bounds do not depend on `n_threads`."""
         n, d = self.shape
@@ -110,6 +118,11 @@ def open_source(matrix: Any, rows: NDArray[np.integer] | None, columns: NDArray[
         # Only CSR yields a block of rows without a scan of the whole. The copy stays sparse.
         matrix = (matrix if sparse.issparse(matrix) else matrix.to_memory()).tocsr()
     return Source(np.asarray(matrix) if isinstance(matrix, np.ndarray) else matrix, chosen, columns)
+
+
+def row_spans(n_rows: int, n_columns: int) -> list[slice]:
+    """Cut the rows of a matrix into blocks of about `WINDOW_VALUES` entries."""
+    return spans(n_rows, max(1, WINDOW_VALUES // n_columns))
 
 
 def stack(pieces: list[Any]) -> Any:

@@ -1,15 +1,21 @@
 """Place rows in known clusters: how far each cluster is, how sure the place is, and whether any fits."""
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from itertools import compress
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..geometry.distances import Floats
 from ..geometry.space import ANGULAR
-from ..prepare.expression import unit_rows
+from ..prepare.genes import unit_rows
+from ..runtime.naming import some
 
 UNLIKE_DEVIATIONS = 4
+"""A row is unlike a cluster if it is this many standard deviations farther from the centre than the members are."""
+LEAST_GENE_SHARE = 0.5
+"""Of the genes in use, by weight, that a sample must have."""
 
 
 class Spread(NamedTuple):
@@ -19,6 +25,14 @@ class Spread(NamedTuple):
     mean: Floats
     sd: Floats
     largest: Floats
+
+    @classmethod
+    def of(cls, labels: NDArray[np.integer], distances: Floats, k: int) -> "Spread":
+        sizes, largest = np.bincount(labels, minlength=k), np.zeros(k)
+        mean = np.bincount(labels, distances, k) / np.maximum(sizes, 1)
+        variance = np.bincount(labels, distances**2, k) / np.maximum(sizes, 1) - mean**2
+        np.maximum.at(largest, labels, distances)
+        return cls(sizes, mean, np.sqrt(np.maximum(variance, 0)), largest)
 
     def pooled(self, values: Floats) -> float:
         freedom = np.maximum(self.sizes - 1, 0)
@@ -52,57 +66,117 @@ def posterior(costs: Floats, temperature: float) -> Floats:
     return odds / odds.sum(axis=1, keepdims=True)
 
 
-def held_out(coordinates: Floats, labels: NDArray[np.integer]) -> tuple[Floats, Floats, float]:
-    """The centres, each row's cost of joining each cluster were the row new, and the temperature of those costs.
-
-    Between two Gaussian clusters, a member's margin has a variance of twice the temperature times its mean.
-    """
-    from scipy.spatial.distance import cdist
-
-    sizes = np.bincount(labels)
-    own = labels[:, None] == np.arange(len(sizes))
-    centres = own.T @ coordinates / sizes[:, None]
-    costs = (
-        cdist(coordinates, centres, "sqeuclidean")
-        * sizes
-        / np.where(own, np.maximum(sizes - 1, 1), sizes + 1)
-    )
-    margins = costs - costs[own][:, None]
-    means = (own.T @ margins / sizes[:, None])[labels]
-    return centres, costs, float(((margins - means) ** 2).sum() / max(2 * means.sum(), 1e-100))
-
-
-def distances_to(centres: Floats, values: Floats, metric: str, weights: Floats) -> Floats:
+def distances_to(
+    centres: Floats, values: Floats, metric: str, weights: Floats, damped: Floats | None = None
+) -> Floats:
     """Rows x centres: Euclidean distances in the metric's coordinates, or Manhattan ones.
 
-    Nothing is imputed. Each row is compared on the genes that it has, and the result is scaled to all genes.
+    Nothing is imputed. Each row is compared on the genes that it has, and the result is scaled to all genes. The rows
+    of `damped` are orthogonal axes, and an axis of length r takes the share r**2 off squared distances along it.
     """
     known = np.isfinite(values)
     usual = np.asarray(known.any(axis=0))
     complete = (known == usual).all(axis=1)
     out = np.empty((len(values), len(centres)))
-    out[complete] = _on_genes(centres, values[complete], usual, metric, weights)
+    out[complete] = _on_genes(centres, values[complete], usual, metric, weights, damped)
     for row in np.flatnonzero(~complete):
-        out[row] = _on_genes(centres, values[row : row + 1], known[row], metric, weights)
+        out[row] = _on_genes(centres, values[row : row + 1], known[row], metric, weights, damped)
     return out
 
 
 def _on_genes(
-    centres: Floats, values: Floats, genes: NDArray[np.bool_], metric: str, weights: Floats
+    centres: Floats,
+    values: Floats,
+    genes: NDArray[np.bool_],
+    metric: str,
+    weights: Floats,
+    damped: Floats | None,
 ) -> Floats:
     from scipy.spatial.distance import cdist
 
-    values, roots = values[:, genes], np.sqrt(weights[genes])
-    if metric not in ANGULAR:
-        scale = weights.sum() / weights[genes].sum()
-        if metric == "manhattan":
-            return scale * cdist(values, centres[:, genes], "cityblock")
-        return np.sqrt(scale) * cdist(values * roots, centres[:, genes])
-    if metric == "spearman":
-        from scipy.stats import rankdata
+    if not genes.any():
+        return np.full((len(values), len(centres)), np.nan)
+    values, roots, to_all = values[:, genes], np.sqrt(weights[genes]), weights.sum() / weights[genes].sum()
+    if metric == "manhattan":
+        return to_all * cdist(values, centres[:, genes], "cityblock")
+    if metric in ANGULAR:
+        if metric == "spearman":
+            from scipy.stats import rankdata
 
-        values = rankdata(values, axis=1)
-    rows, _ = unit_rows(values, weights[genes], metric != "cosine")
-    directions, _ = unit_rows(centres[:, genes] / roots, weights[genes], metric != "cosine")
-    lengths = np.linalg.norm(centres, axis=1)
-    return np.sqrt(np.maximum(1 + lengths**2 - 2 * lengths * (rows @ np.nan_to_num(directions).T), 0))
+            values = rankdata(values, axis=1)
+        rows, _ = unit_rows(values, weights[genes], metric != "cosine")
+        directions, _ = unit_rows(centres[:, genes] / roots, weights[genes], metric != "cosine")
+        centres = np.nan_to_num(directions) * np.linalg.norm(centres, axis=1, keepdims=True)
+    else:
+        rows, centres = values * roots * np.sqrt(to_all), centres[:, genes] * np.sqrt(to_all)
+    squared = cdist(rows, centres, "sqeuclidean")
+    if damped is not None and len(damped):
+        axes = damped[:, genes].T
+        axes = axes * np.linalg.norm(damped, axis=1) / np.maximum(np.linalg.norm(axes, axis=0), 1e-12)
+        squared -= cdist(rows @ axes, centres @ axes, "sqeuclidean")
+    return np.sqrt(np.maximum(squared, 0))
+
+
+def second_nearest(costs: Floats, labels: NDArray[np.integer]) -> NDArray[np.intp]:
+    """Each row's cheapest cluster other than its own; -1 if there is only one."""
+    if costs.shape[1] == 1:
+        return np.full(len(labels), -1)
+    return np.where(labels[:, None] == np.arange(costs.shape[1]), np.inf, costs).argmin(axis=1)
+
+
+class Placement(NamedTuple):
+    """Where rows belong. With a single cluster, `confidence` is NaN and `runner_up` is -1."""
+
+    labels: NDArray[np.integer]
+    confidence: Floats
+    runner_up: NDArray[np.integer]
+    outlier: NDArray[np.bool_]
+
+    @classmethod
+    def joined(cls, parts: Iterable["Placement"]) -> "Placement":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def take(self, rows: NDArray[np.intp]) -> "Placement":
+        return Placement(self.labels[rows], self.confidence[rows], self.runner_up[rows], self.outlier[rows])
+
+
+def require_most_genes(values: Floats, weights: Floats, names: Iterable[Any]) -> None:
+    used = np.flatnonzero(weights)
+    if (scarce := ~np.isnan(values[:, used]) @ weights[used] < LEAST_GENE_SHARE * weights.sum()).any():
+        raise ValueError(
+            f"Samples {some(compress(names, scarce))} lack over half of the genes in use. Drop them."
+        )
+
+
+def require_variation(constant: NDArray[np.bool_], metric: str, names: Iterable[Any]) -> None:
+    if constant.any():
+        raise ValueError(
+            f"Samples {some(compress(names, constant))} are constant over the genes in use, so they have no {metric}. "
+            "Drop them."
+        )
+
+
+class NearestCentre(NamedTuple):
+    """The classifier of a plain clustering, such as that of `tl.hgaclus`."""
+
+    centres: Floats
+    spread: Spread
+    metric: str
+
+    @property
+    def n_groups(self) -> int:
+        return len(self.centres)
+
+    @property
+    def weights(self) -> Floats:
+        return np.ones(self.centres.shape[1])
+
+    def predict(self, values: Floats, names: Iterable[Any]) -> Placement:
+        """Place rows that have the clustering's columns, with NaN for what they lack."""
+        require_most_genes(values, self.weights, names)
+        distances = distances_to(self.centres, values, self.metric, self.weights)
+        require_variation(np.isnan(distances[:, 0]), self.metric, names)
+        labels, outlier = distances.argmin(axis=1), self.spread.unlike(distances)
+        chances = posterior(distances**2, self.spread.temperature(self.centres, self.metric)).max(axis=1)
+        confidence = np.where(outlier, 0, chances) if self.n_groups > 1 else np.full(len(labels), np.nan)
+        return Placement(labels, confidence, second_nearest(distances, labels), outlier)

@@ -1,16 +1,17 @@
 """What resamples say about one partition: consensus, PAC, Jaccard stability, votes and Lange's stability."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..geometry import Geometry
 from ..geometry.distances import Floats
 from ..geometry.scores import Labels
+from ..runtime.counts import check_count
 from ..runtime.memory import require_memory
 from ..runtime.threads import spans
-from .merging import best_merged, finer
 from .resampling import Centroids, Pool, best_matches, overlaps
 
 SHARE = 0.8
@@ -33,15 +34,36 @@ class Consensus(NamedTuple):
     votes: Floats
 
 
-def resample_size(n: int) -> int:
-    return min(int(SHARE * n), MOST_ROWS)
+def resample_size(n: int, most_rows: int = MOST_ROWS) -> int:
+    return min(int(SHARE * n), most_rows)
+
+
+def cluster_counts(n_clusters: int | Iterable[int], n: int) -> list[int]:
+    """The values of k, ascending, if resamples of `n` samples can hold them."""
+    given = n_clusters if isinstance(n_clusters, Iterable) else [n_clusters]
+    counts, most = set(), resample_size(n)
+    for k in given:
+        if check_count("Each of n_clusters", k) > most:
+            raise ValueError(f"n_clusters={k} is too many: a resample of these {n:,} samples has {most:,}.")
+        counts.add(int(k))
+    if not counts:
+        raise ValueError(f"n_clusters={n_clusters!r} is empty.")
+    return sorted(counts)
 
 
 def consensus(
-    pool: Pool, partitions: Mapping[int, Labels], n_resamples: int, rng: np.random.Generator
+    pool: Pool,
+    partitions: Mapping[int, Labels],
+    n_resamples: int,
+    rng: np.random.Generator,
+    drawn_from: tuple[Geometry, NDArray[np.intp]] | None = None,
+    most_rows: int = MOST_ROWS,
 ) -> dict[int, Consensus]:
-    """Judge each partition, of the pool or else of its whole geometry, by the same resamples."""
-    size, half = resample_size(pool.n), min(pool.n // 2, MOST_ROWS)
+    """Judge each partition by the same resamples.
+
+    If the pool is only some rows of a geometry, `drawn_from` gives both, and the partitions cover all its rows.
+    """
+    size, half = resample_size(pool.n, most_rows), min(pool.n // 2, most_rows)
     require_memory(
         4 * n_resamples * size * (len(partitions) + 2), f"{n_resamples:,} resamples", "Take fewer."
     )
@@ -49,32 +71,19 @@ def consensus(
     halves = pool.draw(min(n_resamples, HALVINGS), 2 * half, rng).reshape(
         2 * min(n_resamples, HALVINGS), half
     )
-    of_subsets, of_halves = _cluster(pool, (subsets, halves), list(partitions), rng)
+    found = pool.cluster([(stack, k) for k in partitions for stack in (subsets, halves)], rng)
     results = {}
-    for k, labels in partitions.items():
-        in_subsets, in_halves = of_subsets[k], of_halves[k]
-        reference = labels if len(labels) == pool.n else labels[pool.rows]
+    for (k, labels), in_subsets, in_halves in zip(partitions.items(), found[::2], found[1::2], strict=True):
+        reference = labels if drawn_from is None else labels[drawn_from[1]]
         tables = overlaps(in_subsets, reference[subsets], k)
         matches = best_matches(tables)
         matrix, pac, votes = _count(pool, subsets, in_subsets, matches)
-        if len(labels) > pool.n:
-            inside, votes = votes, _outside_votes(pool, subsets, in_subsets, matches)
-            votes[pool.rows] = inside
+        if drawn_from is not None:
+            inside, votes = votes, _outside_votes(pool, *drawn_from, subsets, in_subsets, matches)
+            votes[drawn_from[1]] = inside
         stability = _lange_stability(pool, halves, in_halves, k, rng) if 1 < k < half else np.nan
-        results[k] = Consensus(matrix, pac, stability, _jaccard(tables), votes)
+        results[k] = Consensus(matrix, pac, stability, jaccard_stability(tables), votes)
     return results
-
-
-def _cluster(
-    pool: Pool, stacks: tuple[Labels, ...], counts: list[int], rng: np.random.Generator
-) -> list[dict[int, Labels]]:
-    """For each stack of subsets, its labels by k, found in the way that the pool's own were."""
-    runs = [finer(counts, stack.shape[1]) if pool.merging else counts for stack in stacks]
-    labels = iter(pool.cluster([(stack, k) for stack, ks in zip(stacks, runs, strict=True) for k in ks], rng))
-    found = [{k: next(labels) for k in ks} for ks in runs]
-    if not pool.merging:
-        return found
-    return [best_merged(pool, stack, optima, counts) for stack, optima in zip(stacks, found, strict=True)]
 
 
 def _count(
@@ -83,7 +92,7 @@ def _count(
     """The consensus matrix, PAC, and each row's shares of the votes."""
     n, k = pool.n, matches.shape[1]
     together, counted = np.zeros((2, n, n), np.float32)
-    votes, unseen_votes = np.zeros((2, n, k))
+    chosen = np.empty((len(subsets), n), np.intp)
     for span in spans(len(subsets), max(1, _VALUES_AT_ONCE // (n * k))):
         centroids = Centroids.of(pool.squared, subsets[span], found[span], k)
         members, drawn = centroids.members.reshape(-1, n), centroids.members.sum(axis=1)
@@ -95,21 +104,28 @@ def _count(
         else:
             counted += drawn.T @ drawn
         together += members.T @ members
-        chosen = np.take_along_axis(matches[span], placed, axis=1)
-        votes += _tally(chosen, k)
-        unseen_votes += _tally(chosen, k, 1 - drawn)
+        chosen[span] = np.take_along_axis(matches[span], placed, axis=1)
 
     matrix = together / np.maximum(counted, 1)
     np.fill_diagonal(matrix, 1)
     np.fill_diagonal(counted, 0)
     ambiguous = (matrix > np.float32(AMBIGUOUS[0])) & (matrix <= np.float32(AMBIGUOUS[1]))
-    # A row that took part pulls its own cluster toward it, so the resamples that left it out decide. All the
-    # resamples together count as one more vote, which serves a row that was never left out.
-    shares = (unseen_votes + votes / len(subsets)) / (unseen_votes.sum(axis=1, keepdims=True) + 1)
-    return matrix, int(ambiguous.sum()) / max(int((counted > 0).sum()), 1), shares
+    return matrix, int(ambiguous.sum()) / max(int((counted > 0).sum()), 1), vote_shares(chosen, subsets, k)
 
 
-def _jaccard(tables: NDArray[np.intp]) -> Floats:
+def vote_shares(chosen: NDArray[np.intp], subsets: Labels, k: int) -> Floats:
+    """Rows x clusters: where the resamples would put each row, given the cluster `chosen` for it by each.
+
+    A row that took part pulls its own cluster toward it, so the resamples that left it out decide. All the
+    resamples together count as one more vote, which serves a row that was never left out.
+    """
+    left_out = np.ones(chosen.shape)
+    np.put_along_axis(left_out, subsets, 0, axis=1)
+    votes = _tally(chosen, k, left_out) + _tally(chosen, k) / len(chosen)
+    return votes / votes.sum(axis=1, keepdims=True)
+
+
+def jaccard_stability(tables: NDArray[np.intp]) -> Floats:
     """Each cluster's mean similarity to its best match, over the resamples that hold some of it (Hennig 2007)."""
     sizes = tables.sum(axis=1)
     unions = tables.sum(axis=2)[..., None] + sizes[:, None] - tables
@@ -142,12 +158,19 @@ def _tally(chosen: NDArray[np.intp], k: int, weights: Floats | None = None) -> F
     return counts.reshape(-1, k).astype(float)
 
 
-def _outside_votes(pool: Pool, subsets: Labels, found: Labels, matches: NDArray[np.intp]) -> Floats:
+def _outside_votes(
+    pool: Pool,
+    geometry: Geometry,
+    rows: NDArray[np.intp],
+    subsets: Labels,
+    found: Labels,
+    matches: NDArray[np.intp],
+) -> Floats:
     """The votes of the first few resamples on every row of the geometry, a block of rows at a time."""
-    k, voters, geometry = matches.shape[1], slice(_OUTSIDE_VOTERS), pool.geometry.conditioned
+    k, voters, geometry = matches.shape[1], slice(_OUTSIDE_VOTERS), geometry.conditioned
     centroids = Centroids.of(pool.squared, subsets[voters], found[voters], k)
     votes = np.empty((geometry.n, k))
     for span in spans(geometry.n, 4096):
-        squared = geometry.matrix(span, rows=pool.rows, squared=True)[:, : span.stop - span.start]
+        squared = geometry.matrix(span, rows=rows, squared=True)[:, : span.stop - span.start]
         votes[span] = _tally(np.take_along_axis(matches[voters], centroids.assign(squared), axis=1), k)
     return votes / len(centroids.sizes)

@@ -1,28 +1,50 @@
-"""Rows that stand alone."""
+"""Samples that stand alone. They distort every gene's variance, and a sum of squares gives them clusters."""
+
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..geometry.components import squared_distances
 from ..geometry.distances import Floats
+from .embedding import Cohort, Embedding
+from .separation import LEAST_MEMBERS
 
-LEAST_ROWS = 10
+LEAST_SAMPLES = 10
+"""Fewer say too little about what is usual."""
+FAR_BEYOND_MOST = 1.5
+"""An outlier's neighbours are this many times as far as those of nine samples in ten, which spares a diffuse class."""
+FAR_DEVIATIONS = 5
+"""They are also this many robust standard deviations out on a log scale, or past the median distance of all pairs.
+That spares the edge of a cloud in few dimensions."""
+COPY_DISTANCE = 1e-3
+"""Of the median distance. Copies of a sample are no distance apart, and say nothing of what is usual."""
+MAD_TO_SD = 1.4826
 
 
-def isolated(squared: Floats, company: int) -> NDArray[np.bool_]:
-    """The rows whose `company`-th nearest neighbour is far beyond what is usual.
-
-    Far is half as far again as for nine rows in ten, which spares a diffuse cluster. To spare the edge of a cloud in
-    few dimensions, it is also five robust standard deviations out on a log scale, or past the median distance.
-    """
-    if len(squared) < LEAST_ROWS:
+def isolated(squared: Floats) -> NDArray[np.bool_]:
+    """The samples that are far from all others, alone or in a pair: too few to be a group."""
+    if len(squared) < LEAST_SAMPLES:
         return np.zeros(len(squared), bool)
-    reach = np.sqrt(np.maximum(np.partition(squared, company, axis=1)[:, company], 0))
+    neighbour = LEAST_MEMBERS - 1
+    reach = np.sqrt(np.partition(squared, neighbour, axis=1)[:, neighbour])
     median = np.sqrt(np.median(squared))
-    # Copies of a row are no distance apart, and say nothing of what is usual.
-    usual = np.log(reach[reach > 1e-3 * median])
-    if len(usual) < max(LEAST_ROWS, len(reach) / 2):
+    usual = np.log(reach[reach > COPY_DISTANCE * median])
+    if len(usual) < max(LEAST_SAMPLES, len(reach) / 2):
         return np.zeros(len(squared), bool)
     middle = np.median(usual)
-    spread = 1.4826 * np.median(np.abs(usual - middle))
-    beyond = min(np.exp(middle + 5 * spread), median)
-    return reach > max(1.5 * np.exp(np.quantile(usual, 0.9, method="lower")), beyond)
+    spread = MAD_TO_SD * np.median(np.abs(usual - middle))
+    beyond_most = FAR_BEYOND_MOST * np.exp(np.quantile(usual, 0.9, method="lower"))
+    return reach > max(beyond_most, min(np.exp(middle + FAR_DEVIATIONS * spread), median))
+
+
+def isolated_samples(cohort: Cohort, root: Embedding) -> NDArray[np.bool_]:
+    """Outliers in the shape of their profile, or in its level or amplitude, which correlation does not see.
+
+    All genes are used, since the leading components of a large cohort can miss what is odd about one sample.
+    """
+    spaces = {root.space.metric: root.space, "euclidean": replace(root.space, metric="euclidean")}
+    return np.any(
+        [isolated(squared_distances(cohort.coordinates(root.rows, space)[0])) for space in spaces.values()],
+        axis=0,
+    )

@@ -1,7 +1,7 @@
 """Repeat a short HGACLUS search on many subsets of one matrix of squared distances."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -11,11 +11,9 @@ from numpy.typing import NDArray
 from ..geometry import Distances, Geometry
 from ..geometry.distances import Floats
 from ..geometry.scores import Labels, require_squares
-from ..geometry.space import ANGULAR
 from ..runtime.progress import Progress
 from ..runtime.random import new_streams
 from ..runtime.threads import spans
-from ..search.clustering import Clustering
 from ..search.genetic.settings import Effort, Options
 from ..search.hgaclus import search
 from ..search.subsets import search_subsets
@@ -36,17 +34,17 @@ def pool_rows(n: int, rng: np.random.Generator) -> NDArray[np.intp]:
     return np.arange(n) if n <= POOL_ROWS else np.sort(rng.choice(n, POOL_ROWS, replace=False))
 
 
+def count_distinct(squared: Floats) -> int:
+    """The number of rows that are not copies of an earlier one."""
+    return len(np.unique(squared.argmin(axis=1)))
+
+
 @dataclass(frozen=True)
 class Pool:
-    """Some `rows` of a geometry, with the squared distances that all their resamples share."""
+    """The squared distances that all resamples of some rows share."""
 
-    geometry: Geometry
-    rows: NDArray[np.intp]
     squared: Floats
-    angular: bool
-    """Whether the rows are unit vectors, as under correlation."""
-    merging: bool = False
-    """Whether a finer partition, merged down to k, may stand in for the optimum at k."""
+    n_threads: int = 1
     short: bool = True
     """False gives each resample the full search, to check the short one against."""
 
@@ -54,38 +52,22 @@ class Pool:
     def of(cls, geometry: Geometry, rows: NDArray[np.intp]) -> "Pool":
         require_squares(geometry)
         squared = geometry.conditioned.take(rows).matrix(squared=True)
-        return cls(geometry, rows, np.ascontiguousarray(squared[:, : len(rows)]), geometry.metric in ANGULAR)
+        return cls(np.ascontiguousarray(squared[:, : len(rows)]), geometry.n_threads)
 
     @property
     def n(self) -> int:
-        return len(self.rows)
+        return len(self.squared)
 
     @cached_property
     def distances(self) -> Distances:
         """The pool as a geometry of its own, in which the number of genes costs nothing."""
         values = np.sqrt(self.squared)
-        return Distances(values, np.arange(self.n), float(values.max()), self.geometry.n_threads)
-
-    @cached_property
-    def in_metric(self) -> Distances:
-        """The metric's own distances, for silhouettes. Under correlation they are in proportion to the squares."""
-        if not self.angular:
-            return self.distances
-        return Distances(self.squared, np.arange(self.n), float(self.squared.max()))
-
-    def without(self, dropped: NDArray[np.bool_]) -> "Pool":
-        return replace(self, rows=self.rows[~dropped], squared=self.squared[np.ix_(~dropped, ~dropped)])
-
-    @cached_property
-    def n_distinct(self) -> int:
-        return len(np.unique(self.squared.argmin(axis=1)))
-
-    def optimum(self, k: int, rng: np.random.Generator) -> Clustering:
-        """The search on the whole pool, for one of several k. A large pool's is not left to polish cuts of noise."""
-        return search(self.distances, k, rng, options=Options(n_generations=20 if self.n > _LARGE else None))
+        return Distances(values, np.arange(self.n), float(values.max()), self.n_threads)
 
     def partition(self, k: int, rng: np.random.Generator) -> Labels:
-        return self.optimum(k, rng).labels
+        """The search on the whole pool, for one of several k. A large pool's is not left to polish cuts of noise."""
+        options = Options(n_generations=20 if self.n > _LARGE else None)
+        return search(self.distances, k, rng, options=options).labels
 
     def draw(self, count: int, size: int, rng: np.random.Generator) -> Labels:
         """`count` subsets of `size` rows, each in random order."""
@@ -109,7 +91,7 @@ class Pool:
             for batch in spans(count, int(np.clip(_BATCH_PAIRS // size**2, 8, 250))):
                 places.append(labels[batch])
                 tasks.append(delayed(search_subsets)(self.squared, subsets[batch], k, streams[batch], effort))
-        parallel = Parallel(self.geometry.n_threads, prefer="threads", return_as="generator", batch_size=1)
+        parallel = Parallel(self.n_threads, prefer="threads", return_as="generator", batch_size=1)
         with Progress("Resampling", sum(map(len, places)), "resample") as progress:
             for (labels, _), place in zip(parallel(tasks), places, strict=True):
                 place[:] = labels
@@ -129,7 +111,9 @@ class Centroids:
     """Shaped like `members`: the sum of each row's squared distances to the cluster's members."""
 
     @classmethod
-    def of(cls, squared: Floats, subsets: Labels, labels: Labels, k: int) -> "Centroids":
+    def of(
+        cls, squared: Floats, subsets: NDArray[np.integer], labels: NDArray[np.integer], k: int
+    ) -> "Centroids":
         members = np.zeros((len(subsets), k, len(squared)), np.float32)
         members[np.arange(len(subsets))[:, None], labels, subsets] = 1
         flat, sizes = members.reshape(-1, len(squared)), members.sum(axis=2)
@@ -147,6 +131,7 @@ class Centroids:
             sums = (self.members.reshape(-1, len(squared)) @ squared).reshape(*self.sizes.shape, -1)
         costs = sums - self.within[..., None]
         costs /= self.sizes[..., None] + 1
+        costs[self.sizes == 0] = np.inf
         return costs.argmin(axis=1)
 
 
@@ -161,3 +146,14 @@ def best_matches(tables: NDArray[np.integer]) -> NDArray[np.intp]:
     from scipy.optimize import linear_sum_assignment
 
     return np.array([linear_sum_assignment(table, maximize=True)[1] for table in tables])
+
+
+def adjusted_rand(tables: NDArray[np.integer]) -> Floats:
+    """The adjusted Rand index (Hubert and Arabie 1985) of each contingency table."""
+
+    def pairs(counts: NDArray[np.integer]) -> Floats:
+        return (counts * (counts - 1) / 2).reshape(len(tables), -1).sum(axis=1)
+
+    in_rows, in_columns = pairs(tables.sum(axis=2)), pairs(tables.sum(axis=1))
+    expected = in_rows * in_columns / pairs(tables.sum(axis=(1, 2)))
+    return (pairs(tables) - expected) / np.maximum((in_rows + in_columns) / 2 - expected, 1e-9)

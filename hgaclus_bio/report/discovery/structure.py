@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from anndata import AnnData
 
 from ... import pl
 from .. import _passages
@@ -16,7 +15,7 @@ _CRITERIA = {
     "k": "k",
     "separation": "Separation",
     "p_value": "p",
-    "supported": "Supported",
+    "supported": "Distinct",
     "smallest": "Smallest cluster",
     "stability": "Stability",
     "pac": "PAC",
@@ -34,15 +33,25 @@ def data(study: Study) -> None:
 
 
 def evidence(study: Study) -> None:
-    rated = study.result["table"].query("k > 1")
-    say("{verdict}", verdict=study.result["verdict"])
+    nodes, rated = study.result["tree"], study.result["table"].query("k > 1")
+    if len(nodes) == 1:
+        say("{verdict}", verdict=study.result["verdict"])
+        return
+    say(
+        "The cohort was split, and then each part, with its genes chosen anew. A split is **distinct** if a gap"
+        " separates its parts, and **graded** if there is no gap but it recurs in other samples and genes. Otherwise"
+        " its evidence is **none**."
+    )
+    figure(
+        pl.tree(study.adata, KEY, show=False),
+        "The tree of splits, with the number of samples in each node. The groups of this report have coloured boxes.",
+    )
     if rated.empty:
         return
     say(
-        "Any data can be cut into k clusters, so a k is supported only if every two of its clusters lie further apart"
-        " than the halves of a continuum, and further than in simulated single populations (p). The other criteria"
-        " do not vote. Stability says how well resamples reproduce the clusters, and PAC is the share of pairs of"
-        " samples that are together in some resamples and apart in others."
+        "The table rates the grouping that each k would give. Separation and p are those of its weakest split, and the"
+        " other criteria do not vote. Stability says how well halves of the cohort agree, and PAC is the share of"
+        " pairs of samples that are together in some resamples and apart in others."
     )
     shown = rated.assign(supported=np.where(rated["supported"], "yes", "no"))[list(_CRITERIA)].rename(
         columns=_CRITERIA
@@ -62,10 +71,10 @@ def pictures(study: Study) -> None:
     adata = study.adata
     if f"{KEY}_{max(study.k, 2)}" in adata.obsp:
         caption = "How often two samples share a cluster when the cohort is resampled. Firm subtypes are solid blocks."
-        unsupported = " This is the best split in two, which the data do not support."
+        unsupported = " This is the best split in two, which was not made."
         figure(pl.consensus(adata, key=KEY, show=False), caption + unsupported * (study.k == 1))
     figure(
-        pl.pca(_components(study), KEY, show=False),
+        pl.pca(adata, KEY, show=False),
         "The prepared samples on their first two principal components.",
     )
     genes, caption = [], "The most variable genes"
@@ -87,14 +96,17 @@ def members(study: Study) -> None:
     groups = obs.groupby(KEY, observed=True)[confidence]
     say(
         "## Medoids and doubtful samples\n\nA medoid is its subtype's most central sample. Jaccard stability is the"
-        " subtype's mean overlap with its closest match in a resample; below 0.6 it should not be relied on. A"
+        " subtype's mean overlap with its closest match when its parent node is resampled; below 0.6 it should"
+        " not be relied on. A"
         " sample's confidence, from 0 to 1, falls if it lies near another subtype or moves under resampling."
     )
     summary = {
         "Subtype": list(groups.size().index),
         "Samples": groups.size().to_numpy(),
         "Medoid": study.result["medoids"],
-        "Jaccard stability": study.result["clusters"].query(f"k == {study.k}")["jaccard"].to_numpy(),
+        "Jaccard stability": study.result["tree"]
+        .set_index("group")["stability"][groups.size().index]
+        .to_numpy(),
         "Mean confidence": groups.mean().to_numpy(),
     }
     table(pd.DataFrame(summary), formats={"Jaccard stability": ".2f", "Mean confidence": ".2f"})
@@ -127,15 +139,13 @@ def agreement(study: Study) -> None:
         name for name, values in study.agreement.items() if name != "HGACLUS" and values[0] < DOUBTFUL
     ]
     say(
-        "## Agreement across seeds and methods\n\nThe same prepared samples were cut into {k} clusters again. The"
-        " adjusted Rand index (ARI) is 1 for the subtypes above and about 0 for unrelated clusters. {same} of {runs}"
-        " other seeds gave exactly these subtypes.{doubt}",
+        "## Agreement across seeds and methods\n\nThe whole analysis was repeated with {runs} other seeds, of which"
+        " {same} gave exactly these groups. PAM and k-means cut the cohort's principal components into {k} clusters."
+        " The adjusted Rand index (ARI) is 1 for the groups above and about 0 for unrelated ones.{doubt}",
         k=study.k,
         same=(repeats == 1).sum(),
         runs=OTHER_SEEDS,
-        doubt=Escaped(
-            f" {listing(differing)} drew other borders, so treat these as approximate." * bool(differing)
-        ),
+        doubt=Escaped(f" {listing(differing)} drew other borders." * bool(differing)),
     )
     names = {"HGACLUS": "HGACLUS, other seeds", "K-means": "K-means, ten starts"}
     rows = [
@@ -157,11 +167,3 @@ def _strips(study: Study) -> list[str]:
     few = study.adata.obs[found["variable"]].nunique().to_numpy() <= _MOST_STRIP_LEVELS
     numeric = [study.adata.obs[name].dtype.kind in "iuf" for name in found["variable"]]
     return list(found["variable"][few | np.array(numeric, bool)].head(_MOST_STRIPS))
-
-
-def _components(study: Study) -> AnnData:
-    """The samples with the components of what was clustered, in place of any PCA that came with the file."""
-    adata, scores = study.adata, study.adata.obsm[f"X_{KEY}"]
-    shares = scores[study.members].var(axis=0) / study.coordinates.var(axis=0).sum()
-    uns = {**adata.uns, "pca": {"variance_ratio": shares}}
-    return AnnData(obs=adata.obs, obsm={"X_pca": scores, f"X_{KEY}": scores}, uns=uns)

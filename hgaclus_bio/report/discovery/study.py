@@ -12,17 +12,17 @@ import pandas as pd
 from anndata import AnnData
 
 from ... import datasets, io, tl
+from ..._anndata.slots import SUBTYPE_COLUMNS, make_room
 from ...pl._style import key_colors
 from ...tl._associations import annotations
 from ...tl._columns import column
-from ...tl._reference import preparation_of, prepared
 from ...tl._survival import follow_up
 from .. import _passages
 from .._provenance import input_hashes, load, output
 
 KEY = "subtype"
-WRITTEN = [KEY + suffix for suffix in ("", "_confidence", "_runner_up", "_outlier", "_medoid")]
-OTHER_SEEDS = 10
+WRITTEN = [KEY + suffix for suffix in SUBTYPE_COLUMNS]
+OTHER_SEEDS = 3
 
 
 def announce(step: str) -> None:
@@ -54,7 +54,7 @@ class Study:
             raise ValueError("The yeast data are a time course, for `hgaclus genes`.")
         adata = load(data, samples=samples, prepared=False, **reading)
         defaults = datasets.manifest(name).settings.get("discover", {}) if name else {}
-        return cls(data, adata, input_hashes(adata), _make_room(adata), defaults)
+        return cls(data, adata, input_hashes(adata), _set_own_columns_aside(adata), defaults)
 
     def plan(
         self,
@@ -99,10 +99,6 @@ class Study:
     def k(self) -> int:
         return int(self.result["n_clusters"])
 
-    @property
-    def supported(self) -> bool:
-        return bool(self.result["table"].set_index("k")["supported"].get(self.k, False))
-
     @cached_property
     def members(self) -> np.ndarray:
         """The samples that shaped the subtypes: no outlier, and at most those that the search held."""
@@ -112,14 +108,7 @@ class Study:
     def expression(self) -> AnnData:
         """The members' log values for every measured gene."""
         key_colors(self.adata, KEY)
-        return prepared(self.adata[self.members], KEY, all_genes=True)
-
-    @cached_property
-    def coordinates(self) -> np.ndarray:
-        """The members as they were clustered, but for a gene's mean in the place of a missing value."""
-        preparation = preparation_of(self.result)
-        assert preparation is not None
-        return preparation.coordinates(prepared(self.adata[self.members], KEY).X)[0]
+        return tl.prepared(self.adata[self.members], KEY, all_genes=True)
 
     def found(self, tool: str) -> Any:
         """The result of `tool`, or None if it did not run."""
@@ -145,24 +134,22 @@ class Study:
         if self.follow_up:
             tl.survival(self.adata, key=KEY, **self.follow_up)
 
-    def repeat(self, seed: int) -> None:
-        """Cluster the same prepared samples again, with other seeds and methods, and note each adjusted Rand index."""
+    def repeat(self, seed: int, n_clusters: int | None, options: dict[str, Any]) -> None:
+        """Note the adjusted Rand index of the whole analysis under other seeds, and of other methods at this k."""
         from sklearn.metrics import adjusted_rand_score
 
         if self.k == 1:
             return
-        again, angular = AnnData(self.coordinates), self.result["params"]["geometry"] == "correlation"
-        ours = self.adata.obs[KEY].cat.codes.to_numpy()[self.members]
-        for name, tool, runs in (
-            ("HGACLUS", tl.hgaclus, OTHER_SEEDS),
-            ("PAM", tl.pam, 1),
-            ("K-means", tl.kmeans, 1),
-        ):
-            self.agreement[name] = []
-            metric = "cosine" if name == "PAM" and angular else "euclidean"
-            for other in range(seed + 1, seed + 1 + runs):
-                tool(again, self.k, metric=metric, rng=other, key_added="again")
-                self.agreement[name].append(adjusted_rand_score(ours, again.obs["again"].cat.codes))
+        adata, ours = self.adata, self.adata.obs[KEY].cat.codes.to_numpy()
+        again = AnnData(adata.X, adata.obs[[]], adata.var, layers=dict(adata.layers), obsm=dict(adata.obsm))
+        self.agreement["HGACLUS"], options = [], options | {"n_resamples": 1}
+        for other in range(seed + 1, seed + 1 + OTHER_SEEDS):
+            tl.subtypes(again, n_clusters, rng=other, **options)
+            self.agreement["HGACLUS"].append(adjusted_rand_score(ours, again.obs[KEY].cat.codes))
+        components = AnnData(adata.obsm[f"X_{KEY}"][self.members])
+        for name, tool in (("PAM", tl.pam), ("K-means", tl.kmeans)):
+            tool(components, self.k, rng=seed, key_added=KEY)
+            self.agreement[name] = [adjusted_rand_score(ours[self.members], components.obs[KEY].cat.codes)]
 
     def save(self) -> None:
         """Write the samples' table, the model, the R object if the input was one, and each table of results."""
@@ -180,7 +167,11 @@ class Study:
             joined = AnnData(obs=pd.concat([own, added], axis=1), uns={"read": self.adata.uns["read"]})
             io.write(joined, output("subtypes.rds"), template=self.data)
         tables = {tool: self.found(tool) for tool in ("markers", "enrichment", "associations")}
-        tables |= {"criteria": self.result["table"], "cox": (self.found("survival") or {}).get("cox")}
+        tables |= {
+            "tree": self.result["tree"].rename_axis("node").reset_index(),
+            "criteria": self.result["table"],
+            "cox": (self.found("survival") or {}).get("cox"),
+        }
         for name, table in tables.items():
             if table is not None and len(table):
                 _passages.save_table(f"subtypes-{name}", table.drop(columns="position", errors="ignore"))
@@ -192,13 +183,11 @@ class Study:
         return [str(column(self.adata, self.renamed.get(name, name), option).name) for name in names]
 
 
-def _make_room(adata: AnnData) -> dict[str, str]:
-    """Drop an earlier run's results, or rename the user's columns that this run would overwrite."""
-    ours = isinstance(adata.uns.get(KEY), dict) and "format_version" in adata.uns[KEY]
-    for tool in ("markers", "enrichment", "associations", "survival"):
-        adata.uns.pop(f"{KEY}_{tool}", None)
+def _set_own_columns_aside(adata: AnnData) -> dict[str, str]:
+    """Drop an earlier run's results, and rename the user's columns that this run would overwrite."""
+    make_room(adata, KEY, copy=False)
     renamed = {}
-    for name in () if ours else adata.obs.columns.intersection(WRITTEN):
+    for name in adata.obs.columns.intersection(WRITTEN):
         renamed[name] = f"given_{name}"
         while renamed[name] in adata.obs:
             renamed[name] += "_"

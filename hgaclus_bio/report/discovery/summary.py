@@ -14,9 +14,9 @@ from .study import KEY, Study
 _MOST_NAMED = 4
 
 
-def verdict(study: Study, n_clusters: int | None) -> None:
-    """The title, and the findings in a paragraph. `n_clusters` is the k that was asked for, if any."""
-    sentences = [_count(study, n_clusters)]
+def verdict(study: Study) -> None:
+    """The title, and the findings in a paragraph."""
+    sentences = [_count(study)]
     if study.k > 1:
         sentences += [_confidence(study), _annotations(study), _survival(study)]
     warning = batch_warning(study)
@@ -28,24 +28,12 @@ def verdict(study: Study, n_clusters: int | None) -> None:
     )
 
 
-def _count(study: Study, asked: int | None) -> str:
-    n, k, tried = study.adata.n_obs, study.k, study.result["table"]["k"].max()
+def _count(study: Study) -> str:
+    """The result's verdict, with its first sentence in bold, and the sizes of the groups."""
+    headline, _, rest = study.result["verdict"].partition(". ")
     sizes = listing(f"{size:,}" for size in study.adata.obs[KEY].value_counts(sort=False))
-    if k == 1 and tried == 1:
-        reason = "as was asked" if asked else "since no split could be tested"
-        return f"**The {n:,} samples were kept as one group,** {reason}."
-    if k == 1:
-        return (
-            f"**There are no subtypes to be seen in these {n:,} samples.** Cut into as many as {tried} clusters,"
-            " they are no better separated than the pieces of a single population. They may still vary along a"
-            " continuum, or hold groups too small or faint for a cohort of this size. `-k` forces a split."
-        )
-    support = "The two are separated" if k == 2 else "Every two of them are separated"
-    support += " more than the pieces of a single population would be."
-    if not study.supported:
-        support = "**The data do not support that many:** at least two may be pieces of one population."
-    found = f"fall into {k} subtypes" if asked is None else f"were cut into {k} subtypes, as was asked"
-    return f"**The {n:,} samples {found},** of {sizes} samples. {support}"
+    groups = f"The groups have {sizes} samples." if study.k > 1 else f"All {sizes} samples are in one group."
+    return " ".join(filter(None, [f"**{escape(headline.removesuffix('.'))}.**", escape(rest), groups]))
 
 
 def _confidence(study: Study) -> str:
@@ -78,7 +66,7 @@ def _survival(study: Study) -> str:
 
 def methods(study: Study, n_clusters: int | None, seed: int) -> None:
     """A paragraph to adapt for a paper, and the seed, versions and hashes."""
-    params, tried = study.result["params"], study.result["table"]["k"]
+    params = study.result["params"]
     decisions = study.result["decisions"].query(
         "step not in ('number of subtypes', 'outliers') and decision != 'None.'"
     )
@@ -86,12 +74,15 @@ def methods(study: Study, n_clusters: int | None, seed: int) -> None:
         f"Expression data of {study.adata.n_obs:,} samples and {study.adata.n_vars:,} genes were analysed with"
         f" hgaclus_bio {__version__}, with seed {seed}.",
         *decisions["decision"],
-        "The samples were clustered by a memetic form of HGACLUS (Pan, Zhu and Han 2003), a genetic search over"
-        " medoids that maximises the variance ratio criterion.",
-        f"The number of clusters was set to {n_clusters}."
+        "The cohort, and then each of its parts, was split by a memetic form of HGACLUS (Pan, Zhu and Han 2003), a"
+        " genetic search over medoids that maximises the variance ratio criterion. A split was called distinct if its"
+        " parts were separated by a gap that a single population would not give, and graded if it only recurred in"
+        " held-out samples and genes.",
+        f"The number of groups was set to {n_clusters}."
         if n_clusters
-        else f"The number of clusters was the largest, from 1 to {tried.max()}, at which every two clusters were better"
-        " separated than in simulated single populations.",
+        else "The groups are all the distinct populations."
+        if params["evidence"] == "distinct"
+        else "The groups are the tree's main splits, and such further ones as gave the best silhouette.",
         f"Stability was measured on {params['n_resamples']} resamples.",
     ]
     optional = {

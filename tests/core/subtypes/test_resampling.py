@@ -1,4 +1,4 @@
-"""The pieces of validation against plain loops, scipy and hand-worked cases."""
+"""Resampling and assignment against plain loops, scipy and hand-worked cases."""
 
 from dataclasses import replace
 
@@ -7,14 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from populations import planted
-from scipy.spatial.distance import cdist, correlation
+from scipy.spatial.distance import cdist
+from sklearn.metrics import adjusted_rand_score
 
 from hgaclus_bio.core.geometry import Points
-from hgaclus_bio.core.prepare.expression import gene_weights, recognise_scale, soften, unit_rows
 from hgaclus_bio.core.subtypes.assignment import distances_to
 from hgaclus_bio.core.subtypes.consensus import consensus
-from hgaclus_bio.core.subtypes.resampling import Centroids, Pool
-from hgaclus_bio.core.subtypes.splits import FLAT, SplitTest
+from hgaclus_bio.core.subtypes.resampling import Centroids, Pool, adjusted_rand, overlaps
 
 seeds = st.integers(0, 2**16)
 
@@ -69,65 +68,6 @@ def test_a_new_row_joins_where_the_sum_of_squares_rises_least(seed):
         assert placed[row] == np.argmin(rise)
 
 
-def one_dimension(values, labels):
-    values = np.asarray(values, float)[:, None]
-    return SplitTest(values @ values.T, values, np.random.default_rng(0)).weakest(np.asarray(labels))
-
-
-def test_separation_by_hand():
-    assert one_dimension([0, 1, 2, 10, 12, 14], [0, 0, 0, 1, 1, 1])[0] == pytest.approx(11 / 3)
-    assert one_dimension(np.arange(2000), np.arange(2000) < 1000)[0] == pytest.approx(FLAT, rel=1e-3)
-    assert one_dimension([0, 1, 2, 3, 50, 51], [0, 0, 0, 0, 1, 1]) == (0, 1)
-
-
-def test_p_values_are_uniform_on_gaussians():
-    rng, p_values = np.random.default_rng(0), []
-    for _ in range(100):
-        values = rng.normal(size=(40, 1)) + 0.3 * rng.normal(size=(40, 50))
-        p_values.append(
-            SplitTest(values @ values.T, values, rng).weakest(pool_of(values).partition(2, rng))[1]
-        )
-    assert np.mean(np.array(p_values) <= 0.05) <= 0.1 and 0.4 < np.mean(p_values) < 0.62
-
-
-@given(seeds)
-def test_unit_rows_give_the_weighted_correlation(seed):
-    rng = np.random.default_rng(seed)
-    values, weights = rng.normal(5, 2, (2, 30)), rng.random(30)
-    (first, second), _ = unit_rows(values, weights)
-    assert 1 - first @ second == pytest.approx(correlation(*values, w=weights))
-
-
-def test_each_gene_list_has_an_equal_share():
-    variances = np.r_[np.full(40, 4.0), np.ones(40), 0.5, 0]
-    weights = gene_weights(variances, 80, weighted=True)
-    # The 80 hold 200 of variance, and their first half 160.
-    assert weights[0] / weights[40] == pytest.approx((1 / 200 + 1 / 160) * 200) and not weights[80:].any()
-
-
-def test_the_floor_is_a_pseudocount():
-    values = np.array([0.01, 1, 50, 1e6])
-    np.testing.assert_allclose(soften(np.log2(values), np.log2(50)), np.log2(values + 50))
-
-
-@pytest.mark.parametrize(
-    ("make", "scale"),
-    [
-        (lambda x: (2**x).round(), "counts"),
-        (lambda x: np.random.default_rng(0).poisson(2**x / 2000), "counts"),
-        (lambda x: (2**x).clip(20, 16000).round(), "linear"),
-        (lambda x: 2**x + np.random.default_rng(0).normal(0, 100, x.shape), "linear"),
-        (lambda x: 2**x / 1000, "linear"),
-        (lambda x: np.log2(1 + (2**x / 100).round(1)), "log"),
-        (lambda x: x + 20, "log"),
-        (lambda x: x - x.mean(axis=0), "log"),
-    ],
-)
-def test_scales_are_recognised(make, scale):
-    rng = np.random.default_rng(0)
-    assert recognise_scale(make(rng.normal(6, 2.5, 1000) + rng.normal(size=(20, 1000)))) == scale
-
-
 def test_distances_on_some_genes_are_scaled_to_all():
     centres, values = (
         np.array([[0.0, 0, 0, 0], [1, 1, 1, 1]]),
@@ -137,3 +77,18 @@ def test_distances_on_some_genes_are_scaled_to_all():
         np.testing.assert_allclose(
             distances_to(centres, values, metric, np.ones(4)), cdist(values[[1, 1]], centres, name)
         )
+
+
+def test_damped_axes_shorten_distances_as_a_projection_would():
+    rng = np.random.default_rng(0)
+    centres, values, axis = rng.normal(size=(2, 6)), rng.normal(size=(4, 6)), np.eye(6)[:1]
+    halved = np.r_[0.5, np.ones(5)]
+    found = distances_to(centres, values, "euclidean", np.ones(6), np.sqrt(1 - 0.5**2) * axis)
+    np.testing.assert_allclose(found, cdist(values * halved, centres * halved))
+
+
+@given(seeds)
+def test_the_adjusted_rand_index_is_scikit_learns(seed):
+    first, second = np.random.default_rng(seed).integers(3, size=(2, 4, 30))
+    expected = list(map(adjusted_rand_score, first, second))
+    np.testing.assert_allclose(adjusted_rand(overlaps(first, second, 3)), expected, atol=1e-12)

@@ -1,0 +1,157 @@
+"""The stored form of a model, field by field, and the migrations from earlier formats.
+
+A name here is part of the format. To change one, raise `FORMAT_VERSION`, add a migration, and save a file for
+tests/saved.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..core.prepare.preparation import Preparation
+from ..core.prepare.scale import LogScale
+from ..core.subtypes.assignment import NearestCentre, Spread
+from ..core.subtypes.classifier import Envelope, Rule
+from ..core.subtypes.embedding import GeneSpace
+from ..core.subtypes.model import SubtypeModel
+from .layout import cluster_names
+
+FORMAT_VERSION = 2
+
+Fields = Mapping[str, Any]
+
+
+def spread_fields(spread: Spread) -> dict[str, Any]:
+    return {
+        "sizes": spread.sizes,
+        "distance_mean": spread.mean,
+        "distance_sd": spread.sd,
+        "distance_max": spread.largest,
+    }
+
+
+def subtype_fields(model: SubtypeModel, genes: Any) -> dict[str, Any]:
+    """The entries "preparation" and "model" of a result. `genes` is None for the columns of an embedding."""
+    preparation, log_scale, envelope = model.preparation, model.preparation.log_scale, model.envelope
+    return {
+        "preparation": {
+            "genes": genes,
+            "scale": log_scale.scale,
+            "peak": log_scale.peak,
+            "lowest": log_scale.lowest,
+            "profile": log_scale.profile,
+            "floor": preparation.floor,
+            "means": preparation.means,
+        },
+        "model": {
+            "groups": model.groups,
+            "agreement": model.agreement,
+            "splits": {
+                str(position): {
+                    "node": rule.node,
+                    "children": rule.children,
+                    **_space_fields(rule.space),
+                    "centers": rule.centres,
+                    "sizes": rule.sizes,
+                    "damped": rule.damped if len(rule.damped) else None,
+                    "temperature": rule.temperature,
+                }
+                for position, rule in enumerate(model.rules)
+            },
+            **_space_fields(envelope.space),
+            "centers": envelope.centres,
+            **spread_fields(envelope.spread),
+            "amplitudes": envelope.amplitudes,
+        },
+    }
+
+
+def genes_of(result: Fields) -> Any:
+    """The names of the columns that a result's model takes; None if they are not genes."""
+    genes = result.get("preparation", result["model"]).get("genes")
+    return None if genes is None else np.asarray(genes, object)
+
+
+def model_of(result: Fields) -> SubtypeModel | NearestCentre:
+    """The model in a result of the current format."""
+    model = result["model"]
+    centres = np.asarray(model["centers"], float)
+    spread = Spread(
+        *(np.asarray(model[name]) for name in ("sizes", "distance_mean", "distance_sd", "distance_max"))
+    )
+    if "preparation" not in result:
+        return NearestCentre(centres, spread, result["params"]["metric"])
+    steps = result["preparation"]
+    log_scale = LogScale(steps["scale"], steps["peak"], steps["lowest"], steps.get("profile"))
+    return SubtypeModel(
+        Preparation(log_scale, steps["floor"], steps["means"]),
+        [_rule(model["splits"][str(position)]) for position in range(len(model["splits"]))],
+        model["groups"],
+        model["agreement"],
+        Envelope(_space(model), centres, spread, model["amplitudes"]),
+    )
+
+
+def _space_fields(space: GeneSpace) -> dict[str, Any]:
+    return {"columns": space.genes, "weights": space.weights, "metric": space.metric}
+
+
+def _space(fields: Fields) -> GeneSpace:
+    return GeneSpace(fields["columns"], fields["weights"], fields["metric"])
+
+
+def _rule(fields: Fields) -> Rule:
+    damped = np.empty((0, len(fields["columns"]))) if fields.get("damped") is None else fields["damped"]
+    return Rule(
+        fields["node"],
+        fields["children"],
+        _space(fields),
+        fields["centers"],
+        fields["sizes"],
+        damped,
+        fields["temperature"],
+    )
+
+
+def migrated(result: Fields) -> dict[str, Any]:
+    """A result in the current format. Only those of `tl.subtypes` differ between formats 1 and 2."""
+    if result["format_version"] == 1 and "preparation" in result:
+        result = _subtypes_1_to_2(result)
+    return {**result, "format_version": FORMAT_VERSION}
+
+
+def _subtypes_1_to_2(result: Fields) -> dict[str, Any]:
+    """Format 1 held one flat partition, which is a tree of one split. It graded no split below "distinct"."""
+    model, preparation, k = result["model"], result["preparation"], int(result["n_clusters"])
+    columns = np.flatnonzero(preparation["weights"])
+    space = {
+        "columns": columns,
+        "weights": preparation["weights"][columns],
+        "metric": preparation["geometry"],
+    }
+    children, sizes = np.arange(1, k + 1)[: k * (k > 1)], np.asarray(model["sizes"])
+    split = {"node": 0, "children": children, **space, "centers": model["centers"], "sizes": sizes}
+    splits = {"0": split | {"temperature": model["temperatures"][0]}} if k > 1 else {}
+
+    row = result["table"].set_index("k").loc[k]
+    evidence = "distinct" if row["supported"] else "none"
+    nodes = {
+        "parent": [-1] + [0] * k,
+        "size": [sizes.sum(), *sizes],
+        "evidence": evidence,
+        "stability": [1.0, *result["clusters"].query(f"k == {k}")["jaccard"]],
+        "medoid": ["", *result["medoids"]],
+        "group": ["" if k > 1 else "0", *cluster_names(k, result["params"].get("restrict_to"))],
+        "separation": row["separation"],
+        "p_value": row["p_value"],
+        "recurrence": np.nan,
+    }
+    return {
+        **result,
+        "evidence": evidence,
+        "n_distinct": k if row["supported"] else 1,
+        "tree": pd.DataFrame(nodes).head(1 + len(children)),
+        "model": {**model, **space, "groups": children if k > 1 else np.zeros(1, int), "splits": splits},
+    }

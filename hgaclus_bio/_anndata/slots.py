@@ -1,0 +1,62 @@
+"""The one list of the slots that a result owns, and the one way to make room for a new result."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+from anndata import AnnData
+
+RATINGS = ("", "_confidence", "_runner_up", "_outlier")
+"""What follows the key in the columns of ``obs`` that `tl.predict` writes."""
+SUBTYPE_COLUMNS = (*RATINGS, "_medoid")
+DERIVED = ("_markers", "_enrichment", "_associations", "_survival", "_colors")
+"""Entries of ``uns`` that describe a column of labels, and are wrong once it changes."""
+
+
+def is_result(value: Any) -> bool:
+    return isinstance(value, Mapping) and "format_version" in value
+
+
+def owned(adata: AnnData, key: str) -> Iterator[tuple[str, str]]:
+    """Yield the attribute and the name of each slot that the result under `key` wrote, whichever tool made it."""
+    if f"{key}_prediction" in adata.uns:
+        yield "uns", f"{key}_prediction"
+        yield from (("obs", key + suffix) for suffix in RATINGS)
+    if not is_result(result := adata.uns.get(key)):
+        return
+    yield "uns", key
+    if "medoids" in result:
+        yield from (("obs", key), ("obs", f"{key}_medoid"))
+    if "preparation" in result:
+        yield from (("obs", key + suffix) for suffix in RATINGS)
+        yield "var", f"{key}_weight"
+    if "preparation" in result or "toroidal" in result["params"]:  # Subtypes, or a self-organizing map.
+        yield "obsm", f"X_{key}"
+    if "tree" in result:
+        yield "obsm", f"{key}_tree"
+    if "clusters" in result and isinstance(labels := adata.obsm.get(f"{key}_labels"), pd.DataFrame):
+        yield "obsm", f"{key}_labels"
+        yield from (("obsp", f"{key}_{k}") for k in labels.columns)
+        if "verdict" not in result:  # Only tl.consensus writes labels for each k.
+            yield from (("obs", f"{key}_{k}{suffix}") for k in labels.columns for suffix in RATINGS)
+            yield from (("uns", f"{key}_{k}{suffix}") for k in labels.columns for suffix in DERIVED)
+
+
+def written_columns(adata: AnnData) -> set[str]:
+    """The columns of ``obs`` that belong to any result."""
+    keys = {str(name).removesuffix("_prediction") for name in adata.uns}
+    return {name for key in keys for attribute, name in owned(adata, key) if attribute == "obs"}
+
+
+def make_room(adata: AnnData, key: str, *, copy: bool, keep: tuple[tuple[str, Any], ...] = ()) -> AnnData:
+    """The object to write into, without the earlier result under `key` or anything that was derived from it."""
+    stale = dict.fromkeys([*owned(adata, key), *(("uns", key + suffix) for suffix in DERIVED)])
+    if copy:
+        adata = adata.to_memory(copy=True) if adata.isbacked else adata.copy()
+    elif adata.is_view:
+        # Writing to a view makes it an object of its own. Deleting from one would reach into its parent.
+        adata.uns = dict(adata.uns)
+    for attribute, name in stale:
+        if (attribute, name) not in keep and name in getattr(adata, attribute):
+            del getattr(adata, attribute)[name]
+    return adata

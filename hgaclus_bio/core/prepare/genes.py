@@ -1,0 +1,70 @@
+"""Choose and weight genes by their variance, and compare samples on them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from ..geometry.distances import Floats
+
+MOST_GENES = 4000
+HALVINGS = 4
+LEAST_GENES = 40
+"""A list of most variable genes is not halved to fewer than this."""
+FEW_GENES = 20
+"""With fewer columns, a correlation across them tells too little about two samples."""
+
+
+def gene_moments(matrix: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Each column's mean and variance (ddof 1) over its finite values; NaN where it has too few."""
+    n_rows, n_genes = matrix.shape
+    with np.errstate(invalid="ignore", divide="ignore"):
+        if sparse.issparse(matrix):
+            entries = matrix.tocoo()
+            finite = np.isfinite(entries.data)
+            genes, values = entries.col[finite], entries.data[finite]
+            zeros = n_rows - np.bincount(entries.col, minlength=n_genes)
+            count = zeros + np.bincount(genes, minlength=n_genes)
+            mean = np.bincount(genes, values, n_genes) / count
+            squares = np.bincount(genes, (values - mean[genes]) ** 2, n_genes) + zeros * mean**2
+        else:
+            missing = ~np.isfinite(matrix)
+            count = n_rows - missing.sum(axis=0)
+            centred = np.array(matrix, np.float64)
+            centred[missing] = 0
+            mean = centred.sum(axis=0) / count
+            centred -= mean
+            centred[missing] = 0
+            squares = np.einsum("ij,ij->j", centred, centred)
+        return mean, np.where(count > 1, squares / (count - 1), np.nan)
+
+
+def gene_weights(variances: Floats, n_genes: int, weighted: bool) -> Floats:
+    """Weights, of mean 1, for the `n_genes` most variable genes, and 0 for the rest.
+
+    No length of gene list suits every cohort, so the list and its first halves, quarters, eighths and
+    sixteenths each get the same share of the weighted variance.
+    """
+    order = np.argsort(-np.nan_to_num(variances), kind="stable")[: min(n_genes, (variances > 0).sum())]
+    weights = np.zeros(len(variances))
+    for halving in range(HALVINGS + 1 if weighted else 1):
+        top = order[: -(-len(order) // 2**halving)]
+        if len(top) >= (LEAST_GENES if halving else 1):
+            weights[top] += 1 / variances[top].sum()
+    return weights / weights[order].mean() if len(order) else weights
+
+
+def unit_rows(values: Floats, weights: Floats, centre: bool = True) -> tuple[Floats, Floats]:
+    """Coordinates whose inner products are weighted correlations (or cosines), and each row's amplitude.
+
+    The amplitude is the weighted standard deviation that was divided out. A constant row has NaN coordinates.
+    """
+    shares = weights / weights.sum()
+    if centre:
+        values = values - values[:, :1].astype(float)
+        values -= (values @ shares)[:, None]
+    values = values * np.sqrt(shares)
+    amplitudes = np.linalg.norm(values, axis=1)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return values / amplitudes[:, None], amplitudes

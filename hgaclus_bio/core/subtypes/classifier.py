@@ -1,0 +1,130 @@
+"""Place samples by walking down the tree. At each split they join the nearest centre, on that split's own genes."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..geometry.distances import Floats
+from ..geometry.scores import Labels
+from .assignment import Spread, distances_to, posterior, require_variation, second_nearest
+from .embedding import Cohort, Embedding, GeneSpace
+from .tree import Split, centres_of
+
+AMPLITUDE_SLACK = 2
+"""A sample is unlike the cohort if it varies this many times more, or less, than any member."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    """How the samples of a `node` choose among its `children`."""
+
+    node: int
+    children: Labels
+    space: GeneSpace
+    centres: Floats
+    sizes: NDArray[np.integer]
+    damped: Floats
+    """The continuous programmes that the split was found behind, as `distances_to` takes them."""
+    temperature: float
+    """Twice the variance of a part along the line to another, which turns squared distances into probabilities."""
+
+    def costs(self, values: Floats) -> Floats:
+        """Samples x children: the rise in the sum of squares, which is fair to a small part's noisy centre."""
+        space = self.space
+        distances = distances_to(
+            self.centres, values[:, space.genes], space.metric, space.weights, self.damped
+        )
+        # A sample that has none of these genes, or is constant on them, is as near to one child as to another.
+        return np.nan_to_num(distances) ** 2 * self.sizes / (self.sizes + 1)
+
+
+def fit_rule(cohort: Cohort, split: Split) -> tuple[Rule, Floats]:
+    """A split's rule, and its members' costs, each as if that member were new."""
+    embedding, labels, n_damped = split.embedding, split.division.labels, split.division.n_damped
+    space, sizes = embedding.space, np.bincount(labels)
+    centres = centres_of(cohort.coordinates(split.rows, space)[0], labels)
+    damped = (embedding.axes * np.sqrt(1 - embedding.damping(n_damped) ** 2)).T[:n_damped]
+    rule = Rule(split.node, np.array(split.children), space, centres, sizes, damped, np.nan)
+
+    own = labels[:, None] == np.arange(len(sizes))
+    values = cohort.values[np.ix_(split.rows, space.genes)]
+    squared = np.nan_to_num(distances_to(centres, values, space.metric, space.weights, damped)) ** 2
+    costs = squared * sizes / np.where(own, np.maximum(sizes - 1, 1), sizes + 1)
+    # Between two Gaussian parts, a member's margin has a variance of twice the temperature times its mean.
+    margins = costs - costs[own][:, None]
+    means = centres_of(margins, labels)[labels]
+    temperature = float(((margins - means) ** 2).sum() / max(2 * means.sum(), 1e-100))
+    return replace(rule, temperature=temperature), costs
+
+
+class Walk(NamedTuple):
+    """Where samples ended, the probability of that path, and the branch that they came closest to taking instead."""
+
+    nodes: Labels
+    probability: Floats
+    other_branch: Labels
+
+
+def walk(
+    rules: Sequence[Rule],
+    values: Floats,
+    start: Labels,
+    known: dict[int, tuple[Labels, Floats]] | None = None,
+) -> Walk:
+    """Send samples down from their `start` nodes. Each of the `rules` comes after its parent's.
+
+    For the cohort's own samples, `known` gives each node's labels and costs, which then stand in for the rule's.
+    """
+    nodes, probability = start.copy(), np.ones(len(start))
+    other_branch, closest_call = np.full(len(start), -1, np.int32), np.full(len(start), -np.inf)
+    for rule in rules:
+        if not len(rows := np.flatnonzero(nodes == rule.node)):
+            continue
+        if known is None:
+            costs = rule.costs(values[rows])
+            labels = costs.argmin(axis=1)
+        else:
+            labels, costs = known[rule.node]
+        each, second = np.arange(len(rows)), second_nearest(costs, labels)
+        probability[rows] *= posterior(costs, rule.temperature)[each, labels]
+        with np.errstate(over="ignore"):
+            log_odds = (costs[each, labels] - costs[each, second]) / max(rule.temperature, 1e-300)
+        closer = log_odds >= closest_call[rows]
+        closest_call[rows[closer]], other_branch[rows[closer]] = (
+            log_odds[closer],
+            rule.children[second[closer]],
+        )
+        nodes[rows] = rule.children[labels]
+    return Walk(nodes, probability, other_branch)
+
+
+@dataclass(frozen=True)
+class Envelope:
+    """How far the cohort's samples lie from their groups' centres, to tell a sample that is like none of them."""
+
+    space: GeneSpace
+    centres: Floats
+    spread: Spread
+    amplitudes: Floats
+    """The least and the largest, since correlation is blind to how much a sample varies."""
+
+    @classmethod
+    def fit(cls, cohort: Cohort, root: Embedding, labels: Labels) -> "Envelope":
+        points, amplitudes = cohort.coordinates(root.rows, root.space)
+        centres = centres_of(points, labels)
+        spread = Spread.of(labels, np.linalg.norm(points - centres[labels], axis=1), len(centres))
+        return cls(root.space, centres, spread, np.array([amplitudes.min(), amplitudes.max()]))
+
+    def excludes(self, values: Floats, typical: Floats, names: Iterable[Any]) -> NDArray[np.bool_]:
+        """Whether each sample is unlike every group. For its amplitude, the `typical` sample fills its gaps."""
+        space = self.space
+        values = values[:, space.genes]
+        distances = distances_to(self.centres, values, space.metric, space.weights)
+        require_variation(np.isnan(distances[:, 0]), space.metric, names)
+        _, amplitudes = space.coordinates(np.where(np.isnan(values), typical[space.genes], values))
+        least, largest = self.amplitudes
+        odd = (amplitudes < least / AMPLITUDE_SLACK) | (amplitudes > largest * AMPLITUDE_SLACK)
+        return odd | self.spread.unlike(distances)

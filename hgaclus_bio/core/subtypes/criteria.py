@@ -1,0 +1,78 @@
+"""The customary criteria for each number of groups. They inform; the tree decides."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..geometry import Distances
+from ..geometry.components import squared_distances
+from ..geometry.scores import Labels, dispersion, silhouettes
+from .consensus import Consensus, consensus
+from .finder import Finder
+from .gap import gaps
+from .grouping import Grouping
+from .resampling import Pool, count_distinct
+from .separation import LEAST_MEMBERS
+from .tree import DISTINCT
+
+RESAMPLE_ROWS = 200
+"""The most samples in a resample. The table has many, and their cost grows with the square of this."""
+LAST_USUAL_K = 10
+"""The table runs to this k, and has the recommended one as well."""
+
+
+class Criteria(NamedTuple):
+    """For each k: a row of `table`, the labels, and their resampling."""
+
+    table: list[dict[str, Any]]
+    partitions: dict[int, Labels]
+    resampled: dict[int, Consensus]
+
+
+def usual_counts(pool: Pool, chosen: int, most: int | None = None) -> list[int]:
+    last = min(most or LAST_USUAL_K, LAST_USUAL_K, pool.n // LEAST_MEMBERS, count_distinct(pool.squared))
+    return sorted({*range(1, last + 1), chosen})
+
+
+def rate_on_components(
+    finder: Finder, chosen: Grouping, only: bool, most: int | None, n_resamples: int
+) -> Criteria:
+    """Rate the `chosen` grouping, and unless `only` the usual other k, where its first split was found."""
+    n_damped = chosen.splits[0].division.n_damped if chosen.splits else 0
+    scores = finder.root.scores * finder.root.damping(n_damped)
+    pool = Pool(squared_distances(scores), finder.cohort.n_threads)
+    counts = [chosen.n_groups] if only else usual_counts(pool, chosen.n_groups, most)
+    groupings = {k: chosen if k == chosen.n_groups else finder.grouping(k, with_tree=False) for k in counts}
+    return rate(pool, finder.cohort.metric != "euclidean", groupings, n_resamples, finder.rng("criteria"))
+
+
+def rate(
+    pool: Pool, angular: bool, groupings: Mapping[int, Grouping], n_resamples: int, rng: np.random.Generator
+) -> Criteria:
+    """Rate groupings of the pool's rows. `angular` says that they are unit vectors, as under correlation."""
+    partitions = {k: grouping.labels for k, grouping in groupings.items()}
+    gap = gaps(pool, partitions, rng)
+    resampled = consensus(
+        pool, partitions, n_resamples, rng, most_rows=max(RESAMPLE_ROWS, 2 * max(partitions))
+    )
+    # Silhouettes use the metric's own distances, and 1 - r is in proportion to the squared ones.
+    in_metric = Distances(pool.squared, np.arange(pool.n), 1.0) if angular else pool.distances
+    table = []
+    for k, labels in partitions.items():
+        tests = [split.division.gap for split in groupings[k].splits]
+        row = {
+            "k": k,
+            "vrc": dispersion(pool.distances, labels).vrc,
+            "silhouette": silhouettes(in_metric, labels).average,
+            "gap": gap[k][0],
+            "gap_se": gap[k][1],
+            "pac": resampled[k].pac if k > 1 else np.nan,
+            "stability": resampled[k].stability,
+            "smallest": int(np.bincount(labels).min()),
+            "separation": min((test.separation for test in tests), default=np.nan),
+            "p_value": max((test.p_value for test in tests), default=np.nan),
+            "supported": groupings[k].evidence == DISTINCT,
+        }
+        table.append(row)
+    return Criteria(table, partitions, resampled)

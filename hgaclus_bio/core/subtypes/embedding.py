@@ -1,0 +1,137 @@
+"""The geometry of one node: genes chosen among its own samples, and their principal components."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..geometry import Distances, Geometry
+from ..geometry.components import classical_scaling, principal_axes
+from ..geometry.distances import Floats
+from ..geometry.source import row_spans
+from ..geometry.space import Space
+from ..prepare.genes import FEW_GENES, gene_weights, unit_rows
+from .resampling import Pool
+
+Rows = NDArray[np.intp]
+
+N_COMPONENTS = 50
+"""As in the usual single-cell analysis. Keeping all of them recovered known classes no better."""
+
+
+@dataclass(frozen=True)
+class GeneSpace:
+    """Some `genes` of a matrix with their `weights`, under "correlation", "cosine" or "euclidean"."""
+
+    genes: Rows
+    weights: Floats
+    metric: str
+
+    def coordinates(self, values: Floats) -> tuple[Floats, Floats]:
+        """Points whose Euclidean distances give the metric, and the amplitude divided out of each sample.
+
+        `values` has a column for each of `genes`. A constant sample has an amplitude of 0 and lies at the origin.
+        """
+        if self.metric == "euclidean":
+            return values * np.sqrt(self.weights), np.ones(len(values))
+        points, amplitudes = unit_rows(values, self.weights, self.metric == "correlation")
+        points[amplitudes == 0] = 0
+        return points, amplitudes
+
+
+class Embedding(NamedTuple):
+    """Some `rows` of a cohort as `scores` on principal `axes`, which pass through `centre` in the gene `space`."""
+
+    rows: Rows
+    space: GeneSpace
+    centre: Floats
+    axes: Floats
+    """Genes x components."""
+    scores: Floats
+    unscaled_scores: Floats
+    """The principal components of the samples at their own levels and amplitudes, on which gaps are tested.
+    Scaling samples to one amplitude, as correlation does, piles a single population up at the ends of its main axis."""
+    variance_ratio: Floats
+    """Each component's share of the variance in `space`."""
+
+    def damping(self, n_damped: int) -> Floats:
+        """Factors that shrink the first `n_damped` components to the length of the next, and leave the rest."""
+        lengths = np.linalg.norm(self.scores, axis=0)
+        return np.minimum(1, lengths[n_damped] / lengths) if n_damped else np.ones(len(lengths))
+
+    def project(self, values: Floats) -> Floats:
+        """The scores of other samples, given their values for the genes of `space`."""
+        return (self.space.coordinates(values)[0] - self.centre) @ self.axes
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Samples x columns, complete in the `usable` columns, and how each node chooses among those."""
+
+    values: Floats
+    usable: NDArray[np.bool_]
+    metric: str
+    n_genes: int
+    weighted: bool
+    are_genes: bool
+    """False for the columns of an embedding, such as a PCA."""
+    n_threads: int = 1
+
+    @classmethod
+    def as_it_is(cls, geometry: Geometry, rows: Rows, *, are_genes: bool) -> "Cohort":
+        """Some rows of a matrix that the user prepared, or points that have the user's distances."""
+        if isinstance(geometry, Distances):
+            values, metric = classical_scaling(Pool.of(geometry, rows).squared), "euclidean"
+        else:
+            # Ranks all have one amplitude, so under Spearman's correlation there is none to restore.
+            ranked = geometry.metric == "spearman"
+            values = (geometry if ranked else replace(geometry, space=Space("euclidean"))).coordinates(rows)
+            metric = "correlation" if ranked else geometry.metric
+        n_columns = values.shape[1]
+        return cls(values, np.ones(n_columns, bool), metric, n_columns, False, are_genes, geometry.n_threads)
+
+    @property
+    def has_spare_genes(self) -> bool:
+        """Whether half of the columns can stand in for the other half. Components cannot: they are uncorrelated."""
+        return self.are_genes and min(self.usable.sum(), self.n_genes) >= FEW_GENES
+
+    def coordinates(self, rows: Rows, space: GeneSpace) -> tuple[Floats, Floats]:
+        return space.coordinates(self.values[np.ix_(rows, space.genes)])
+
+    def embed(self, rows: Rows) -> Embedding:
+        """Choose and weight genes by their variance among `rows`. Identical samples have no component."""
+        weights = gene_weights(self._variances(rows), self.n_genes, self.weighted)
+        if not weights.any():
+            weights = self.usable.astype(float)
+        space = GeneSpace(np.flatnonzero(weights), weights[weights > 0], self.metric)
+        values = self.values[np.ix_(rows, space.genes)]
+        points, amplitudes = space.coordinates(values)
+        centre = points.mean(axis=0)
+        points -= centre
+        axes = principal_axes(points, N_COMPONENTS)
+        scores = points @ axes
+        levels = values @ space.weights / space.weights.sum() * (self.metric == "correlation")
+        unscaled = (
+            scores if self.metric == "euclidean" else _unscaled(scores, axes, centre, amplitudes, levels)
+        )
+        variance_ratio = (scores**2).sum(axis=0) / np.einsum("ij,ij", points, points)
+        return Embedding(rows, space, centre, axes, scores, unscaled, variance_ratio)
+
+    def _variances(self, rows: Rows) -> Floats:
+        sums, squares = np.zeros((2, self.values.shape[1]))
+        for span in row_spans(len(rows), self.values.shape[1]):
+            # Measured from one of the samples, a constant gene is exactly zero.
+            offsets = self.values[rows[span]] - self.values[rows[0]]
+            sums += offsets.sum(axis=0, dtype=float)
+            squares += np.einsum("ij,ij->j", offsets, offsets, dtype=float)
+        return np.where(self.usable, squares / len(rows) - (sums / len(rows)) ** 2, 0)
+
+
+def _unscaled(scores: Floats, axes: Floats, centre: Floats, amplitudes: Floats, levels: Floats) -> Floats:
+    """Give each sample its amplitude and mean level again, within the span of the axes and the centre."""
+    along = centre @ axes
+    across = np.full(len(scores), np.linalg.norm(centre - axes @ along))
+    points = np.column_stack([amplitudes[:, None] * (scores + along), amplitudes * across, levels])
+    points -= points.mean(axis=0)
+    return points @ principal_axes(points, N_COMPONENTS)

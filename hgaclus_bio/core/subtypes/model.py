@@ -1,0 +1,68 @@
+"""The fitted subtype model: a preparation, the rules of the splits that make the groups, and their envelope."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..geometry.distances import Floats
+from ..geometry.scores import Labels
+from ..prepare.floor import soften
+from ..prepare.preparation import Preparation
+from .assignment import Placement, require_most_genes
+from .classifier import Envelope, Rule, Walk, walk
+
+
+@dataclass(frozen=True)
+class SubtypeModel:
+    """All that it takes to place a new sample."""
+
+    preparation: Preparation
+    rules: list[Rule]
+    groups: Labels
+    """The node of each group."""
+    agreement: Floats
+    """For each group, how often resamples agree on its members, on average."""
+    envelope: Envelope
+
+    @property
+    def n_groups(self) -> int:
+        return len(self.groups)
+
+    @cached_property
+    def weights(self) -> Floats:
+        """Each gene's mean weight over the splits; 0 if none uses it."""
+        weights = np.zeros(len(self.preparation.means))
+        spaces = [rule.space for rule in self.rules] or [self.envelope.space]
+        for space in spaces:
+            weights[space.genes] += space.weights / len(spaces)
+        return weights
+
+    @cached_property
+    def typical(self) -> Floats:
+        """The prepared values of the cohort's mean sample."""
+        return soften(self.preparation.means, self.preparation.floor)
+
+    def predict(self, values: Floats, names: Iterable[Any]) -> Placement:
+        """Place samples, each by itself. They have the cohort's genes and scale, with NaN for what they lack."""
+        require_most_genes(values, self.weights, names)
+        values = self.preparation.transform(values)
+        path = walk(self.rules, values, np.zeros(len(values), np.int32))
+        agreement = self.agreement[self.labels_of(path.nodes)]
+        return self.placement(values, path, agreement, self.envelope.excludes(values, self.typical, names))
+
+    def placement(
+        self, values: Floats, path: Walk, agreement: Floats, outlier: NDArray[np.bool_]
+    ) -> Placement:
+        """Rate prepared samples that took `path`. The runner-up is where the closest other branch leads."""
+        if self.n_groups == 1:
+            return Placement(path.nodes, np.full(len(values), np.nan), path.other_branch, outlier)
+        runner_up = self.labels_of(walk(self.rules, values, path.other_branch).nodes)
+        confidence = np.where(outlier, 0, path.probability * agreement)
+        return Placement(self.labels_of(path.nodes), confidence, runner_up, outlier)
+
+    def labels_of(self, nodes: Labels) -> Labels:
+        return (nodes[:, None] == self.groups).argmax(axis=1)

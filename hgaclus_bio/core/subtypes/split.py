@@ -1,0 +1,176 @@
+"""The best division of one node. Every candidate is an HGACLUS optimum on the node's principal components.
+
+Distinct parts come first. They are sought in the smoothed samples, then in the plain ones, and then with more and more
+leading components damped, since a strong continuous programme draws the optimum to itself and hides groups behind it.
+Where no parts are distinct, the split is the best division of the smoothed samples.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..geometry import Distances
+from ..geometry.components import squared_distances
+from ..geometry.distances import Floats
+from ..geometry.scores import Labels, silhouettes
+from ..runtime.random import Stream, new_streams
+from ..runtime.threads import thread_map
+from ..search.genetic.settings import Effort
+from ..search.subsets import search_subsets
+from .embedding import Embedding
+from .resampling import Centroids, count_distinct
+from .separation import LEAST_MEMBERS, Gap, measure_gap
+
+MOST_PARTS = 8
+"""In one split. More groups than this come from splitting the parts again."""
+MOST_HIDDEN_PARTS = 3
+"""In a split of the plain or damped samples, where one gap is enough to make a start."""
+DAMPED_COMPONENTS = (0, 1, 3, 7)
+"""Damping more found mostly minor splits, and made the answer depend on the seed."""
+SAMPLES_A_COMPONENT = 3
+"""With fewer samples for each damped component, any set of samples can be made to look like a group."""
+NEARLY_AS_GOOD = 0.85
+"""The split with the fewest parts wins if it has this share of the best silhouette. Its parts can be split again."""
+NEARLY_WHOLE = 0.8
+"""Two optima never agree on every border sample. A part of one lies in a part of the other if this share does."""
+MOST_NEIGHBOURS = 7
+SAMPLES_A_NEIGHBOUR = 5
+MOST_STRAYS = 0.1
+"""The share of a node that may be set aside for taking a part for itself."""
+THOROUGH = Effort(population_size=36, stall=800)
+THOROUGH_SAMPLES = 150
+"""Nodes up to this size get the thorough search, so that seeds agree on them. Larger ones, whose near-optima differ in
+a few border samples, get less as each step costs more, down to `LEAST_EFFORT` of it."""
+LEAST_EFFORT = 1 / 16
+LEAST_GAIN = 1e-4
+"""A search does not wait for gains in VRC below this share."""
+
+
+class Division(NamedTuple):
+    """The part of each sample of a node, largest part first, and the number of components damped to find it."""
+
+    labels: Labels
+    n_damped: int
+    gap: Gap
+    finer: "Division | None" = None
+    """The node's finest significant optimum, if that has more parts. The children can fall back on it."""
+
+    @property
+    def n_parts(self) -> int:
+        return int(self.labels.max()) + 1
+
+
+def smoothed(scores: Floats) -> Floats:
+    """Move each sample halfway to the mean of its nearest neighbours.
+
+    That averages noise away and draws samples to where they are dense. A sum of squares alone would rather cut a
+    large, diffuse class than set a small one apart. A small node has fewer neighbours, and under ten samples none.
+    """
+    count = min(MOST_NEIGHBOURS, len(scores) // SAMPLES_A_NEIGHBOUR - 1)
+    if count < 1:
+        return scores
+    squared = squared_distances(scores)
+    np.fill_diagonal(squared, np.inf)
+    return (scores + scores[np.argpartition(squared, count - 1)[:, :count]].mean(axis=1)) / 2
+
+
+def silhouette(squared: Floats, labels: Labels) -> float:
+    """The average silhouette width on squared distances, which under correlation are in proportion to 1 - r."""
+    return silhouettes(Distances(squared, np.arange(len(labels)), 1.0), labels).average
+
+
+def best_division(
+    embedding: Embedding, share: float, rng: np.random.Generator, n_threads: int
+) -> Division | None:
+    """Divide a node that holds `share` of the cohort; None if it has no two parts of `LEAST_MEMBERS`."""
+    scores = embedding.scores
+    smooth = squared_distances(smoothed(scores))
+
+    def candidates(squared: Floats, most_parts: int, n_damped: int) -> list[Division]:
+        counts = range(2, min(most_parts, len(scores) // LEAST_MEMBERS, count_distinct(squared)) + 1)
+        streams = new_streams(rng, len(counts))
+        optima = thread_map(lambda k: _optimum(squared, k, streams[k - 2]), counts, n_threads)
+        return [
+            Division(labels, n_damped, measure_gap(embedding.unscaled_scores, labels, share))
+            for labels in optima
+            if np.bincount(labels).min() >= LEAST_MEMBERS
+        ]
+
+    graded = candidates(smooth, MOST_PARTS, 0)
+    distinct = [division for division in graded if division.gap.is_distinct]
+    for n_damped in DAMPED_COMPONENTS:
+        too_many = n_damped >= scores.shape[1] or (
+            n_damped and SAMPLES_A_COMPONENT * (n_damped + 2) >= len(scores)
+        )
+        if distinct or too_many:
+            break
+        found = candidates(
+            squared_distances(scores * embedding.damping(n_damped)), MOST_HIDDEN_PARTS, n_damped
+        )
+        distinct = [division for division in found if division.gap.is_distinct]
+    if not (chosen := _fewest_parts(distinct or graded, smooth)):
+        return None
+    finer = [
+        division for division in graded if division.gap.is_significant and division.n_parts > chosen.n_parts
+    ]
+    return chosen._replace(finer=finer[-1] if finer else None)
+
+
+def inherited_division(parent: Division, part: int, embedding: Embedding) -> Division | None:
+    """How the parent's finer optimum divides one part, if it does.
+
+    The parent has more samples with which to find the axes and measure the noise, so it can show a division that is
+    too faint for the part alone.
+    """
+    if parent.finer is None:
+        return None
+    labels, sizes = parent.finer.labels[parent.labels == part], np.bincount(parent.finer.labels)
+    counts = np.bincount(labels, minlength=len(sizes))
+    inside = np.flatnonzero((counts >= NEARLY_WHOLE * sizes) & (counts >= LEAST_MEMBERS))
+    if len(inside) < 2 or counts[inside].sum() < NEARLY_WHOLE * len(labels):
+        return None
+    rows = np.flatnonzero(np.isin(labels, inside))
+    squared = squared_distances(embedding.scores)
+    return Division(_with_strays(squared, rows, np.searchsorted(inside, labels[rows])), 0, parent.finer.gap)
+
+
+def division_into(k: int, embedding: Embedding, rng: np.random.Generator) -> Division:
+    """The best division of the whole cohort into `k` parts, of any size."""
+    labels = _optimum(squared_distances(smoothed(embedding.scores)), k, new_streams(rng, 1)[0])
+    return Division(labels, 0, measure_gap(embedding.unscaled_scores, labels, 1.0))
+
+
+def _fewest_parts(divisions: list[Division], squared: Floats) -> Division | None:
+    if len(divisions) < 2:
+        return divisions[0] if divisions else None
+    widths = np.array([silhouette(squared, division.labels) for division in divisions])
+    return divisions[np.argmax(widths >= widths.max() - (1 - NEARLY_AS_GOOD) * abs(widths.max()))]
+
+
+def _optimum(squared: Floats, k: int, stream: Stream) -> Labels:
+    """The HGACLUS optimum. Samples that take a part alone or in a pair are left out, and then join the nearest."""
+    rows = np.arange(len(squared), dtype=np.int32)
+    least_rows = max((1 - MOST_STRAYS) * len(rows), LEAST_MEMBERS * k)
+    share = np.clip((THOROUGH_SAMPLES / len(rows)) ** 2, LEAST_EFFORT, 1)
+    effort = Effort(round(THOROUGH.population_size * share**0.5), round(THOROUGH.stall * share), LEAST_GAIN)
+    while True:
+        (found,), _ = search_subsets(squared, rows[None], k, stream[None], effort)
+        kept = np.bincount(found)[found] >= LEAST_MEMBERS
+        if kept.all() or kept.sum() < least_rows:
+            break
+        rows = rows[kept]
+    return _with_strays(squared, rows, found)
+
+
+def _with_strays(squared: Floats, rows: NDArray[np.integer], found: NDArray[np.integer]) -> Labels:
+    """The labels `found` for some `rows`, and the nearest part for the others."""
+    (labels,) = Centroids.of(squared, rows[None], found[None], found.max() + 1).assign()
+    labels[rows] = found
+    return by_size(labels)
+
+
+def by_size(labels: Labels) -> Labels:
+    """Renumber parts from 0, largest first; equal ones go by their first samples."""
+    _, firsts, codes, sizes = np.unique(labels, return_index=True, return_inverse=True, return_counts=True)
+    return np.argsort(np.lexsort((firsts, -sizes))).astype(np.int32)[codes]

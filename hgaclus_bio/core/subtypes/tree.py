@@ -1,0 +1,159 @@
+"""Split the cohort, and then look inside each part with its genes chosen anew."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..geometry.distances import Floats
+from ..geometry.scores import Labels
+from ..runtime.progress import Progress
+from .embedding import Cohort, Embedding, Rows
+from .recurrence import is_enough, recurrence
+from .separation import LEAST_MEMBERS
+from .split import Division, best_division, inherited_division, smoothed
+
+DISTINCT, GRADED, NONE = "distinct", "graded", "none"
+GRADES = (NONE, GRADED, DISTINCT)
+"""Weakest first."""
+FAINT_RECURRENCE = 0.3
+"""Below this, a node has too little signal to divide itself well, and prefers the division that its parent saw."""
+USUAL_LEAVES = 16
+"""A continuum can be cut without end, so past this many leaves only distinct splits are made."""
+
+
+class Split(NamedTuple):
+    """The `division` of a `node` into its `children`. Nodes are numbered as they arise, from 0 for the root."""
+
+    node: int
+    children: range
+    embedding: Embedding
+    division: Division
+    evidence: str
+    recurrence: float = np.nan
+    """Not measured for a distinct split, which needs no other evidence."""
+
+    @property
+    def rows(self) -> Rows:
+        return self.embedding.rows
+
+    @property
+    def parts(self) -> list[Rows]:
+        return [self.rows[self.division.labels == part] for part in range(len(self.children))]
+
+
+@dataclass(frozen=True)
+class Tree:
+    """The whole cohort's embedding, and the `splits` from coarse to fine, each after its parent's."""
+
+    root: Embedding
+    splits: list[Split]
+
+    @property
+    def n_samples(self) -> int:
+        return len(self.root.rows)
+
+    @cached_property
+    def nodes(self) -> list[Rows]:
+        """The samples of each node."""
+        return [self.root.rows, *(part for split in self.splits for part in split.parts)]
+
+    @cached_property
+    def medoids(self) -> Rows:
+        """The most central sample of each node."""
+        scores = self.root.scores
+        return np.array(
+            [
+                rows[((scores[rows] - scores[rows].mean(axis=0)) ** 2).sum(axis=1).argmin()]
+                for rows in self.nodes
+            ]
+        )
+
+    def leaves(self, splits: Iterable[Split]) -> Labels:
+        """The node that each sample ends in, when only these splits are made."""
+        nodes = np.zeros(self.n_samples, np.int32)
+        for split in sorted(splits, key=lambda split: split.node):
+            nodes[split.rows] = split.children.start + split.division.labels
+        return nodes
+
+    def memberships(self, leaves: Labels | None = None) -> NDArray[np.bool_]:
+        """Samples x nodes: the `leaves` that samples end in, by default the tree's own, and every node above them."""
+        in_node = (self.leaves(self.splits) if leaves is None else leaves)[:, None] == np.arange(
+            len(self.nodes)
+        )
+        for split in reversed(self.splits):
+            in_node[:, split.node] = in_node[:, split.children].any(axis=1)
+        return in_node
+
+
+class _Candidate(NamedTuple):
+    """A leaf's own best division, and the one that its parent saw in it, if any."""
+
+    embedding: Embedding
+    division: Division
+    inherited: Division | None = None
+
+
+def grow(cohort: Cohort, root: Embedding, rng: np.random.Generator, first: Division | None = None) -> Tree:
+    """Always make the split that removes most of the cohort's sum of squares. `first` dictates the root's."""
+    first = first or best_division(root, 1.0, rng, cohort.n_threads)
+    waiting = {0: _Candidate(root, first)} if first else {}
+    splits: list[Split] = []
+    n_nodes, smooth = 1, smoothed(root.scores)
+
+    def gain(node: int) -> float:
+        embedding, division, _ = waiting[node]
+        return _between_squares(smooth[embedding.rows], division.labels) / (division.n_parts - 1)
+
+    with Progress("Splitting", unit="split") as progress:
+        while waiting:
+            candidate = waiting.pop(node := max(waiting, key=gain))
+            if n_nodes - len(splits) >= USUAL_LEAVES and not candidate.division.gap.is_distinct:
+                continue
+            splits.append(split := _graded(cohort, candidate, node, n_nodes, rng))
+            n_nodes = split.children.stop
+            # The parts of a division that does not recur are arbitrary, so there is nothing to find inside them.
+            if split.evidence != NONE:
+                waiting |= _candidates_below(cohort, split, rng)
+            progress.advance()
+    return Tree(root, splits)
+
+
+def _candidates_below(cohort: Cohort, split: Split, rng: np.random.Generator) -> dict[int, _Candidate]:
+    candidates = {}
+    for part, rows in enumerate(split.parts):
+        if len(rows) < 2 * LEAST_MEMBERS:
+            continue
+        embedding = cohort.embed(rows)
+        if division := best_division(embedding, len(rows) / len(cohort.values), rng, cohort.n_threads):
+            inherited = inherited_division(split.division, part, embedding)
+            candidates[split.children[part]] = _Candidate(embedding, division, inherited)
+    return candidates
+
+
+def _graded(
+    cohort: Cohort, candidate: _Candidate, node: int, first_child: int, rng: np.random.Generator
+) -> Split:
+    """Give a candidate its evidence. Parts that no Gaussian population would give are at least graded."""
+    embedding, division, inherited = candidate
+    agreement = np.nan if division.gap.is_distinct else recurrence(cohort, embedding, division.n_parts, rng)
+    if inherited and agreement < FAINT_RECURRENCE and not division.gap.is_significant:
+        division = inherited
+    evidence = GRADED if division.gap.is_significant or is_enough(agreement, cohort) else NONE
+    children = range(first_child, first_child + division.n_parts)
+    return Split(
+        node, children, embedding, division, DISTINCT if division.gap.is_distinct else evidence, agreement
+    )
+
+
+def centres_of(points: Floats, labels: Labels) -> Floats:
+    """The mean of each part."""
+    members = labels == np.arange(labels.max() + 1)[:, None]
+    return members @ points / members.sum(axis=1, keepdims=True)
+
+
+def _between_squares(points: Floats, labels: Labels) -> float:
+    return float(np.bincount(labels) @ ((centres_of(points, labels) - points.mean(axis=0)) ** 2).sum(axis=1))

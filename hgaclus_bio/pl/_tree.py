@@ -1,0 +1,97 @@
+"""The tree of splits, with their evidence."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from matplotlib.axes import Axes
+
+from .._anndata import stored
+from ._style import FAINT, INK, finish, key_colors, legend, literal, palette, panels, swatch
+
+_LINES: dict[str, dict[str, Any]] = {
+    "distinct": {"color": INK, "linewidth": 2.2, "linestyle": "-"},
+    "graded": {"color": INK, "linewidth": 1.1, "linestyle": (0, (4, 2))},
+    "none": {"color": FAINT, "linewidth": 1.1, "linestyle": ":"},
+}
+_MEANINGS = {
+    "distinct": "distinct: a gap",
+    "graded": "graded: recurs, no gap",
+    "none": "none: does not recur",
+}
+
+
+def tree(
+    adata: AnnData, key: str = "subtype", *, ax: Axes | None = None, show: bool | None = None
+) -> Axes | None:
+    """Draw the tree of splits from left to right. Lines show each split's evidence, and boxes each node's size.
+
+    The nodes that are the result's groups are named, and have their colours.
+
+    Parameters
+    ----------
+    adata
+        With a result of `tl.subtypes` or `tl.choose_k`.
+    key
+        The result's key.
+    ax, show
+        As in scanpy.
+
+    Returns
+    -------
+    The axes if ``show=False``.
+    """
+    if "tree" not in (result := stored(adata, key)):
+        raise ValueError(f"key={key!r} has no tree. tl.subtypes and tl.choose_k write one.")
+    nodes = result["tree"].reset_index(drop=True)
+    depths, heights = _positions(nodes)
+    groups = [name for name in nodes["group"] if name]
+    colors = (
+        key_colors(adata, key) if key in adata.obs else dict(zip(groups, palette(len(groups)), strict=True))
+    )
+
+    (ax,) = panels(ax, size=(3.6 + 0.75 * (depths.max() + 1), max(2.0, 0.8 + 0.3 * (heights.max() + 1))))
+    for node, (parent, size, evidence, group) in enumerate(
+        nodes[["parent", "size", "evidence", "group"]].to_numpy()
+    ):
+        x, y = depths[node], heights[node]
+        if parent >= 0:
+            ax.plot([x - 1, x - 1, x], [heights[parent], y, y], zorder=1, **_LINES[evidence])
+        color = colors.get(group, INK) if group else FAINT
+        box = {
+            "boxstyle": "round,pad=0.25",
+            "facecolor": "white",
+            "edgecolor": color,
+            "linewidth": 2.5 if group else 0.6,
+        }
+        text = f"{literal(group)}: {size:,}" if group else f"{size:,}"
+        ax.text(x, y, text, ha="center", va="center", size=8, weight="bold" if group else "normal", bbox=box)
+    drawn = set(nodes["evidence"][1:])
+    entries = {
+        _MEANINGS[grade]: swatch(marker="", **line) for grade, line in _LINES.items() if grade in drawn
+    }
+    entries["group: samples"] = swatch("white", "s", markeredgecolor=INK, markeredgewidth=2, markersize=9)
+    legend(ax, entries)
+    ax.set(xlim=(-0.5, depths.max() + 0.5), ylim=(heights.max() + 0.7, -0.7), title=literal(key))
+    ax.set_axis_off()
+    return finish(ax, show)
+
+
+def _positions(nodes: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Each node's depth and height. Leaves are one apart, and a parent is midway between its outer children."""
+    depths, heights, n_leaves = np.zeros(len(nodes), int), np.zeros(len(nodes)), 0
+
+    def place(node: int) -> None:
+        nonlocal n_leaves
+        children = np.flatnonzero(nodes["parent"] == node)
+        depths[children] = depths[node] + 1
+        for child in children.tolist():
+            place(child)
+        if len(children):
+            heights[node] = (heights[children[0]] + heights[children[-1]]) / 2
+        else:
+            heights[node], n_leaves = n_leaves, n_leaves + 1
+
+    place(0)
+    return depths, heights

@@ -1,0 +1,54 @@
+"""What `tl.subtypes` and `tl.choose_k` both record: the tree, and the table over k."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .._anndata import layout
+from ..core.geometry.distances import Floats
+from ..core.subtypes.criteria import Criteria
+from ..core.subtypes.grouping import Grouping
+from ..core.subtypes.tree import DISTINCT, GRADED, NONE
+
+
+def check_evidence(evidence: str) -> None:
+    if evidence not in (GRADED, DISTINCT):
+        raise ValueError(f"evidence must be 'graded' or 'distinct', not {evidence!r}.")
+
+
+def tree_table(
+    grouping: Grouping,
+    names: NDArray[Any],
+    group_names: Sequence[str],
+    sizes: NDArray[np.integer],
+    stability: Floats,
+) -> pd.DataFrame:
+    """A row for each node, with the evidence of the split that made it. `names` are those of the tree's samples."""
+    tree = grouping.tree
+    made_by = [split for split in tree.splits for _ in split.children]
+    # No split made the root, so its row shows the first one.
+    shown = made_by[:1] + made_by
+    groups = dict(zip(grouping.nodes, group_names, strict=True))
+    return pd.DataFrame(
+        {
+            "parent": [-1, *(split.node for split in made_by)],
+            "size": sizes,
+            "evidence": [split.evidence for split in shown] or NONE,
+            "stability": stability,
+            "medoid": names[tree.medoids],
+            "group": [groups.get(node, "") for node in range(len(sizes))],
+            "separation": [split.division.gap.separation for split in shown] or np.nan,
+            "p_value": [split.division.gap.p_value for split in shown] or np.nan,
+            "recurrence": [split.recurrence for split in shown] or np.nan,
+        }
+    )
+
+
+def tables_over_k(criteria: Criteria) -> dict[str, pd.DataFrame]:
+    return {
+        "table": pd.DataFrame(criteria.table),
+        "clusters": layout.cluster_table(criteria.partitions, criteria.resampled),
+    }
