@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from joblib import Parallel, delayed
 
 import hgaclus_bio as hb
 
@@ -56,6 +57,11 @@ def cohorts():
         if values.min() >= 0:
             values = np.log2(np.maximum(values, 0.01))
         yield reference, np.ascontiguousarray(values), classes
+
+
+def on_all_cores(function, items):
+    """``map`` in a process for each core, for measurements of accuracy."""
+    return Parallel(-1)(delayed(function)(item) for item in items)
 
 
 def show(tables):

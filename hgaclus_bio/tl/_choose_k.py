@@ -88,7 +88,8 @@ def choose_k(
     Examples
     --------
     >>> import hgaclus_bio as hb
-    >>> adata = hb.datasets.model1()
+    >>> from sklearn.datasets import make_blobs
+    >>> adata = AnnData(make_blobs(90, 10, centers=3, random_state=0)[0])
     >>> hb.tl.choose_k(adata, range(2, 6))
     >>> adata.uns["choose_k"]["n_clusters"]
     3

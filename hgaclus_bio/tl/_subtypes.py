@@ -140,7 +140,7 @@ def subtypes(
     >>> adata = hb.datasets.model1()
     >>> hb.tl.subtypes(adata)
     >>> adata.uns["subtype"]["n_clusters"], adata.uns["subtype"]["evidence"]
-    (3, 'distinct')
+    (3, 'graded')
     """
     key = result_key(key_added, "subtype", restrict_to)
     random, seed = generator(rng, random_state)

@@ -16,7 +16,7 @@ from ..geometry.distances import Floats
 from ..geometry.scores import Labels
 from ..runtime.random import new_streams
 from ..search.subsets import search_subsets
-from .embedding import Cohort, Embedding, Rows
+from .embedding import Cohort, GeneSpace, Rows
 from .resampling import Centroids, adjusted_rand, overlaps, short_search
 
 LEAST_RECURRENCE = 0.15
@@ -32,9 +32,9 @@ def is_enough(recurrence: float, cohort: Cohort) -> bool:
     return recurrence >= (LEAST_RECURRENCE if cohort.has_spare_genes else LEAST_RECURRENCE_ON_SAME_COLUMNS)
 
 
-def recurrence(cohort: Cohort, embedding: Embedding, k: int, rng: np.random.Generator) -> float:
+def recurrence(cohort: Cohort, rows: Rows, space: GeneSpace, k: int, rng: np.random.Generator) -> float:
     """The mean adjusted Rand index between the two placements in `k` parts; 0 if half of the node is too small."""
-    chosen = np.sort(rng.permutation(len(embedding.rows))[:MOST_SAMPLES])
+    chosen = np.sort(rng.permutation(rows)[:MOST_SAMPLES])
     if (half := len(chosen) // 2) <= k:
         return 0.0
 
@@ -42,7 +42,7 @@ def recurrence(cohort: Cohort, embedding: Embedding, k: int, rng: np.random.Gene
         return search_subsets(squared, subsets, k, new_streams(rng, len(subsets)), short_search(k))[0]
 
     agreements = []
-    for some_genes, other_genes in _distances_on_halves(cohort, embedding, chosen):
+    for some_genes, other_genes in _distances_on_halves(cohort, chosen, space):
         orders = rng.permuted(np.tile(np.arange(len(chosen), dtype=np.int32), (HALVINGS, 1)), axis=1)
         taught, others = orders[:, :half], orders[:, half:]
         labels = cluster(some_genes, taught)
@@ -55,11 +55,10 @@ def recurrence(cohort: Cohort, embedding: Embedding, k: int, rng: np.random.Gene
     return float(np.mean(agreements))
 
 
-def _distances_on_halves(
-    cohort: Cohort, embedding: Embedding, chosen: Rows
-) -> Iterator[tuple[Floats, Floats]]:
-    """Six times, the squared distances among the `chosen` samples of a node on some genes, and on the others."""
-    points = cohort.coordinates(embedding.rows[chosen], embedding.space)[0] - embedding.centre
+def _distances_on_halves(cohort: Cohort, rows: Rows, space: GeneSpace) -> Iterator[tuple[Floats, Floats]]:
+    """Six times, the squared distances among `rows` on some genes, and on the others."""
+    points = cohort.coordinates(rows, space)[0]
+    points -= points.mean(axis=0)
     points = (points / (np.abs(points).max() or 1)).astype(np.float32)
     if not cohort.has_spare_genes:
         whole = squared_of(points @ points.T)

@@ -109,7 +109,7 @@ def best_division(
             squared_distances(scores * embedding.damping(n_damped)), MOST_HIDDEN_PARTS, n_damped
         )
         distinct = [division for division in found if division.gap.is_distinct]
-    if not (chosen := _fewest_parts(distinct or graded, smooth)):
+    if not (chosen := _fewest_parts(_keeping_groups_whole(distinct) or graded, smooth)):
         return None
     finer = [
         division for division in graded if division.gap.is_significant and division.n_parts > chosen.n_parts
@@ -139,6 +139,23 @@ def division_into(k: int, embedding: Embedding, rng: np.random.Generator) -> Div
     """The best division of the whole cohort into `k` parts, of any size."""
     labels = _optimum(squared_distances(smoothed(embedding.scores)), k, new_streams(rng, 1)[0])
     return Division(labels, 0, measure_gap(embedding.unscaled_scores, labels, 1.0))
+
+
+def _keeping_groups_whole(distinct: list[Division]) -> list[Division]:
+    """Drop a division that cuts through a part of a finer and better separated one.
+
+    With too few parts to give a small group its own, the optimum can share that group out among the others.
+    """
+
+    def cuts(coarse: Division, fine: Division) -> bool:
+        pairs = np.unique(fine.labels * coarse.n_parts + coarse.labels)
+        return len(pairs) > fine.n_parts and fine.gap.separation > coarse.gap.separation
+
+    return [
+        coarse
+        for i, coarse in enumerate(distinct)
+        if not any(cuts(coarse, fine) for fine in distinct[i + 1 :])
+    ]
 
 
 def _fewest_parts(divisions: list[Division], squared: Floats) -> Division | None:

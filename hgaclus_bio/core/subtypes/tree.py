@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..geometry.components import squared_distances
 from ..geometry.distances import Floats
 from ..geometry.scores import Labels
 from ..runtime.progress import Progress
@@ -95,17 +96,19 @@ class _Candidate(NamedTuple):
     embedding: Embedding
     division: Division
     inherited: Division | None = None
+    is_forced: bool = False
+    """Whether the user set the number of parts."""
 
 
 def grow(cohort: Cohort, root: Embedding, rng: np.random.Generator, first: Division | None = None) -> Tree:
     """Always make the split that removes most of the cohort's sum of squares. `first` dictates the root's."""
-    first = first or best_division(root, 1.0, rng, cohort.n_threads)
-    waiting = {0: _Candidate(root, first)} if first else {}
+    division = first or best_division(root, 1.0, rng, cohort.n_threads)
+    waiting = {0: _Candidate(root, division, is_forced=first is not None)} if division else {}
     splits: list[Split] = []
     n_nodes, smooth = 1, smoothed(root.scores)
 
     def gain(node: int) -> float:
-        embedding, division, _ = waiting[node]
+        embedding, division = waiting[node][:2]
         return _between_squares(smooth[embedding.rows], division.labels) / (division.n_parts - 1)
 
     with Progress("Splitting", unit="split") as progress:
@@ -138,8 +141,16 @@ def _graded(
     cohort: Cohort, candidate: _Candidate, node: int, first_child: int, rng: np.random.Generator
 ) -> Split:
     """Give a candidate its evidence. Parts that no Gaussian population would give are at least graded."""
-    embedding, division, inherited = candidate
-    agreement = np.nan if division.gap.is_distinct else recurrence(cohort, embedding, division.n_parts, rng)
+    embedding, division, inherited, is_forced = candidate
+    agreement = (
+        np.nan
+        if division.gap.is_distinct
+        else recurrence(cohort, embedding.rows, embedding.space, division.n_parts, rng)
+    )
+    if is_forced and division.n_parts > 2 and not division.gap.is_distinct:
+        # A few real groups make any finer division recur as a whole, so its two closest parts must recur too.
+        closest = embedding.rows[_closest_parts(embedding.scores, division.labels)]
+        agreement = min(agreement, recurrence(cohort, closest, embedding.space, 2, rng))
     if inherited and agreement < FAINT_RECURRENCE and not division.gap.is_significant:
         division = inherited
     evidence = GRADED if division.gap.is_significant or is_enough(agreement, cohort) else NONE
@@ -153,6 +164,14 @@ def centres_of(points: Floats, labels: Labels) -> Floats:
     """The mean of each part."""
     members = labels == np.arange(labels.max() + 1)[:, None]
     return members @ points / members.sum(axis=1, keepdims=True)
+
+
+def _closest_parts(points: Floats, labels: Labels) -> NDArray[np.bool_]:
+    """The samples of the two parts that it would cost the least sum of squares to join."""
+    sizes = np.bincount(labels)
+    costs = squared_distances(centres_of(points, labels)) / (1 / sizes + 1 / sizes[:, None])
+    np.fill_diagonal(costs, np.inf)
+    return np.isin(labels, np.unravel_index(costs.argmin(), costs.shape))
 
 
 def _between_squares(points: Floats, labels: Labels) -> float:
