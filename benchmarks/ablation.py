@@ -12,6 +12,7 @@ from harness import Table, on_all_cores, show
 WITHOUT = {
     "The floor": ({"floor": False}, {}),
     "Gene weights": ({"weighted": False}, {}),
+    "Merging, for a given k": ({"merge": False}, {}),
     "Smoothing": ({}, {"split.MOST_NEIGHBOURS": 0}),
     "Damped components": ({}, {"split.DAMPED_COMPONENTS": (0,)}),
     "The parent's division": ({}, {"tree.FAINT_RECURRENCE": -np.inf}),
@@ -36,8 +37,8 @@ def run():
     yield Table(
         "What each step adds",
         f"The change in each score when one step is left out, on the {len(cohorts)} cohorts that guided the design, so "
-        "the gains are optimistic. The simulations below need the damped components, the parent's division and the rule "
-        "on shared programmes.",
+        "the gains are optimistic. The simulations below need the damped components, the parent's division and the "
+        "rule on shared programmes.",
         rows,
     )
 

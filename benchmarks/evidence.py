@@ -56,9 +56,10 @@ def verdicts():
         )
     return Table(
         "The verdict on simulations",
-        "Runs of 50 that are right, half of them as counts. Cohorts have 3,000 to 6,000 genes and five Gaussian factors; a "
-        "group moves 100 to 150 genes fourfold. Labels are right at an adjusted Rand index of 0.9. A gradient is meant to "
-        "get graded groups, so only its `n_distinct` counts. Model 1 has 60 genes, and two of its groups nearly touch.",
+        "Runs of 50 that are right, half of them as counts. Cohorts have 3,000 to 6,000 genes and five Gaussian "
+        "factors; a group moves 100 to 150 genes fourfold. Labels are right at an adjusted Rand index of 0.9. A "
+        "gradient is meant to get graded groups, so only its `n_distinct` counts. Model 1 has 60 genes, and two of its "
+        "groups nearly touch.",
         rows,
     )
 

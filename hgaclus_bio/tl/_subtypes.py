@@ -47,6 +47,7 @@ def subtypes(
     weighted: bool = True,
     imputation: Literal["knn", "mean"] = "knn",
     geometry: Literal["correlation", "euclidean"] | None = None,
+    merge: bool = True,
     outliers: bool = True,
     n_resamples: int = 100,
     use_rep: str | None = None,
@@ -75,8 +76,8 @@ def subtypes(
         Samples in rows, genes in columns: counts, linear intensities or log2 values, dense or sparse. Values may
         be missing.
     n_clusters
-        The number of groups. The recommended number gives the recommended grouping, and a larger one divides that
-        further along the tree. If that is not possible, the first split has this many parts.
+        The number of groups. The recommended number gives the recommended grouping, and any other the best of a
+        finer cut of the tree and a new first split into that many parts.
     evidence
         The least that the grouping may rest on. "distinct" gives all the separate populations, so perhaps one.
     max_clusters
@@ -97,6 +98,9 @@ def subtypes(
         The method of `pp.impute`. A gene that most samples lack is not used.
     geometry
         How samples are compared: by correlation, or by Euclidean distance under 20 genes and with `use_rep`.
+    merge
+        For a given `n_clusters`, also try the optima with one and two more parts, merged down by nearest centres. The
+        optimum alone tends to cut a large class and miss a small one.
     outliers
         Set aside samples that lie alone or in a pair, far from all others.
     n_resamples
@@ -177,7 +181,7 @@ def subtypes(
         rng=random,
         n_threads=selection.points.n_threads,
     )
-    finder = Finder(members.cohort, members.root, evidence, int(random.integers(2**63)))
+    finder = Finder(members.cohort, members.root, evidence, int(random.integers(2**63)), bool(merge))
     if n_clusters is not None:
         (n_clusters,) = cluster_counts(n_clusters, len(members.rows))
     grouping = finder.grouping(n_clusters or min(finder.recommended.n_groups, max_clusters or len(rows)))
@@ -219,6 +223,7 @@ def subtypes(
             "n_clusters": grouping.n_groups,
             "evidence": evidence,
             "max_clusters": max_clusters,
+            "merge": bool(merge),
             "outliers": bool(outliers),
             "n_resamples": n_resamples,
             "rng": seed,

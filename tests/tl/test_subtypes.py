@@ -205,6 +205,13 @@ def test_bad_input_is_refused_and_nothing_is_written(row, options, message):
     assert list(adata.obs) == ["label"] and not adata.uns and not list(adata.var)
 
 
+def test_a_given_k_sets_a_small_class_apart_where_the_optimum_would_cut_a_large_one():
+    adata = planted([70, 20, 6], effect=2.5)
+    adata.X[:70, 100:150] += np.random.default_rng(0).normal(0, 1.3, (70, 1)) * np.repeat([1, -1], 25)
+    fit(adata, 3, weighted=False)
+    assert agreement(adata) == 1 and adata.obs["subtype_confidence"].min() > 0.8
+
+
 def test_a_representation_is_clustered_as_it_is_and_predicted_in_its_own_coordinates():
     cells = AnnData(np.random.default_rng(0).poisson(2.0, (150, 30)))
     cells.obsm["X_pca"], truth = make_blobs([70, 50, 30], 25, random_state=0)

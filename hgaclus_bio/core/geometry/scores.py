@@ -69,6 +69,12 @@ def dispersion(geometry: Geometry, labels: Labels, guess: Floats | None = None) 
     return Dispersion(sizes, centres, squares, max(within, 0.0), np.einsum("i,ij,ij", sizes, apart, apart))
 
 
+def centres_of(points: Floats, labels: NDArray[np.integer]) -> Floats:
+    """The mean of each cluster's points."""
+    members = labels == np.arange(labels.max() + 1)[:, None]
+    return members @ points / members.sum(axis=1, keepdims=True)
+
+
 def central_rows(labels: Labels, distances: Floats) -> NDArray[np.intp]:
     """For each cluster, its first row with the least of `distances`."""
     least = np.full(labels.max() + 1, np.inf, distances.dtype)

@@ -1,7 +1,7 @@
 """Subtype discovery on arrays. Read the modules in this order.
 
 fitting     the whole method: prepare, set `outliers` aside, find the groups, and rate every sample
-finder      one cohort's tree and its groupings
+finder      one cohort's tree and its groupings, with `merging` for a given number of groups
 embedding   the genes and principal components of one node's samples
 split       the best HGACLUS division of one node
 separation  the test for "distinct": is there a gap between the parts?

@@ -117,6 +117,13 @@ def _on_genes(
     return np.sqrt(np.maximum(squared, 0))
 
 
+def costs_as_if_new(squared: Floats, labels: NDArray[np.integer]) -> Floats:
+    """From members' squared distances to the centres, the rise in the sum of squares if each joined each cluster."""
+    sizes = np.bincount(labels)
+    own = labels[:, None] == np.arange(len(sizes))
+    return squared * sizes / np.where(own, np.maximum(sizes - 1, 1), sizes + 1)
+
+
 def second_nearest(costs: Floats, labels: NDArray[np.integer]) -> NDArray[np.intp]:
     """Each row's cheapest cluster other than its own; -1 if there is only one."""
     if costs.shape[1] == 1:

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..geometry.distances import Floats
-from ..geometry.scores import Labels
-from .assignment import Spread, distances_to, posterior, require_variation, second_nearest
+from ..geometry.scores import Labels, centres_of
+from .assignment import Spread, costs_as_if_new, distances_to, posterior, require_variation, second_nearest
 from .embedding import Cohort, Embedding, GeneSpace
-from .tree import Split, centres_of
+from .tree import Split
 
 AMPLITUDE_SLACK = 2
 """A sample is unlike the cohort if it varies this many times more, or less, than any member."""
@@ -49,12 +49,11 @@ def fit_rule(cohort: Cohort, split: Split) -> tuple[Rule, Floats]:
     damped = (embedding.axes * np.sqrt(1 - embedding.damping(n_damped) ** 2)).T[:n_damped]
     rule = Rule(split.node, np.array(split.children), space, centres, sizes, damped, np.nan)
 
-    own = labels[:, None] == np.arange(len(sizes))
     values = cohort.values[np.ix_(split.rows, space.genes)]
     squared = np.nan_to_num(distances_to(centres, values, space.metric, space.weights, damped)) ** 2
-    costs = squared * sizes / np.where(own, np.maximum(sizes - 1, 1), sizes + 1)
+    costs = costs_as_if_new(squared, labels)
     # Between two Gaussian parts, a member's margin has a variance of twice the temperature times its mean.
-    margins = costs - costs[own][:, None]
+    margins = costs - costs[np.arange(len(labels)), labels, None]
     means = centres_of(margins, labels)[labels]
     temperature = float(((margins - means) ** 2).sum() / max(2 * means.sum(), 1e-100))
     return replace(rule, temperature=temperature), costs

@@ -1,16 +1,22 @@
 """From a cohort's prepared values to its tree and groups. `tl.subtypes` and `tl.choose_k` both start here."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from ..geometry.components import squared_distances
+from ..geometry.distances import Floats
+from ..geometry.scores import Labels
+from ..runtime.random import new_streams
 from ..search.clustering import check_distinct
 from .embedding import Cohort, Embedding
 from .grouping import Grouping, distinct_populations, recommended, refined
-from .split import Division, division_into
+from .merging import EXTRA_PARTS, merged
+from .resampling import count_distinct
+from .separation import LEAST_MEMBERS, measure_gap
+from .split import Division, by_size, optimum, silhouette, smoothed
 from .tree import DISTINCT, NONE, Split, Tree, grow
 
 
@@ -23,6 +29,9 @@ class Finder:
     evidence: str
     """The least that the recommended grouping may rest on: "graded" or "distinct"."""
     seed: int
+    merge: bool = True
+    """Whether a given number of groups may come from `merging` a finer optimum."""
+    _optima: dict[int, Labels] = field(default_factory=dict)
 
     def rng(self, purpose: str, number: int = 0) -> np.random.Generator:
         return np.random.default_rng([self.seed, number, *purpose.encode()])
@@ -36,16 +45,21 @@ class Finder:
         return distinct_populations(self.tree) if self.evidence == DISTINCT else recommended(self.tree)
 
     def grouping(self, n_groups: int, *, with_tree: bool = True) -> Grouping:
-        """The recommended grouping or a finer cut of its tree, if one has `n_groups`; else a split into that many.
+        """The recommended grouping if it has `n_groups`, or a finer cut of its tree that is distinct throughout.
 
-        A coarser cut would not do: the first splits take out what is distinct, however small. The new split is the
-        root of a tree of its own, which `with_tree=False` leaves ungrown, without the test of recurrence.
+        Otherwise a new first split into that many parts competes with the finer cut, if there is one, by silhouette. A
+        coarser cut would not do: the first splits take out what is distinct, however small. The new split is the root
+        of a tree of its own, which `with_tree=False` leaves ungrown, without the test of recurrence.
         """
         if n_groups == 1:
             return Grouping(self.tree, [])
-        if self.recommended.splits and (cut := refined(self.recommended, n_groups)):
+        cut = refined(self.recommended, n_groups) if self.recommended.splits else None
+        if cut and (n_groups == self.recommended.n_groups or cut.evidence == DISTINCT):
             return cut
-        division = self._division_into(n_groups)
+        labels = max(self._divisions_into(n_groups), key=self._silhouette)
+        if cut and self._silhouette(cut.labels) >= self._silhouette(labels):
+            return cut
+        division = Division(by_size(labels), 0, measure_gap(self.root.unscaled_scores, labels, 1.0))
         if with_tree:
             tree = grow(self.cohort, self.root, self.rng("tree", n_groups), division)
         else:
@@ -64,6 +78,29 @@ class Finder:
         """The number of separate populations. A grouping with a tree of its own may show more than the usual tree."""
         return max(distinct_populations(tree).n_groups for tree in (self.tree, grouping.tree))
 
-    def _division_into(self, k: int) -> Division:
-        check_distinct(squared_distances(self.root.scores), k)
-        return division_into(k, self.root, self.rng("division", k))
+    def _divisions_into(self, k: int) -> Iterator[Labels]:
+        """The optimum at `k`, and finer ones merged down to `k` if that leaves no part too small."""
+        check_distinct(self._squared, k)
+        yield self._optimum(k)
+        most = min(len(self._squared) // LEAST_MEMBERS, count_distinct(self._squared))
+        for finer in (k + extra for extra in EXTRA_PARTS if self.merge and k + extra <= most):
+            labels = merged(self._smoothed[0], self._optimum(finer), k)
+            if np.bincount(labels, minlength=k).min() >= LEAST_MEMBERS:
+                yield labels
+
+    def _optimum(self, k: int) -> Labels:
+        if k not in self._optima:
+            self._optima[k] = optimum(self._smoothed[1], k, new_streams(self.rng("optimum", k), 1)[0])
+        return self._optima[k]
+
+    def _silhouette(self, labels: Labels) -> float:
+        return silhouette(self._squared, labels)
+
+    @cached_property
+    def _squared(self) -> Floats:
+        return squared_distances(self.root.scores)
+
+    @cached_property
+    def _smoothed(self) -> tuple[Floats, Floats]:
+        """The smoothed scores, and their squared distances."""
+        return (scores := smoothed(self.root.scores)), squared_distances(scores)

@@ -7,9 +7,9 @@ from itertools import combinations
 import numpy as np
 
 from ..geometry.components import squared_distances
-from ..geometry.scores import Labels
+from ..geometry.scores import Labels, centres_of
 from .split import by_size, silhouette, smoothed
-from .tree import DISTINCT, GRADES, NONE, Split, Tree, centres_of
+from .tree import DISTINCT, GRADES, NONE, Split, Tree
 
 MINOR_SPLIT = 0.5
 """A split is minor if its parts are less than this share as far apart as those of the first split."""

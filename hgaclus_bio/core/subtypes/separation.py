@@ -19,7 +19,7 @@ from scipy.linalg import solve_triangular
 from scipy.special import betainc, betaln, gammaln
 
 from ..geometry.distances import Floats
-from ..geometry.scores import Labels
+from ..geometry.scores import Labels, centres_of
 
 LEAST_MEMBERS = 3
 """Two samples have no spread of their own to set a gap against."""
@@ -53,7 +53,7 @@ def measure_gap(scores: Floats, labels: Labels, share: float) -> Gap:
     if sizes.min() < LEAST_MEMBERS or not scores.size:
         return Gap(0.0, 1.0, False, False)
     scores = scores / np.linalg.norm(scores)
-    centres = np.eye(len(sizes))[labels].T @ scores / sizes[:, None]
+    centres = centres_of(scores, labels)
     first, second = np.array(list(combinations(range(len(sizes)), 2))).T
 
     p_values, n_components = _p_values(scores, labels, centres, first, second)

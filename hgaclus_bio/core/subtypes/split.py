@@ -40,8 +40,8 @@ MOST_STRAYS = 0.1
 """The share of a node that may be set aside for taking a part for itself."""
 THOROUGH = Effort(population_size=36, stall=800)
 THOROUGH_SAMPLES = 150
-"""Nodes up to this size get the thorough search, so that seeds agree on them. Larger ones, whose near-optima differ in
-a few border samples, get less as each step costs more, down to `LEAST_EFFORT` of it."""
+"""Cohorts up to this size get the thorough search, so that seeds agree on them. Near-optima of more samples differ only
+at the borders, so the effort falls with the size of the node and of the cohort, down to `LEAST_EFFORT`."""
 LEAST_EFFORT = 1 / 16
 LEAST_GAIN = 1e-4
 """A search does not wait for gains in VRC below this share."""
@@ -90,7 +90,7 @@ def best_division(
     def candidates(squared: Floats, most_parts: int, n_damped: int) -> list[Division]:
         counts = range(2, min(most_parts, len(scores) // LEAST_MEMBERS, count_distinct(squared)) + 1)
         streams = new_streams(rng, len(counts))
-        optima = thread_map(lambda k: _optimum(squared, k, streams[k - 2]), counts, n_threads)
+        optima = thread_map(lambda k: optimum(squared, k, streams[k - 2], share), counts, n_threads)
         return [
             Division(labels, n_damped, measure_gap(embedding.unscaled_scores, labels, share))
             for labels in optima
@@ -135,12 +135,6 @@ def inherited_division(parent: Division, part: int, embedding: Embedding) -> Div
     return Division(_with_strays(squared, rows, np.searchsorted(inside, labels[rows])), 0, parent.finer.gap)
 
 
-def division_into(k: int, embedding: Embedding, rng: np.random.Generator) -> Division:
-    """The best division of the whole cohort into `k` parts, of any size."""
-    labels = _optimum(squared_distances(smoothed(embedding.scores)), k, new_streams(rng, 1)[0])
-    return Division(labels, 0, measure_gap(embedding.unscaled_scores, labels, 1.0))
-
-
 def _keeping_groups_whole(distinct: list[Division]) -> list[Division]:
     """Drop a division that cuts through a part of a finer and better separated one.
 
@@ -165,12 +159,17 @@ def _fewest_parts(divisions: list[Division], squared: Floats) -> Division | None
     return divisions[np.argmax(widths >= widths.max() - (1 - NEARLY_AS_GOOD) * abs(widths.max()))]
 
 
-def _optimum(squared: Floats, k: int, stream: Stream) -> Labels:
-    """The HGACLUS optimum. Samples that take a part alone or in a pair are left out, and then join the nearest."""
+def optimum(squared: Floats, k: int, stream: Stream, share: float = 1.0) -> Labels:
+    """The HGACLUS optimum of a node that holds `share` of the cohort.
+
+    Samples that take a part alone or in a pair are left out, and then join the nearest.
+    """
     rows = np.arange(len(squared), dtype=np.int32)
     least_rows = max((1 - MOST_STRAYS) * len(rows), LEAST_MEMBERS * k)
-    share = np.clip((THOROUGH_SAMPLES / len(rows)) ** 2, LEAST_EFFORT, 1)
-    effort = Effort(round(THOROUGH.population_size * share**0.5), round(THOROUGH.stall * share), LEAST_GAIN)
+    fraction = np.clip(share * (THOROUGH_SAMPLES / len(rows)) ** 2, LEAST_EFFORT, 1)
+    effort = Effort(
+        round(THOROUGH.population_size * fraction**0.5), round(THOROUGH.stall * fraction), LEAST_GAIN
+    )
     while True:
         (found,), _ = search_subsets(squared, rows[None], k, stream[None], effort)
         kept = np.bincount(found)[found] >= LEAST_MEMBERS

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..geometry.components import squared_distances
 from ..geometry.distances import Floats
-from ..geometry.scores import Labels
+from ..geometry.scores import Labels, centres_of
 from ..runtime.progress import Progress
 from .embedding import Cohort, Embedding, Rows
 from .recurrence import is_enough, recurrence
@@ -158,12 +158,6 @@ def _graded(
     return Split(
         node, children, embedding, division, DISTINCT if division.gap.is_distinct else evidence, agreement
     )
-
-
-def centres_of(points: Floats, labels: Labels) -> Floats:
-    """The mean of each part."""
-    members = labels == np.arange(labels.max() + 1)[:, None]
-    return members @ points / members.sum(axis=1, keepdims=True)
 
 
 def _closest_parts(points: Floats, labels: Labels) -> NDArray[np.bool_]:

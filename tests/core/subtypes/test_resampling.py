@@ -13,6 +13,7 @@ from sklearn.metrics import adjusted_rand_score
 from hgaclus_bio.core.geometry import Points
 from hgaclus_bio.core.subtypes.assignment import distances_to
 from hgaclus_bio.core.subtypes.consensus import consensus
+from hgaclus_bio.core.subtypes.merging import merged
 from hgaclus_bio.core.subtypes.resampling import Centroids, Pool, adjusted_rand, overlaps
 
 seeds = st.integers(0, 2**16)
@@ -92,3 +93,8 @@ def test_the_adjusted_rand_index_is_scikit_learns(seed):
     first, second = np.random.default_rng(seed).integers(3, size=(2, 4, 30))
     expected = list(map(adjusted_rand_score, first, second))
     np.testing.assert_allclose(adjusted_rand(overlaps(first, second, 3)), expected, atol=1e-12)
+
+
+def test_merging_joins_the_nearest_centres_whatever_their_sizes():
+    points = np.r_[0:8, 20:22.0][:, None]
+    assert merged(points, np.repeat([0, 1, 2], [4, 4, 2]), 2).tolist() == [0] * 8 + [1] * 2
