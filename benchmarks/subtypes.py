@@ -41,7 +41,8 @@ def recovery(cohorts):
         "best F1 among the first 23 nodes. A third of the studies were set aside before the tree was designed, and are "
         "the fair estimate. Two things flatter them a little: release 0.1.0, whose preparation is kept, had seen some "
         "of them, and merging for a given k was chosen on the others only after they had been scored. The peers' "
-        "values come with the corpus, and are on the 2,000 most variable logged genes. ± is a standard error over studies.",
+        "values come with the corpus, and are on the 2,000 most variable logged genes. ± is a standard error "
+        "over studies.",
         rows,
     )
 

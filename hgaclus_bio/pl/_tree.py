@@ -71,7 +71,7 @@ def tree(
     entries = {
         _MEANINGS[grade]: swatch(marker="", **line) for grade, line in _LINES.items() if grade in drawn
     }
-    entries["group: samples"] = swatch("white", "s", markeredgecolor=INK, markeredgewidth=2, markersize=9)
+    entries["a group: its size"] = swatch("white", "s", markeredgecolor=INK, markeredgewidth=2, markersize=9)
     legend(ax, entries)
     ax.set(xlim=(-0.5, depths.max() + 0.5), ylim=(heights.max() + 0.7, -0.7), title=literal(key))
     ax.set_axis_off()

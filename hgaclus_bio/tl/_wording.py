@@ -31,12 +31,14 @@ def verdict(grouping: Grouping, n_distinct: int, *, asked: bool) -> str:
             f"{opening} The {k} groups that were asked for are not supported: at least one division among them does "
             "not recur in other samples and genes."
         )
-    borders = (
-        "Some of their borders have" if grouping.splits[0].evidence == DISTINCT else "Their division has"
-    )
+    if any(split.evidence == DISTINCT for split in grouping.splits):
+        return (
+            f"{opening} The samples are divided into {k} groups, some of them graded: no gap separates those, but "
+            "their division recurs in other samples and genes."
+        )
     return (
-        f"{opening} The samples are divided into {k} graded groups. {borders} no gap but recur"
-        f"{'' if borders.startswith('Some') else 's'} in other samples and genes, as between regions of a continuum."
+        f"{opening} The samples are divided into {k} graded groups: no gap separates them all, but the division "
+        "recurs in other samples and genes, as one between regions of a continuum does."
     )
 
 

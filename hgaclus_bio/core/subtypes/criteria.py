@@ -38,23 +38,34 @@ def usual_counts(pool: Pool, chosen: int, most: int | None = None) -> list[int]:
 def rate_on_components(
     finder: Finder, chosen: Grouping, only: bool, most: int | None, n_resamples: int
 ) -> Criteria:
-    """Rate the `chosen` grouping, and unless `only` the usual other k, where its first split was found."""
-    n_damped = chosen.splits[0].division.n_damped if chosen.splits else 0
-    scores = finder.root.scores * finder.root.damping(n_damped)
-    pool = Pool(squared_distances(scores), finder.cohort.n_threads)
+    """Rate the `chosen` grouping, and unless `only` the usual other k.
+
+    If its first split lay behind a programme, resamples could not find it without the same damping.
+    """
+    root, n_threads = finder.root, finder.cohort.n_threads
+    pool = damped = Pool(squared_distances(root.scores), n_threads)
+    if chosen.splits and (n_damped := chosen.splits[0].division.n_damped):
+        damped = Pool(squared_distances(root.scores * root.damping(n_damped)), n_threads)
     counts = [chosen.n_groups] if only else usual_counts(pool, chosen.n_groups, most)
     groupings = {k: chosen if k == chosen.n_groups else finder.grouping(k, with_tree=False) for k in counts}
-    return rate(pool, finder.cohort.metric != "euclidean", groupings, n_resamples, finder.rng("criteria"))
+    return rate(
+        pool, finder.cohort.metric != "euclidean", groupings, n_resamples, finder.rng("criteria"), damped
+    )
 
 
 def rate(
-    pool: Pool, angular: bool, groupings: Mapping[int, Grouping], n_resamples: int, rng: np.random.Generator
+    pool: Pool,
+    angular: bool,
+    groupings: Mapping[int, Grouping],
+    n_resamples: int,
+    rng: np.random.Generator,
+    resampling: Pool | None = None,
 ) -> Criteria:
     """Rate groupings of the pool's rows. `angular` says that they are unit vectors, as under correlation."""
     partitions = {k: grouping.labels for k, grouping in groupings.items()}
     gap = gaps(pool, partitions, rng)
     resampled = consensus(
-        pool, partitions, n_resamples, rng, most_rows=max(RESAMPLE_ROWS, 2 * max(partitions))
+        resampling or pool, partitions, n_resamples, rng, most_rows=max(RESAMPLE_ROWS, 2 * max(partitions))
     )
     # Silhouettes use the metric's own distances, and 1 - r is in proportion to the squared ones.
     in_metric = Distances(pool.squared, np.arange(pool.n), 1.0) if angular else pool.distances
