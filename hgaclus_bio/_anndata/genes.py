@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..core.geometry.distances import Floats
+from ..core.runtime.arrays import Floats
 from ..core.runtime.naming import some
 from ..core.subtypes.assignment import LEAST_GENE_SHARE
 

@@ -62,7 +62,7 @@ def store(
     if clustering.centres is not None:
         result["model"] = _model_of(selection, clustering)
 
-    adata = make_room(adata, key, copy=copy, keep=(("obsm", selection.params.get("use_rep")),))
+    adata = make_room(adata, key, copy=copy, keep=[("obsm", selection.params.get("use_rep"))])
     adata.obs[key] = labels
     adata.obs[f"{key}_medoid"] = is_medoid
     adata.uns[key] = result

@@ -104,17 +104,18 @@ def reselect(adata: AnnData, key: str, **overrides: Any) -> tuple[Selection, pd.
     For a column that no tool here wrote, that is `select`'s default. `overrides` are options of `select`.
     """
     labels = text_categories(_lookup(adata.obs, "obs", "key", key))
-    result = adata.uns.get(key)
-    params = result["params"] if isinstance(result, dict) and "matrix" in result.get("params", ()) else {}
+    result = adata.uns[key] if is_result(adata.uns.get(key)) else {}
+    params = result["params"] if "matrix" in result.get("params", ()) else {}
     options = {name: params[name] for name in MATRIX_PARAMS if name in params}
     if overrides.keys() & set(MATRIX_PARAMS[1:]):
         keeps_metric = "obsp" not in overrides and options.get("obsp") is None
-        options = {"metric": options["metric"]} if options and keeps_metric else {}
+        options = {"metric": options["metric"]} if "metric" in options and keeps_metric else {}
     if restriction := params.get("restrict_to"):
-        # The result's own labels say which rows it covers, even if the parent column has changed since.
+        # The result's own labels say which rows it covers even if the parent has changed, unless they were renamed.
+        own = [name for name in labels.categories if name.startswith(name_prefix(restriction))]
+        is_whole = len(own) == len(result.get("medoids", own))
         options["restrict_to"] = (
-            key,
-            [name for name in labels.categories if name.startswith(name_prefix(restriction))],
+            (key, own) if own and is_whole else (restriction["key"], list(restriction["categories"]))
         )
     selection = select(adata, **options | overrides)
     return selection, (
@@ -192,6 +193,10 @@ def _restriction(
     if is_result(parent := adata.uns.get(key)) and "score" in parent:
         # By this, tl.predict can tell whether the parent's result has been replaced since.
         restriction["parent_score"] = parent["score"]
+        # The user may have renamed its clusters. Their medoids tell what each is called now.
+        names = pd.Series(groups, adata.obs_names)[~adata.obs_names.duplicated()].reindex(parent["medoids"])
+        if names.notna().all() and names.is_unique:
+            restriction["parent_names"] = names.to_numpy(object)
     return np.flatnonzero(groups.isin(categories)), restriction
 
 

@@ -1,6 +1,6 @@
 """The one list of the slots that a result owns, and the one way to make room for a new result."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import pandas as pd
@@ -38,8 +38,9 @@ def owned(adata: AnnData, key: str) -> Iterator[tuple[str, str]]:
         yield "obsm", f"{key}_labels"
         yield from (("obsp", f"{key}_{k}") for k in labels.columns)
         if "verdict" not in result:  # Only tl.consensus writes labels for each k.
-            yield from (("obs", f"{key}_{k}{suffix}") for k in labels.columns for suffix in RATINGS)
-            yield from (("uns", f"{key}_{k}{suffix}") for k in labels.columns for suffix in DERIVED)
+            columns = [f"{key}_{k}" for k in labels.columns if not is_result(adata.uns.get(f"{key}_{k}"))]
+            yield from (("obs", column + suffix) for column in columns for suffix in RATINGS)
+            yield from (("uns", column + suffix) for column in columns for suffix in DERIVED)
 
 
 def written_columns(adata: AnnData) -> set[str]:
@@ -48,7 +49,7 @@ def written_columns(adata: AnnData) -> set[str]:
     return {name for key in keys for attribute, name in owned(adata, key) if attribute == "obs"}
 
 
-def make_room(adata: AnnData, key: str, *, copy: bool, keep: tuple[tuple[str, Any], ...] = ()) -> AnnData:
+def make_room(adata: AnnData, key: str, *, copy: bool, keep: Collection[tuple[str, Any]] = ()) -> AnnData:
     """The object to write into, without the earlier result under `key` or anything that was derived from it."""
     stale = dict.fromkeys([*owned(adata, key), *(("uns", key + suffix) for suffix in DERIVED)])
     if copy:

@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from .._anndata import labelled
 from ..core.geometry import Points
-from ..core.geometry.distances import Floats
 from ..core.geometry.scores import Labels
 from ..core.geometry.space import Space
 from ..core.geometry.sums import add_rows
+from ..core.runtime.arrays import Floats
 from ..core.runtime.threads import spans
 
 

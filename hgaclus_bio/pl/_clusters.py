@@ -95,7 +95,11 @@ def _components(adata: AnnData, key: str, is_medoid: Any) -> tuple[Any, Any, Any
         )
 
     rows = np.arange(adata.n_obs)
-    if is_result(result := adata.uns.get(key)) and len(result.get("variance_ratio", ())) > 1:
+    if (
+        is_result(result := adata.uns.get(key))
+        and len(result.get("variance_ratio", ())) > 1
+        and f"X_{key}" in adata.obsm
+    ):
         xy = np.asarray(adata.obsm[f"X_{key}"])[:, :2]
         rows = rows[np.isfinite(xy[:, 0])]
         rows = rows[some(rows, _MOST_POINTS)]

@@ -123,7 +123,7 @@ def choose_k(
     grouping = finder.recommended if counts is None else finder.best_among(counts)
     counts = counts or usual_counts(pool, grouping.n_groups)
     groupings = {k: finder.grouping(k, with_tree=False) for k in counts}
-    criteria = rate(pool, geometry.metric in ANGULAR, groupings, n_resamples, finder.rng("criteria"))
+    criteria = rate(pool, groupings, n_resamples, finder.rng("criteria"), angular=geometry.metric in ANGULAR)
     stability = tree_stability(finder, grouping, n_resamples)
 
     n_distinct = finder.n_distinct_beside(grouping)
@@ -133,7 +133,7 @@ def choose_k(
     in_node, names = grouping.tree.memberships(), np.array(adata.obs_names, object)
     group_names = layout.cluster_names(grouping.n_groups)
 
-    adata = make_room(adata, key, copy=copy)
+    adata = make_room(adata, key, copy=copy, keep=[("obsm", selection.params["use_rep"])])
     adata.obsm[f"{key}_labels"] = layout.label_table(adata, criteria.partitions, rows)
     adata.obsm[f"{key}_tree"] = layout.spread_out(in_node, rows, adata.n_obs, False)
     adata.uns[key] = {

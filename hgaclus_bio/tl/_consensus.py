@@ -104,9 +104,10 @@ def consensus(
     }
     resampled = core.consensus(pool, partitions, n_resamples, random, None if whole else (geometry, drawn))
 
-    adata = make_room(adata, key, copy=copy)
+    adata = make_room(adata, key, copy=copy, keep=[("obsm", selection.params["use_rep"])])
     rows = np.arange(n) if selection.rows is None else selection.rows
     for k, labels in partitions.items():
+        make_room(adata, f"{key}_{k}", copy=False)
         names, votes = layout.cluster_names(k, selection.params["restrict_to"]), resampled[k].votes
         adata.obs[f"{key}_{k}"] = layout.named(layout.spread_out(labels, rows, n, -1), names)
         adata.obs[f"{key}_{k}_confidence"] = layout.spread_out(

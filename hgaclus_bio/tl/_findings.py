@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._anndata import layout
-from ..core.geometry.distances import Floats
+from ..core.runtime.arrays import Floats
 from ..core.subtypes.criteria import Criteria
 from ..core.subtypes.grouping import Grouping
 from ..core.subtypes.tree import DISTINCT, GRADED, NONE

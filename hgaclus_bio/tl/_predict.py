@@ -103,9 +103,9 @@ def predict(
 
 
 def _ratings(
-    adata: AnnData, reference: AnnData, key: str, layer: str | None, use_rep: str | None
+    adata: AnnData, reference: AnnData, key: str, layer: str | None, use_rep: str | None, names: Any = None
 ) -> tuple[pd.DataFrame, NDArray[Any]]:
-    """A column for each of `RATINGS`, and the model's genes that `adata` lacks."""
+    """A column for each of `RATINGS`, and the model's genes that `adata` lacks. `names` replace the clusters' own."""
     result = stored(reference, key)
     if "model" not in result:
         raise ValueError(
@@ -114,7 +114,9 @@ def _ratings(
         )
     placed, missing = _place(adata, result, layer, use_rep)
     restriction = result["params"].get("restrict_to")
-    names = layout.cluster_names(len(result["model"]["centers"]), restriction)
+    names = (
+        layout.cluster_names(len(result["model"]["centers"]), restriction) if names is None else list(names)
+    )
     columns = (
         layout.named(placed.labels, names),
         placed.confidence,
@@ -138,10 +140,12 @@ def _parent_ratings(
             raise ValueError(
                 f"uns[{key!r}] divides an earlier result under {column!r}, which was replaced. Run it again."
             )
-        on_genes = genes_of(stored(reference, column)) is not None
-        return _ratings(adata, reference, column, layer if on_genes else None, None if on_genes else use_rep)[
-            0
-        ]
+        layer, use_rep = (None, use_rep) if genes_of(stored(reference, column)) is None else (layer, None)
+        ratings, _ = _ratings(adata, reference, column, layer, use_rep, restriction.get("parent_names"))
+        if set(restriction["categories"]) & set(ratings[""].cat.categories) or parent["params"].get(
+            "restrict_to"
+        ):
+            return ratings
     if column in adata.obs:
         known = text_categories(adata.obs[column]), 1.0, pd.Categorical([None] * adata.n_obs), False
         return pd.DataFrame(dict(zip(RATINGS, known, strict=True)))

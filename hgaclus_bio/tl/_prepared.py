@@ -13,12 +13,13 @@ from .._anndata import select, stored
 from .._anndata.formats import genes_of, model_of
 from .._anndata.genes import match_genes, take_columns
 from .._anndata.slots import is_result
-from ..core.geometry.distances import Floats
 from ..core.geometry.source import Source, stack
 from ..core.prepare.imputation import fill_missing
 from ..core.prepare.preparation import Choices, fit_log_scale, probe_of
 from ..core.prepare.scale import LogScale
+from ..core.runtime.arrays import Floats
 from ..core.runtime.memory import require_memory
+from ..core.subtypes.assignment import LEAST_GENE_SHARE
 from ..core.subtypes.model import SubtypeModel
 
 
@@ -80,14 +81,15 @@ def log_expression(adata: AnnData, key: str, layer: str | None) -> Any:
 def _log_scale(adata: AnnData, source: Source, result: dict[str, Any]) -> tuple[LogScale, NDArray[np.intp]]:
     """The step to log2, and the columns that it takes depths from.
 
-    It is the result's own step if that still applies. The matrix may have been logged or replaced since.
+    It is the result's own step if that still applies. The matrix may have been logged since, or its genes renamed.
     """
     probe = probe_of(source)
     if "preparation" in result and (genes := genes_of(result)) is not None:
         model = model_of(result)
         assert isinstance(model, SubtypeModel)
-        if model.preparation.log_scale.suits(probe):
-            return model.preparation.log_scale, match_genes(adata.var_names, genes, np.zeros(len(genes)))
+        positions = match_genes(adata.var_names, genes, np.zeros(len(genes)))
+        if (positions >= 0).mean() >= LEAST_GENE_SHARE and model.preparation.log_scale.suits(probe):
+            return model.preparation.log_scale, positions
     return fit_log_scale(probe, Choices()), np.arange(adata.n_vars)
 
 

@@ -162,6 +162,10 @@ def subtypes(
         restrict_to=restrict_to,
         n_jobs=n_jobs,
     )
+    if selection.params["use_rep"] == f"X_{key}":
+        raise ValueError(
+            f"key_added={key!r} would overwrite obsm['X_{key}'], which is the input. Choose another."
+        )
     choices = _checked(Choices(scale, normalize, floor, n_genes, weighted, imputation, geometry), selection)
     if selection.points.n < LEAST_SAMPLES:
         raise ValueError(
@@ -183,13 +187,18 @@ def subtypes(
     )
     finder = Finder(members.cohort, members.root, evidence, int(random.integers(2**63)), bool(merge))
     if n_clusters is not None:
-        (n_clusters,) = cluster_counts(n_clusters, len(members.rows))
-    grouping = finder.grouping(n_clusters or min(finder.recommended.n_groups, max_clusters or len(rows)))
+        grouping = finder.grouping(*cluster_counts(n_clusters, len(members.rows)))
+    elif max_clusters is not None and finder.recommended.n_groups > max_clusters:
+        grouping = finder.best_among(range(2, max_clusters + 1))
+    else:
+        grouping = finder.recommended
     fit = fit_model(source, names, members, finder, grouping, n_resamples)
     criteria = rate_on_components(finder, grouping, n_clusters is not None, max_clusters, n_resamples)
 
     n_distinct = finder.n_distinct_beside(grouping)
-    verdict = wording.verdict(grouping, n_distinct, asked=n_clusters is not None or max_clusters == 1)
+    verdict = wording.verdict(
+        grouping, n_distinct, asked=n_clusters is not None or grouping is not finder.recommended
+    )
     n_drawn, cap = len(members.rows) + len(members.outliers), None if n_clusters else max_clusters
     verdict += wording.limits(grouping, finder.recommended.n_groups, cap, n_drawn, len(rows))
     unlike = names[fit.placement.outlier]

@@ -14,6 +14,9 @@ from ..core.subtypes.grouping import Grouping, recommended
 from ..core.subtypes.separation import LEAST_MEMBERS
 from ..core.subtypes.tree import DISTINCT, GRADED, NONE, USUAL_LEAVES
 
+SURE_DRAW = 9
+"""A group of which this many samples are expected in a random draw has at least three there 99 times in 100."""
+
 
 def verdict(grouping: Grouping, n_distinct: int, *, asked: bool) -> str:
     """What the evidence says of a grouping, and of the cohort. `asked` says that the user set the number of groups."""
@@ -28,17 +31,19 @@ def verdict(grouping: Grouping, n_distinct: int, *, asked: bool) -> str:
         return f"{opening} {_one_group(grouping, asked)}"
     if grouping.evidence == NONE:
         return (
-            f"{opening} The {k} groups that were asked for are not supported: at least one division among them does "
-            "not recur in other samples and genes."
+            f"{opening} The {k} groups that were asked for are not supported: at least one division among them cannot "
+            "be told from noise."
         )
-    if any(split.evidence == DISTINCT for split in grouping.splits):
+    if not any(split.evidence == DISTINCT for split in grouping.splits):
         return (
-            f"{opening} The samples are divided into {k} groups, some of them graded: no gap separates those, but "
-            "their division recurs in other samples and genes."
+            f"{opening} The samples are divided into {k} graded groups, which may be regions of a continuum: the "
+            "division is more than noise, but no gap separates them all."
         )
+    if n_distinct == 1:
+        opening = "No distinct subtypes divide the cohort as a whole."
     return (
-        f"{opening} The samples are divided into {k} graded groups: no gap separates them all, but the division "
-        "recurs in other samples and genes, as one between regions of a continuum does."
+        f"{opening} The samples are divided into {k} groups. A gap separates some of them, and the others are graded: "
+        "their division is more than noise, but has no gap."
     )
 
 
@@ -49,9 +54,7 @@ def _one_group(grouping: Grouping, asked: bool) -> str:
             f"No split could be tested: that takes two different groups of at least {LEAST_MEMBERS} samples."
         )
     if tree.splits[0].evidence == NONE:
-        return (
-            "No evidence of subtypes was found: the best division does not recur in other samples and genes."
-        )
+        return "No evidence of subtypes was found: the best division cannot be told from noise."
     if asked:
         return "The samples were kept as one group, as was asked."
     return (
@@ -70,7 +73,7 @@ def limits(grouping: Grouping, n_recommended: int, max_clusters: int | None, n_d
     if n_drawn < n:
         text += (
             f" The limit of {n_drawn:,} samples was reached: they were drawn at random from {n:,}, so a group of under "
-            f"about {3 * LEAST_MEMBERS * n // n_drawn:,} samples can be missed."
+            f"about {SURE_DRAW * n // n_drawn:,} samples can be missed."
         )
     return text
 

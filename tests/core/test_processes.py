@@ -98,8 +98,8 @@ def test_a_fit_works_where_no_cache_can_be_written(installed, tmp_path):
 
 def test_a_cached_kernel_follows_a_change_in_a_file_that_it_calls(installed):
     package, options = installed
-    callee = "from .jit import step\n@step\ndef inner():\n    return {}\n"
-    caller = "from .jit import kernel\nfrom .callee import inner\n@kernel\ndef outer():\n    return inner()\n"
+    callee = "from .runtime.jit import step\n@step\ndef inner():\n    return {}\n"
+    caller = "from .runtime.jit import kernel\nfrom .callee import inner\n@kernel\ndef outer():\n    return inner()\n"
     (package / "core" / "caller.py").write_text(caller)
     for value in (1, 22):
         (package / "core" / "callee.py").write_text(callee.format(value))

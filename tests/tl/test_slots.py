@@ -145,3 +145,32 @@ def test_markers_follow_the_matrix_if_it_was_logged_since():
     before = hb.tl.markers(subtypes(adata, 3), n_genes=5)
     adata.X = hb.tl.prepared(adata, all_genes=True).X
     pd.testing.assert_frame_equal(hb.tl.markers(adata, n_genes=5), before)
+
+
+def test_markers_are_still_normalised_after_the_genes_are_renamed():
+    adata = cohort()
+    adata.X = counts(np.random.default_rng(0), 0.5 * adata.X)
+    before = hb.tl.markers(subtypes(adata, 3))
+    adata.var_names = "renamed " + adata.var_names
+    pd.testing.assert_frame_equal(hb.tl.markers(adata).drop(columns="gene"), before.drop(columns="gene"))
+
+
+def test_renamed_clusters_can_be_restricted_to_scored_and_predicted():
+    reference, new = subtypes(planted([20, 12, 8], effect=3), 2), planted([20, 12, 8], 1, effect=3)
+    reference.obs["subtype"] = reference.obs["subtype"].cat.rename_categories(["A", "B"])
+    mixed = reference.obs["subtype"].iloc[-1]
+    hb.tl.predict(new, subtypes(reference, 2, restrict_to=("subtype", [mixed])), "subtype_R")
+    assert new.obs["subtype_R"].tolist() == reference.obs["subtype_R"].tolist()
+    reference.obs["subtype_R"] = reference.obs["subtype_R"].cat.rename_categories(["x", "y", "z"])
+    assert hb.metrics.vrc(reference, "subtype_R") == pytest.approx(reference.uns["subtype_R"]["score"])
+    assert hb.metrics.vrc(reference, "subtype", mask_var=None) == pytest.approx(
+        calinski_harabasz_score(reference.X, reference.obs["subtype"])
+    )
+
+
+def test_a_result_does_not_destroy_its_input():
+    adata = subtypes(cohort())
+    with pytest.raises(ValueError, match="which is the input"):
+        subtypes(adata, use_rep="X_subtype")
+    hb.tl.choose_k(adata, [2], 2, use_rep="X_subtype", key_added="subtype")
+    assert "X_subtype" in adata.obsm

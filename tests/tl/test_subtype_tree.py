@@ -114,6 +114,29 @@ def test_the_slots_describe_one_tree_and_its_k_gives_the_same_answer(sizes, effe
     pd.testing.assert_series_equal(adata.obsm["subtype_labels"][last], by_k[last])
 
 
+def test_more_groups_than_there_are_divide_those_behind_a_programme():
+    adata = expression_cohort([20] * 3, gradient="strong", n_genes=2000)
+    assert fit(adata, 4)["evidence"] != "distinct"
+    assert (adata.obs.groupby("subtype", observed=True)["label"].nunique() == 1).all()
+
+
+def test_a_limit_on_distinct_groups_keeps_them_distinct():
+    adata = expression_cohort([20] * 4, gradient="strong", n_genes=2000)
+    result = fit(adata, evidence="distinct", max_clusters=3)
+    assert result["n_clusters"] == 1 or result["evidence"] == "distinct"
+    assert (adata.obs.groupby("label")["subtype"].nunique() == 1).all() and "was reached" in result["verdict"]
+
+
+@pytest.mark.parametrize("tool", ["subtypes", "choose_k"])
+def test_copies_of_one_sample_are_not_searched(tool):
+    values = planted([15, 15]).X
+    for rows in ([0] * 14 + [20], [0] * 14 + [1, *range(15, 30)]):
+        adata = AnnData(values[rows])
+        getattr(hb.tl, tool)(adata, n_resamples=5, key_added="key")
+        assert len(np.unique(adata.obsm["key_tree"][:14], axis=0)) == 1
+    assert fit(AnnData(values[:, :2]), geometry="correlation")["n_clusters"] <= 2
+
+
 def test_each_limit_that_is_reached_is_in_the_verdict():
     adata = planted([10] * 4)
     assert "limit" not in fit(adata, max_clusters=4)["verdict"]

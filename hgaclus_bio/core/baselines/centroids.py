@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from ..geometry import Points
-from ..geometry.distances import Floats
 from ..geometry.scores import Dispersion, Labels, central_rows
+from ..runtime.arrays import Floats
 from ..search.clustering import Clustering, too_few_distinct
 from ..search.genetic.population import Doubles
 from ..search.genetic.settings import Options, Settings

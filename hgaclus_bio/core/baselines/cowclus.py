@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..geometry import Points
-from ..geometry.distances import Floats
 from ..geometry.scores import Labels, dispersion
+from ..runtime.arrays import Floats
 from ..runtime.jit import kernel, reduction
 from ..runtime.memory import require_memory
 from ..runtime.random import Stream, below, new_streams

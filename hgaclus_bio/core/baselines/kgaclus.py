@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..geometry import Points
-from ..geometry.distances import Floats, fill, pack
+from ..geometry.distances import fill, pack
 from ..geometry.scores import Labels, dispersion
+from ..runtime.arrays import Floats
 from ..runtime.jit import kernel, reduction, step
 from ..runtime.memory import require_memory
 from ..runtime.random import Stream, new_streams, uniform

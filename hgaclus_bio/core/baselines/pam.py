@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..geometry import Geometry
-from ..geometry.distances import Floats
+from ..runtime.arrays import Floats
 from ..runtime.jit import kernel
 from ..runtime.progress import Progress
 from ..runtime.threads import spans, thread_map

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..geometry import Points
-from ..geometry.distances import Floats, fill, pack
+from ..geometry.distances import fill, pack
 from ..geometry.points import PREPARED_VALUES
 from ..geometry.scores import central_rows
 from ..geometry.source import Pass, Source
 from ..geometry.space import Space
+from ..runtime.arrays import Floats
 from ..runtime.counts import check_count
 from ..runtime.jit import kernel, step
 from ..runtime.memory import require_memory

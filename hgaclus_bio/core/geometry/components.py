@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .distances import Floats
+from ..runtime.arrays import Floats
 
 NEGLIGIBLE_VARIANCE = 1e-6
 """A component with less than this share of the first one's variance is rounding error in float32."""

@@ -8,6 +8,7 @@ distances are squared. Rows and targets share one dtype, float32 or float64.
 import numpy as np
 from numpy.typing import NDArray
 
+from ..runtime.arrays import Floats
 from ..runtime.jit import kernel
 from ..runtime.simd import (
     absolute,
@@ -25,7 +26,6 @@ from ..runtime.simd import (
     store,
 )
 
-Floats = NDArray[np.floating]
 STRIP = 32
 """Rows whose distances are held at once, so that they stay in the first-level cache."""
 

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from ..runtime.arrays import Floats
 from ..runtime.memory import require_memory
 from ..runtime.simd import PAD, aligned, padded
 from ..runtime.threads import spans, thread_map
-from .distances import Floats, fill, pack
+from .distances import fill, pack
 from .source import Source
 from .space import Space
 

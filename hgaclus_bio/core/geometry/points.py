@@ -10,9 +10,10 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from ..runtime.arrays import Floats
 from ..runtime.memory import require_memory
 from .diagnosis import Names, explain
-from .distances import Floats, nearest, pack
+from .distances import nearest, pack
 from .pairwise import distance_matrix, reduce_part
 from .source import ALL, READ, Index, Pass, Source, open_source
 from .space import ANGULAR, METRICS, Space, UnusableValuesError

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
 
+from ..runtime.arrays import Floats
 from ..runtime.memory import require_memory
 from ..runtime.threads import spans, thread_map
 from .diagnosis import Names, listed
-from .distances import Floats
 from .pairwise import allocate_matrix
 from .source import ALL, Index
 from .space import dense

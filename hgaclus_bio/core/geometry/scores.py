@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..runtime.arrays import Floats
 from . import Distances, Geometry, Points
-from .distances import Floats
 from .source import Pass, Source
 from .space import Space
 from .sums import add_offsets, add_rows

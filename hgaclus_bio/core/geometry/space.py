@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
 
+from ..runtime.arrays import Floats
 from ..runtime.jit import reduction
 from ..runtime.threads import spans
-from .distances import Floats
 from .source import Source
 
 METRICS = ("euclidean", "correlation", "spearman", "cosine", "manhattan")

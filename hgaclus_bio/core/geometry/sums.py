@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ..runtime.arrays import Floats
 from ..runtime.jit import reduction
-from .distances import Floats
 
 
 @reduction

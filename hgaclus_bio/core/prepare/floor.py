@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..geometry.distances import Floats
+from ..runtime.arrays import Floats
 from .genes import gene_moments, gene_weights, unit_rows
 
 NO_FLOOR = -np.inf

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ..geometry.distances import Floats
+from ..runtime.arrays import Floats
 
 MOST_GENES = 4000
 HALVINGS = 4

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ..geometry.distances import Floats
+from ..runtime.arrays import Floats
 from .genes import gene_moments
 
 N_NEIGHBOURS = 10

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..geometry.distances import Floats
 from ..geometry.source import Source, row_spans
+from ..runtime.arrays import Floats
 from ..runtime.threads import thread_map
 from .floor import NO_FLOOR, are_ratios, keeps_signal, mean_level, soften
 from .genes import FEW_GENES, MOST_GENES, gene_moments

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..geometry.distances import Floats
+from ..runtime.arrays import Floats
 from .genes import gene_moments
 
 SCALES = ("counts", "linear", "log")

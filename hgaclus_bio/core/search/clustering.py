@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..geometry.distances import Floats
+from ..runtime.arrays import Floats
 
 
 @dataclass(frozen=True)

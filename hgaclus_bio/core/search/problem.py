@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..geometry.distances import Floats
+from ..runtime.arrays import Floats
 from ..runtime.random import new_streams
 from .genetic.loop import evolve
 from .genetic.population import GENERATION, TEMPERATURE, Doubles, Ints, Population

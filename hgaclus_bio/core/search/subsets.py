@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..geometry.distances import Floats
+from ..runtime.arrays import Floats
 from ..runtime.jit import kernel
 from ..runtime.random import Stream
 from ..runtime.simd import padded
@@ -50,6 +50,12 @@ def _search_each(
             for j in range(len(rows)):
                 state.matrix[i, j] = squared[np.uintp(row), np.uintp(rows[j])]
         squares, population.stream[0], remaining = total_squares(state), streams[index, 0], 1
+        if not squares > 0:
+            # Copies of one row have no VRC to search by, and any partition of them is as good as another.
+            scores[index] = np.nan
+            for i in range(len(rows)):
+                labels[index, i] = i % state.sums.shape[1]
+            continue
         first_generation(population, state.matrix, settings)
         while remaining:
             rate_variance(state, population, children, settings.memetic, squares, 0.0)

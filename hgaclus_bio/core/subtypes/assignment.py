@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..geometry.distances import Floats
 from ..geometry.space import ANGULAR
 from ..prepare.genes import unit_rows
+from ..runtime.arrays import Floats
 from ..runtime.naming import some
 
 UNLIKE_DEVIATIONS = 4

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..geometry.distances import Floats
 from ..geometry.scores import Labels, centres_of
+from ..runtime.arrays import Floats
 from .assignment import Spread, costs_as_if_new, distances_to, posterior, require_variation, second_nearest
 from .embedding import Cohort, Embedding, GeneSpace
 from .tree import Split

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..geometry import Geometry
-from ..geometry.distances import Floats
 from ..geometry.scores import Labels
+from ..runtime.arrays import Floats
 from ..runtime.counts import check_count
 from ..runtime.memory import require_memory
 from ..runtime.threads import spans

@@ -48,17 +48,16 @@ def rate_on_components(
         damped = Pool(squared_distances(root.scores * root.damping(n_damped)), n_threads)
     counts = [chosen.n_groups] if only else usual_counts(pool, chosen.n_groups, most)
     groupings = {k: chosen if k == chosen.n_groups else finder.grouping(k, with_tree=False) for k in counts}
-    return rate(
-        pool, finder.cohort.metric != "euclidean", groupings, n_resamples, finder.rng("criteria"), damped
-    )
+    return rate(pool, groupings, n_resamples, finder.rng("criteria"), resampling=damped)
 
 
 def rate(
     pool: Pool,
-    angular: bool,
     groupings: Mapping[int, Grouping],
     n_resamples: int,
     rng: np.random.Generator,
+    *,
+    angular: bool = False,
     resampling: Pool | None = None,
 ) -> Criteria:
     """Rate groupings of the pool's rows. `angular` says that they are unit vectors, as under correlation."""

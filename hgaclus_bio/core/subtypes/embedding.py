@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from ..geometry import Distances, Geometry
 from ..geometry.components import classical_scaling, principal_axes
-from ..geometry.distances import Floats
 from ..geometry.source import row_spans
 from ..geometry.space import Space
 from ..prepare.genes import FEW_GENES, gene_weights, unit_rows
+from ..runtime.arrays import Floats
 from .resampling import Pool
 
 Rows = NDArray[np.intp]

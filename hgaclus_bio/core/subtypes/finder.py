@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from ..geometry.components import squared_distances
-from ..geometry.distances import Floats
 from ..geometry.scores import Labels
+from ..runtime.arrays import Floats
 from ..runtime.random import new_streams
 from ..search.clustering import check_distinct
 from .embedding import Cohort, Embedding
@@ -45,16 +45,15 @@ class Finder:
         return distinct_populations(self.tree) if self.evidence == DISTINCT else recommended(self.tree)
 
     def grouping(self, n_groups: int, *, with_tree: bool = True) -> Grouping:
-        """The recommended grouping if it has `n_groups`, or a finer cut of its tree that is distinct throughout.
+        """The best grouping into `n_groups`: a cut of the tree, or a new first split into that many parts.
 
-        Otherwise a new first split into that many parts competes with the finer cut, if there is one, by silhouette. A
-        coarser cut would not do: the first splits take out what is distinct, however small. The new split is the root
-        of a tree of its own, which `with_tree=False` leaves ungrown, without the test of recurrence.
+        A new split is the root of a tree of its own, which `with_tree=False` leaves ungrown, without the test of
+        recurrence.
         """
         if n_groups == 1:
             return Grouping(self.tree, [])
-        cut = refined(self.recommended, n_groups) if self.recommended.splits else None
-        if cut and (n_groups == self.recommended.n_groups or cut.evidence == DISTINCT):
+        cut = self._cut_into(n_groups)
+        if cut and self._needs_no_rival(cut):
             return cut
         labels = max(self._divisions_into(n_groups), key=self._silhouette)
         if cut and self._silhouette(cut.labels) >= self._silhouette(labels):
@@ -77,6 +76,24 @@ class Finder:
     def n_distinct_beside(self, grouping: Grouping) -> int:
         """The number of separate populations. A grouping with a tree of its own may show more than the usual tree."""
         return max(distinct_populations(tree).n_groups for tree in (self.tree, grouping.tree))
+
+    def _cut_into(self, k: int) -> Grouping | None:
+        """The recommended grouping or a finer cut; for fewer groups, a cut of the distinct splits alone."""
+        if k >= self.recommended.n_groups and self.recommended.splits:
+            return refined(self.recommended, self.tree.splits, k)
+        return refined(Grouping(self.tree, []), distinct_populations(self.tree).splits, k)
+
+    def _needs_no_rival(self, cut: Grouping) -> bool:
+        """Whether a cut is the answer, whatever its silhouette.
+
+        A cut that is coarser than the recommended one is not, unless only distinct splits will do: the first splits
+        take out what is distinct, however small. A finer one is if it is distinct, or if its groups lie behind a
+        programme, which a new split and the silhouette would both follow.
+        """
+        if cut.n_groups < self.recommended.n_groups:
+            return self.evidence == DISTINCT
+        is_hidden = cut.splits[0].division.n_damped > 0
+        return cut.n_groups == self.recommended.n_groups or cut.evidence == DISTINCT or is_hidden
 
     def _divisions_into(self, k: int) -> Iterator[Labels]:
         """The optimum at `k`, and finer ones merged down to `k` if that leaves no part too small."""

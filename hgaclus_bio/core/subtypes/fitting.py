@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..geometry.distances import Floats
 from ..geometry.source import Source
 from ..prepare.genes import MOST_GENES
 from ..prepare.preparation import Choices, PreparedCohort, prepare
+from ..runtime.arrays import Floats
 from ..runtime.memory import require_memory
 from ..runtime.naming import some
 from .assignment import Placement, require_most_genes, require_variation

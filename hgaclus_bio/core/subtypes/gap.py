@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..geometry.components import gram_of, squared_of
-from ..geometry.distances import Floats
 from ..geometry.scores import Labels
+from ..runtime.arrays import Floats
 from ..runtime.random import new_streams
 from ..search.subsets import search_subsets
 from .resampling import Pool, short_search

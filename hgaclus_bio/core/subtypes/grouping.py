@@ -72,9 +72,9 @@ def recommended(tree: Tree) -> Grouping:
     return max(cuts, key=lambda cut: silhouette(squared, cut.labels))
 
 
-def refined(grouping: Grouping, n_groups: int) -> Grouping | None:
-    """Add splits, coarse to fine, until there are `n_groups`. None if the tree has no such cut."""
-    for split in grouping.tree.splits:
+def refined(grouping: Grouping, splits: list[Split], n_groups: int) -> Grouping | None:
+    """Add `splits`, coarse to fine, until there are `n_groups`. None if they make no such cut."""
+    for split in splits:
         fits = grouping.n_groups + len(split.children) - 1 <= n_groups
         if fits and split.node in grouping.nodes:
             grouping = Grouping(grouping.tree, [*grouping.splits, split])

@@ -7,8 +7,8 @@ both, and joining the nearest centres then undoes the cut.
 import numpy as np
 
 from ..geometry.components import squared_distances
-from ..geometry.distances import Floats
 from ..geometry.scores import Labels, centres_of
+from ..runtime.arrays import Floats
 from .assignment import costs_as_if_new
 
 EXTRA_PARTS = (1, 2)

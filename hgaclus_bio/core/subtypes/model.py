@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..geometry.distances import Floats
 from ..geometry.scores import Labels
 from ..prepare.floor import soften
 from ..prepare.preparation import Preparation
+from ..runtime.arrays import Floats
 from .assignment import Placement, require_most_genes
 from .classifier import Envelope, Rule, Walk, walk
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..geometry.components import squared_distances
-from ..geometry.distances import Floats
+from ..runtime.arrays import Floats
 from .embedding import Cohort, Embedding
 from .separation import LEAST_MEMBERS
 

@@ -12,8 +12,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..geometry.components import squared_of
-from ..geometry.distances import Floats
 from ..geometry.scores import Labels
+from ..runtime.arrays import Floats
 from ..runtime.random import new_streams
 from ..search.subsets import search_subsets
 from .embedding import Cohort, GeneSpace, Rows

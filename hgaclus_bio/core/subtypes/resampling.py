@@ -9,8 +9,8 @@ from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
 from ..geometry import Distances, Geometry
-from ..geometry.distances import Floats
 from ..geometry.scores import Labels, require_squares
+from ..runtime.arrays import Floats
 from ..runtime.progress import Progress
 from ..runtime.random import new_streams
 from ..runtime.threads import spans

@@ -18,8 +18,8 @@ from numpy.typing import NDArray
 from scipy.linalg import solve_triangular
 from scipy.special import betainc, betaln, gammaln
 
-from ..geometry.distances import Floats
 from ..geometry.scores import Labels, centres_of
+from ..runtime.arrays import Floats
 
 LEAST_MEMBERS = 3
 """Two samples have no spread of their own to set a gap against."""

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from ..geometry import Distances
 from ..geometry.components import squared_distances
-from ..geometry.distances import Floats
 from ..geometry.scores import Labels, silhouettes
+from ..runtime.arrays import Floats
 from ..runtime.random import Stream, new_streams
 from ..runtime.threads import thread_map
 from ..search.genetic.settings import Effort
@@ -173,7 +173,11 @@ def optimum(squared: Floats, k: int, stream: Stream, share: float = 1.0) -> Labe
     while True:
         (found,), _ = search_subsets(squared, rows[None], k, stream[None], effort)
         kept = np.bincount(found)[found] >= LEAST_MEMBERS
-        if kept.all() or kept.sum() < least_rows:
+        if (
+            kept.all()
+            or kept.sum() < least_rows
+            or count_distinct(squared[np.ix_(rows[kept], rows[kept])]) < k
+        ):
             break
         rows = rows[kept]
     return _with_strays(squared, rows, found)

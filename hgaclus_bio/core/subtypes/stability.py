@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..geometry.components import squared_distances
-from ..geometry.distances import Floats
+from ..runtime.arrays import Floats
 from .consensus import jaccard_stability, resample_size, vote_shares
 from .finder import Finder
 from .grouping import Grouping

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..geometry.components import squared_distances
-from ..geometry.distances import Floats
 from ..geometry.scores import Labels, centres_of
+from ..runtime.arrays import Floats
 from ..runtime.progress import Progress
 from .embedding import Cohort, Embedding, Rows
 from .recurrence import is_enough, recurrence
@@ -35,7 +35,7 @@ class Split(NamedTuple):
     division: Division
     evidence: str
     recurrence: float = np.nan
-    """Not measured for a distinct split, which needs no other evidence."""
+    """Not measured for a distinct or an inherited split, which needs no other evidence."""
 
     @property
     def rows(self) -> Rows:
@@ -152,7 +152,7 @@ def _graded(
         closest = embedding.rows[_closest_parts(embedding.scores, division.labels)]
         agreement = min(agreement, recurrence(cohort, closest, embedding.space, 2, rng))
     if inherited and agreement < FAINT_RECURRENCE and not division.gap.is_significant:
-        division = inherited
+        division, agreement = inherited, np.nan
     evidence = GRADED if division.gap.is_significant or is_enough(agreement, cohort) else NONE
     children = range(first_child, first_child + division.n_parts)
     return Split(

@@ -97,7 +97,7 @@ def members(study: Study) -> None:
     say(
         "## Medoids and doubtful samples\n\nA medoid is its subtype's most central sample. Jaccard stability is the"
         " subtype's mean overlap with its closest match when its parent node is resampled; below 0.6 it should"
-        " not be relied on. A"
+        " not be relied on. A distinct split is not searched again, so only its left-out samples can move. A"
         " sample's confidence, from 0 to 1, falls if it lies near another subtype or moves under resampling."
     )
     summary = {

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...geometry.distances import Floats
+from ...runtime.arrays import Floats
 from ...runtime.jit import step
 from ...runtime.random import Stream, below, shuffle, uniform
 from .population import NOBODY, Ints

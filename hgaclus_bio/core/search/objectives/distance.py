@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...geometry.distances import Floats
+from ...runtime.arrays import Floats
 from ...runtime.jit import kernel, step
 from ...runtime.memory import require_memory
 from ...runtime.simd import (

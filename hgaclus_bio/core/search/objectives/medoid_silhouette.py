@@ -6,7 +6,7 @@ which no sequence of profitable single-row moves leads to.
 
 import numpy as np
 
-from ...geometry.distances import Floats
+from ...runtime.arrays import Floats
 from ...runtime.jit import step
 from ...runtime.simd import if_less, larger, load, multiply_add, smaller, splat, store
 from ..genetic.population import Doubles, Ints

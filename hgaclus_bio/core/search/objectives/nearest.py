@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...geometry.distances import Floats
+from ...runtime.arrays import Floats
 from ...runtime.jit import kernel
 from ...runtime.simd import if_less, larger, load, smaller, splat, store
 from ..genetic.population import Ints

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...geometry.distances import Floats
+from ...runtime.arrays import Floats
 from ...runtime.jit import step
 from ...runtime.memory import require_memory
 from ...runtime.simd import aligned, if_less, load, load_double, multiply_add, smaller, splat, store

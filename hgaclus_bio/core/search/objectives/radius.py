@@ -6,7 +6,7 @@ k medoids (after Mladenović, Labbé and Hansen 2003).
 
 import numpy as np
 
-from ...geometry.distances import Floats
+from ...runtime.arrays import Floats
 from ...runtime.jit import kernel, step
 from ...runtime.simd import aligned
 from ..genetic.population import Doubles, Ints, Population

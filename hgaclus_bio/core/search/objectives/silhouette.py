@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...geometry.distances import Floats
+from ...runtime.arrays import Floats
 from ...runtime.jit import kernel, step
 from ...runtime.simd import (
     aligned,

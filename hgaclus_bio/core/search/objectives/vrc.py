@@ -7,7 +7,7 @@ are the running sums of squared distances, W the clusters' sums of squares, n th
 
 import numpy as np
 
-from ...geometry.distances import Floats
+from ...runtime.arrays import Floats
 from ...runtime.jit import kernel, step
 from ...runtime.simd import less_mask, load, load_double, multiply_add, splat, store, total
 from ..genetic.population import Doubles, Ints, Population

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from ...geometry import Geometry
-from ...geometry.distances import Floats
+from ...runtime.arrays import Floats
 from ...runtime.simd import aligned, padded
 from ..clustering import check_distinct
 from ..genetic.population import Doubles

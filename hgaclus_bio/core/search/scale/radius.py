@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from ...geometry import Geometry
-from ...geometry.distances import Floats
+from ...runtime.arrays import Floats
 from ..clustering import check_distinct
 from ..genetic.population import Ints
 from ..problem import Problem, Solution, survivors

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...geometry import Geometry, Points
-from ...geometry.distances import Floats
+from ...runtime.arrays import Floats
 from ..clustering import too_few_distinct
 from ..genetic.population import Doubles, Ints
 

@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 
 from ...geometry import Geometry
-from ...geometry.distances import Floats
 from ...geometry.scores import central_rows, sum_by_cluster
+from ...runtime.arrays import Floats
 from ..clustering import check_distinct
 from ..genetic.population import Doubles, Ints
 from ..problem import Problem, Solution

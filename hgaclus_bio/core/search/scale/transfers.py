@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...geometry import Points
-from ...geometry.distances import STRIP, Floats, fill, pack
+from ...geometry.distances import STRIP, fill, pack
 from ...geometry.sums import add_rows
+from ...runtime.arrays import Floats
 from ...runtime.jit import kernel, reduction
 from ...runtime.simd import aligned, least, load, smaller, splat
 from ..genetic.population import Doubles, Ints
