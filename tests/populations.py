@@ -70,3 +70,45 @@ def expression_cohort(sizes, seed=0, *, gradient=None, factors=5, as_counts=Fals
     adata.obs["label"] = truth.astype(str)
     adata.var_names = [f"gene{j}" for j in range(p)]
     return adata
+
+
+def at_two_depths(adata, seed=0, *, reads=1e6, logged=False):
+    """Log2 expression as counts: the first half of the samples at `reads`, and the others at ten times that."""
+    linear, depths = 2**adata.X, np.where(np.arange(adata.n_obs) < adata.n_obs / 2, reads, 10 * reads)
+    values = np.random.default_rng(seed).poisson(depths[:, None] * linear / linear.sum(axis=1, keepdims=True))
+    return AnnData(np.log2(values + 1) if logged else values, adata.obs.copy(), adata.var.copy())
+
+
+def with_sex(adata):
+    """Make every second sample male, in XIST and ten Y genes."""
+    names = ["XIST", "RPS4Y1", "DDX3Y", "KDM5D", "UTY", "EIF1AY", "USP9Y", "ZFY", "NLGN4Y", "TXLNGY", "PRKY"]
+    is_on = (np.arange(adata.n_obs)[:, None] % 2 == 0) == (np.arange(11) == 0)
+    adata.X[:, :11] += 4 + 8 * is_on - adata.X[:, :11].mean(axis=0)
+    adata.var_names = [*names, *adata.var_names[11:]]
+    return adata
+
+
+def in_triplicate(adata, seed=0):
+    """Three samples of each patient, named in ``obs["patient"]``."""
+    rows = np.repeat(np.arange(adata.n_obs), 3)
+    values = adata.X[rows] + np.random.default_rng(seed).normal(0, 0.25, (len(rows), adata.n_vars))
+    obs = (
+        adata.obs.iloc[rows]
+        .assign(patient=[f"P{row}" for row in rows])
+        .reset_index(drop=True)
+        .rename(index=str)
+    )
+    return AnnData(values, obs, adata.var.copy())
+
+
+def in_batches(adata, shares, seed=0):
+    """Deal each class to batches in its row of `shares`, and add each batch's own effect on every gene."""
+    rng, batches = np.random.default_rng([seed, 1]), np.zeros(adata.n_obs, int)
+    for label, share in enumerate(shares):
+        members = np.flatnonzero(adata.obs["label"] == str(label))
+        batches[members] = np.searchsorted(
+            np.cumsum(share) / sum(share), np.arange(len(members)) / len(members), "right"
+        )
+    adata.X = adata.X + rng.normal(0, rng.uniform(0.5, 1.5), (len(shares[0]), adata.n_vars))[batches]
+    adata.obs["batch"] = batches
+    return adata

@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..core.prepare.depth import SizeFactors, Trend
+from ..core.prepare.floor import Floor
 from ..core.prepare.preparation import Preparation
-from ..core.prepare.scale import LogScale
+from ..core.prepare.scale import Scaling
 from ..core.subtypes.assignment import NearestCentre, Spread
 from ..core.subtypes.classifier import Envelope, Rule
 from ..core.subtypes.embedding import GeneSpace
@@ -34,15 +36,21 @@ def spread_fields(spread: Spread) -> dict[str, Any]:
 
 def subtype_fields(model: SubtypeModel, genes: Any) -> dict[str, Any]:
     """The entries "preparation" and "model" of a result. `genes` is None for the columns of an embedding."""
-    preparation, log_scale, envelope = model.preparation, model.preparation.log_scale, model.envelope
+    preparation, scaling, envelope = model.preparation, model.preparation.scaling, model.envelope
+    factors, trend = scaling.size_factors, preparation.trend
     return {
         "preparation": {
             "genes": genes,
-            "scale": log_scale.scale,
-            "peak": log_scale.peak,
-            "lowest": log_scale.lowest,
-            "profile": log_scale.profile,
-            "floor": preparation.floor,
+            "scale": scaling.scale,
+            "peak": scaling.peak,
+            "baseline": scaling.baseline,
+            "unit": scaling.unit,
+            "adds_one": scaling.adds_one,
+            "size_factors": factors and {"reference": factors.reference, "profile": factors.profile},
+            "detection_limit": preparation.detection_limit,
+            "effects": preparation.effects,
+            "floor": preparation.floor.level,
+            "trend": trend and {"levels": trend.levels, "center": trend.centre},
             "means": preparation.means,
         },
         "model": {
@@ -83,14 +91,32 @@ def model_of(result: Fields) -> SubtypeModel | NearestCentre:
     )
     if "preparation" not in result:
         return NearestCentre(centres, spread, result["params"]["metric"])
-    steps = result["preparation"]
-    log_scale = LogScale(steps["scale"], steps["peak"], steps["lowest"], steps.get("profile"))
     return SubtypeModel(
-        Preparation(log_scale, steps["floor"], steps["means"]),
+        _preparation(result["preparation"]),
         [_rule(model["splits"][str(position)]) for position in range(len(model["splits"]))],
         model["groups"],
         model["agreement"],
         Envelope(_space(model), centres, spread, model["amplitudes"]),
+    )
+
+
+def _preparation(fields: Fields) -> Preparation:
+    factors, trend = fields.get("size_factors"), fields.get("trend")
+    size_factors = None if factors is None else SizeFactors(factors.get("reference"), factors.get("profile"))
+    return Preparation(
+        Scaling(
+            fields["scale"],
+            fields["peak"],
+            fields["baseline"],
+            fields["unit"],
+            bool(fields["adds_one"]),
+            size_factors,
+        ),
+        fields["detection_limit"],
+        fields.get("effects"),
+        Floor(fields["floor"], fields["unit"]),
+        None if trend is None else Trend(trend["levels"], trend["center"]),
+        fields["means"],
     )
 
 
@@ -123,7 +149,10 @@ def migrated(result: Fields) -> dict[str, Any]:
 
 
 def _subtypes_1_to_2(result: Fields) -> dict[str, Any]:
-    """Format 1 held one flat partition, which is a tree of one split. It graded no split below "distinct"."""
+    """Format 1 held one flat partition, which is a tree of one split. It graded no split below "distinct".
+
+    Samples were scaled by their totals, which size factors without a reference still do.
+    """
     model, preparation, k = result["model"], result["preparation"], int(result["n_clusters"])
     columns = np.flatnonzero(preparation["weights"])
     space = {
@@ -150,6 +179,14 @@ def _subtypes_1_to_2(result: Fields) -> dict[str, Any]:
     }
     return {
         **result,
+        "preparation": {
+            **preparation,
+            "baseline": preparation["lowest"],
+            "unit": 1.0,
+            "adds_one": preparation["scale"] == "counts",
+            "size_factors": {"profile": preparation["profile"]} if "profile" in preparation else None,
+            "detection_limit": np.nan,
+        },
         "evidence": evidence,
         "n_distinct": k if row["supported"] else 1,
         "tree": pd.DataFrame(nodes).head(1 + len(children)),

@@ -117,6 +117,8 @@ def reselect(adata: AnnData, key: str, **overrides: Any) -> tuple[Selection, pd.
         options["restrict_to"] = (
             (key, own) if own and is_whole else (restriction["key"], list(restriction["categories"]))
         )
+    if params and labels.isna().any() and "restrict_to" not in options:
+        options["restrict_to"] = key, list(labels.categories)
     selection = select(adata, **options | overrides)
     return selection, (
         labels if selection.rows is None else labels[selection.rows]

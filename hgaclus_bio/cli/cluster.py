@@ -88,7 +88,7 @@ def command(
 def _warn_of_counts(adata: AnnData, layer: str | None) -> None:
     import numpy as np
 
-    from ..core.prepare.scale import recognise_scale
+    from ..core.prepare.recognition import recognise_scale
 
     if layer not in (None, *adata.layers) or (layer is None and adata.X is None):
         return  # The search says what is wrong.

@@ -8,7 +8,7 @@ from ._options import Source, data_options, seed_option
 from ._study import study_options, write_study
 
 _COUNT = click.IntRange(min=1)
-_SUBTYPE_OPTIONS = ("evidence", "max_clusters", "scale", "n_genes", "layer", "use_rep")
+_SUBTYPE_OPTIONS = ("evidence", "max_clusters", "scale", "n_genes", "layer", "use_rep", "sex_genes")
 
 
 @click.command()
@@ -22,7 +22,7 @@ _SUBTYPE_OPTIONS = ("evidence", "max_clusters", "scale", "n_genes", "layer", "us
 @click.option("--max-clusters", type=_COUNT, help="The most groups to recommend; no limit by default.")
 @click.option(
     "--scale",
-    type=click.Choice(["counts", "linear", "log"]),
+    type=click.Choice(["counts", "linear", "log", "intensity", "beta", "zscore", "copy_number"]),
     help="What the values are; recognised by default.",
 )
 @click.option("--n-genes", type=_COUNT, help="Use this many of the most variable genes.")
@@ -42,8 +42,17 @@ _SUBTYPE_OPTIONS = ("evidence", "max_clusters", "scale", "n_genes", "layer", "us
     "--batch",
     metavar="A,B",
     multiple=True,
-    help="Technical columns that are not named like one.",
+    help="Batches to remove. Other columns that are named like one are only tested.",
 )
+@click.option(
+    "--regress-out", metavar="A,B", multiple=True, help="Continuous nuisances to remove, such as purity."
+)
+@click.option(
+    "--replicates",
+    metavar="COLUMN",
+    help="Patient IDs, whose samples count once; 'none' for no column. [default: one named like patient or donor]",
+)
+@click.option("--sex-genes", is_flag=True, default=None, help="Let XIST and Y genes shape the subtypes.")
 @study_options
 @seed_option
 def command(source: Source, **parameters: Any) -> None:

@@ -176,14 +176,15 @@ def _load(path: Path, name: str | None, decimal: str | None, notes: Notes) -> tu
 
 
 def _to_anndata(table: Table, genes_in: str, notes: Notes) -> ad.AnnData:
+    values, samples, genes = table.values.T, table.columns, table.rows
     if genes_in == "columns":
-        return ad.AnnData(table.values, obs=table.rows, var=table.columns)
-    values, samples = table.values.T, table.columns
+        values, samples, genes = table.values, table.rows, table.columns
     empty = [at for at in np.flatnonzero(np.isnan(values[:, 0])) if np.isnan(values[at]).all()]
     if len(empty) == len(samples):
         raise ValueError("every value is missing.")
     if empty and table.format in ("table", "PCL", "CDT"):  # These use empty columns as spacers.
-        notes.warn(f"Left out the columns that hold no value: {some(samples.index[empty], 10)}.")
+        lines = "rows" if genes_in == "columns" else "columns"
+        notes.warn(f"Left out the {lines} that hold no value: {some(samples.index[empty], 10)}.")
         kept = np.delete(np.arange(len(samples)), empty)
         values, samples = values[kept], samples.iloc[kept].copy()
-    return ad.AnnData(values, obs=samples, var=table.rows)
+    return ad.AnnData(values, obs=samples, var=genes)

@@ -7,7 +7,7 @@ from anndata import AnnData
 
 from .. import datasets, pp
 from .._matrix import dense_copy, stored
-from ..core.prepare.scale import recognise_scale
+from ..core.prepare.recognition import recognise_scale
 from ._blocks import listing
 
 _MOST_MISSING = 0.2

@@ -10,7 +10,7 @@ from anndata import AnnData
 from scipy import stats
 
 from .._anndata.slots import SUBTYPE_COLUMNS, written_columns
-from ._columns import as_groups, clusters, column, names
+from ._columns import as_groups, clusters, column, names, words_of
 
 _MOST_CODES = 10
 _MOST_LEVELS = 1000
@@ -80,7 +80,7 @@ def associations(
     rows = []
     for name in dict.fromkeys([*chosen, *technical]):
         values = column(adata, name, "batch" if name in technical else "variables")[groups.notna()]
-        is_batch = name in technical or _is_batch_name(str(name))
+        is_batch = name in technical or is_batch_name(str(name))
         result = _test(groups.dropna(), values, is_batch, generator)
         rows.append({"variable": str(name), "batch": is_batch, "test": "none", "effect": "", **result})
     table = pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
@@ -97,13 +97,12 @@ def annotations(adata: AnnData, key: str) -> list[str]:
     return [name for name in adata.obs.columns if name not in written]
 
 
-def _is_batch_name(name: str) -> bool:
+def is_batch_name(name: str) -> bool:
     """
-    >>> [_is_batch_name(name) for name in ("PlateID", "seq_run2", "platelets", "tumour site")]
+    >>> [is_batch_name(name) for name in ("PlateID", "seq_run2", "platelets", "tumour site")]
     [True, True, False, False]
     """
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
-    return bool(_BATCH_WORDS.search(" ".join(words).lower()))
+    return bool(_BATCH_WORDS.search(words_of(name)))
 
 
 def _test(groups: pd.Series, values: pd.Series, is_batch: bool, rng: np.random.Generator) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Read the columns of ``obs`` that the tests of a clustering take."""
 
+import re
 from collections.abc import Iterable
 
 import pandas as pd
@@ -30,6 +31,14 @@ def clusters(adata: AnnData, key: str) -> pd.Series:
     if groups.isna().all():
         raise ValueError(f"key={key!r} labels no row: every value is missing.")
     return groups
+
+
+def words_of(name: str) -> str:
+    """
+    >>> words_of("PatientID"), words_of("seq_run2")
+    ('patient id', 'seq run')
+    """
+    return " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)).lower()
 
 
 def names(value: str | Iterable[str] | None) -> list[str]:

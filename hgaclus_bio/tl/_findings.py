@@ -8,10 +8,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._anndata import layout
+from ..core.prepare.quality import MEASURES, explained_shares
 from ..core.runtime.arrays import Floats
 from ..core.subtypes.criteria import Criteria
 from ..core.subtypes.grouping import Grouping
-from ..core.subtypes.tree import DISTINCT, GRADED, NONE
+from ..core.subtypes.tree import DISTINCT, GRADED, NONE, Split, Tree
 
 
 def check_evidence(evidence: str) -> None:
@@ -28,13 +29,11 @@ def tree_table(
 ) -> pd.DataFrame:
     """A row for each node, with the evidence of the split that made it. `names` are those of the tree's samples."""
     tree = grouping.tree
-    made_by = [split for split in tree.splits for _ in split.children]
-    # No split made the root, so its row shows the first one.
-    shown = made_by[:1] + made_by
+    shown = _split_of_each_node(tree)
     groups = dict(zip(grouping.nodes, group_names, strict=True))
     return pd.DataFrame(
         {
-            "parent": [-1, *(split.node for split in made_by)],
+            "parent": [-1, *(split.node for split in shown[1:])],
             "size": sizes,
             "evidence": [split.evidence for split in shown] or NONE,
             "stability": stability,
@@ -45,6 +44,20 @@ def tree_table(
             "recurrence": [split.recurrence for split in shown] or np.nan,
         }
     )
+
+
+def quality_table(grouping: Grouping, quality: Floats) -> pd.DataFrame:
+    """Further columns of the tree's table: how each split follows the measures of quality."""
+    shown = _split_of_each_node(grouping.tree)
+    shares = [explained_shares(quality[split.rows], split.division.labels) for split in shown]
+    table = pd.DataFrame(shares or [np.full(len(MEASURES), np.nan)], columns=list(MEASURES))
+    return table.assign(technical=[split.is_technical for split in shown] or False)
+
+
+def _split_of_each_node(tree: Tree) -> list[Split]:
+    """No split made the root, so its row shows the first one."""
+    made_by = [split for split in tree.splits for _ in split.children]
+    return made_by[:1] + made_by
 
 
 def tables_over_k(criteria: Criteria) -> dict[str, pd.DataFrame]:

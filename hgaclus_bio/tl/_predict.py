@@ -16,6 +16,8 @@ from ..core.geometry.source import Source
 from ..core.prepare.preparation import probe_of
 from ..core.subtypes.assignment import Placement
 from ..core.subtypes.model import SubtypeModel
+from ._nuisances import design_of
+from ._wording import set_aside
 
 
 def predict(
@@ -32,7 +34,8 @@ def predict(
 
     Each sample is placed by itself, so its result does not depend on the others. Genes match by name, in any
     order. Missing genes are named in a warning and left out of the comparison, as are missing values; a sample
-    needs at least half of the genes. Batch effects between the two cohorts are not corrected.
+    that lacks over half of the genes gets no label. The reference's batches and covariates are removed where `adata`
+    has the same columns. A batch that the reference did not have is not corrected.
 
     For a result that was restricted to some clusters of another, that other is predicted first, and only the samples
     in those clusters are divided further. If it was restricted by an annotation, `adata`'s own column is used.
@@ -83,7 +86,13 @@ def predict(
     written = result_key(key if key_added is None else key_added, key)
     reference = _opened(reference)
     ratings, missing = _ratings(adata, reference, key, layer, use_rep)
-    if (n_unlike := ratings["_outlier"].sum()) > max(2, adata.n_obs / 2):
+    if (unlabelled := (ratings[""].isna() & ratings["_outlier"]).to_numpy()).any():
+        if unlabelled.all():
+            raise ValueError(
+                "No sample can be placed: each is constant, or lacks over half of the genes in use."
+            )
+        warnings.warn(set_aside(adata.obs_names[unlabelled]), stacklevel=2)
+    if (n_unlike := ratings["_outlier"][~unlabelled].sum()) > max(2, adata.n_obs / 2):
         message = f"{n_unlike:,} of {adata.n_obs:,} samples are unlike every cluster."
         warnings.warn(f"{message} Are they on the reference's scale and platform?", stacklevel=2)
 
@@ -185,8 +194,11 @@ def _place(
         missing = genes[(positions < 0) & (model.weights > 0)]
         if isinstance(model, SubtypeModel):
             _check_scale(source, model)
-    blocks = source.dense_blocks()
-    parts = (model.predict(take_columns(values, positions), adata.obs_names[span]) for span, values in blocks)
+    blocks = ((span, take_columns(values, positions)) for span, values in source.dense_blocks())
+    if not isinstance(model, SubtypeModel):
+        return Placement.joined(model.predict(values) for _, values in blocks), missing
+    design = design_of(adata, result["preparation"].get("nuisances"), warn=True)
+    parts = (model.predict(values, design and design.take(span), positions < 0) for span, values in blocks)
     return Placement.joined(parts), missing
 
 
@@ -225,8 +237,8 @@ def _in_representation(
 
 
 def _check_scale(source: Source, model: SubtypeModel) -> None:
-    if not (log_scale := model.preparation.log_scale).suits(values := probe_of(source)):
+    if not (scaling := model.preparation.scaling).suits(values := probe_of(source)):
         raise ValueError(
-            f"The reference had {log_scale.scale} values, up to about {log_scale.peak:,.4g}, and these go up to "
+            f"The reference had {scaling.scale} values, up to about {scaling.peak:,.4g}, and these go up to "
             f"{np.nanmax(values):,.4g}. Give both on the same scale."
         )

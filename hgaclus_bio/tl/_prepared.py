@@ -1,7 +1,7 @@
 """Expression on the log scale, for markers and heatmaps."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from anndata import AnnData
@@ -14,17 +14,20 @@ from .._anndata.formats import genes_of, model_of
 from .._anndata.genes import match_genes, take_columns
 from .._anndata.slots import is_result
 from ..core.geometry.source import Source, stack
+from ..core.prepare.adjustment import Design
 from ..core.prepare.imputation import fill_missing
-from ..core.prepare.preparation import Choices, fit_log_scale, probe_of
-from ..core.prepare.scale import LogScale
+from ..core.prepare.preparation import Choices, probe_of
+from ..core.prepare.recognition import UNLOGGED
+from ..core.prepare.scale import Scaling
 from ..core.runtime.arrays import Floats
 from ..core.runtime.memory import require_memory
 from ..core.subtypes.assignment import LEAST_GENE_SHARE
 from ..core.subtypes.model import SubtypeModel
+from ._nuisances import design_of
 
 
 def prepared(adata: AnnData, key: str = "subtype", *, all_genes: bool = False) -> AnnData:
-    """The log2 values behind a `tl.subtypes` result, for markers and heatmaps.
+    """The log values behind a `tl.subtypes` result, for markers and heatmaps.
 
     Parameters
     ----------
@@ -38,8 +41,9 @@ def prepared(adata: AnnData, key: str = "subtype", *, all_genes: bool = False) -
 
     Returns
     -------
-    A new object with the samples, `obs` and colours of `adata`. ``X`` is dense, normalised and logged as recorded
-    in the result, without the soft floor or weights, and with a gene's mean where a value is missing.
+    A new object with the samples, `obs` and colours of `adata`. ``X`` is dense, normalised, logged and cleared of
+    batches as recorded in the result, without the floor, trend or weights, and with a gene's mean
+    where a value is missing.
     """
     result = stored(adata, key)
     if "preparation" not in result:
@@ -51,9 +55,7 @@ def prepared(adata: AnnData, key: str = "subtype", *, all_genes: bool = False) -
         positions = match_genes(adata.var_names, genes, weights)
         columns = positions[(positions >= 0) & (weights > 0)]
     require_memory(4 * adata.n_obs * len(columns), "The prepared matrix", "Take some of the samples first.")
-    values = np.concatenate(
-        [logs[:, columns] for logs in _log_blocks(source, *_log_scale(adata, source, result))]
-    )
+    values = np.concatenate([logs[:, columns] for logs in _Steps.of(adata, source, result).blocks(source)])
     measured = ~np.isnan(values).all(axis=0)
     values = values if measured.all() else values[:, measured]
     fill_missing(values, "mean")
@@ -71,30 +73,48 @@ def log_expression(adata: AnnData, key: str, layer: str | None) -> Any:
     layer = read if layer is None and read is not None and read in adata.layers else layer
     matrix = _matrix.stored(adata, layer)
     source = select(adata, layer=layer, mask_var=None).points.source
-    log_scale, positions = _log_scale(adata, source, result if layer == read else {})
-    if log_scale.scale == "log":
+    steps = _Steps.of(adata, source, result if layer == read else {})
+    if steps.change_nothing:
         return matrix
-    blocks = _log_blocks(source, log_scale, positions)
-    return stack([sparse.csr_matrix(logs) if sparse.issparse(matrix) else logs for logs in blocks])
+    stays_sparse = sparse.issparse(matrix) and steps.design is None
+    return stack([sparse.csr_matrix(logs) if stays_sparse else logs for logs in steps.blocks(source)])
 
 
-def _log_scale(adata: AnnData, source: Source, result: dict[str, Any]) -> tuple[LogScale, NDArray[np.intp]]:
-    """The step to log2, and the columns that it takes depths from.
+class _Steps(NamedTuple):
+    """The scale, depth and nuisances of a preparation. `positions` are the columns of the genes that it knows."""
 
-    It is the result's own step if that still applies. The matrix may have been logged since, or its genes renamed.
-    """
-    probe = probe_of(source)
-    if "preparation" in result and (genes := genes_of(result)) is not None:
-        model = model_of(result)
-        assert isinstance(model, SubtypeModel)
-        positions = match_genes(adata.var_names, genes, np.zeros(len(genes)))
-        if (positions >= 0).mean() >= LEAST_GENE_SHARE and model.preparation.log_scale.suits(probe):
-            return model.preparation.log_scale, positions
-    return fit_log_scale(probe, Choices()), np.arange(adata.n_vars)
+    scaling: Scaling
+    positions: NDArray[np.intp]
+    detection_limit: float = np.nan
+    design: Design | None = None
+    effects: Floats | None = None
 
+    @classmethod
+    def of(cls, adata: AnnData, source: Source, result: dict[str, Any]) -> "_Steps":
+        """The result's own, if they still apply. The matrix may have been logged since, or its genes renamed."""
+        probe = probe_of(source)
+        if "preparation" in result and (genes := genes_of(result)) is not None:
+            model = model_of(result)
+            assert isinstance(model, SubtypeModel)
+            steps, positions = model.preparation, match_genes(adata.var_names, genes, np.zeros(len(genes)))
+            if (positions >= 0).mean() >= LEAST_GENE_SHARE and steps.scaling.suits(probe):
+                design = design_of(adata, result["preparation"].get("nuisances"))
+                return cls(steps.scaling, positions, steps.detection_limit, design, steps.effects)
+        choices = Choices().for_values(probe, adata.n_vars)
+        # Logarithms that no result vouches for are taken as the user prepared them.
+        scaling = Scaling.fit(probe, str(choices.scale), None if choices.scale in UNLOGGED else False)
+        return cls(scaling, np.arange(adata.n_vars))
 
-def _log_blocks(source: Source, log_scale: LogScale, positions: NDArray[np.intp]) -> Iterator[Floats]:
-    for _, values in source.dense_blocks():
-        yield log_scale.transform(values, log_scale.depths(take_columns(values, positions))).astype(
-            np.float32
-        )
+    @property
+    def change_nothing(self) -> bool:
+        as_stored = self.scaling.scale not in UNLOGGED and self.scaling.size_factors is None
+        return as_stored and self.design is None and np.isnan(self.detection_limit)
+
+    def blocks(self, source: Source) -> Iterator[Floats]:
+        known = self.positions >= 0
+        for span, values in source.dense_blocks():
+            logs = self.scaling.transform(values, self.scaling.depths(take_columns(values, self.positions)))
+            logs[np.isnan(logs)] = self.detection_limit
+            if self.design is not None and self.effects is not None:
+                logs[:, self.positions[known]] -= self.design.matrix[span] @ self.effects[:, known]
+            yield logs.astype(np.float32)

@@ -1,4 +1,6 @@
 import logging
+import warnings
+from collections.abc import Iterable
 from dataclasses import replace
 from types import EllipsisType
 from typing import Any, Literal
@@ -8,29 +10,30 @@ import pandas as pd
 from anndata import AnnData
 from numpy.typing import NDArray
 
-from .._anndata import MaskVar, RestrictTo, Seed, Selection, generator, layout, result_key, select, store
+from .._anndata import MaskVar, RestrictTo, Seed, generator, layout, result_key, select, store
 from .._anndata.formats import subtype_fields
 from .._anndata.slots import make_room
 from ..core.geometry import Points
 from ..core.geometry.scores import dispersion
-from ..core.geometry.source import Source, open_source
-from ..core.prepare.floor import NO_FLOOR
 from ..core.prepare.preparation import Choices
-from ..core.prepare.scale import SCALES
 from ..core.runtime.blas import one_blas_thread
 from ..core.runtime.counts import check_count
 from ..core.search.clustering import Clustering
 from ..core.subtypes.consensus import cluster_counts
 from ..core.subtypes.criteria import Criteria, rate_on_components
 from ..core.subtypes.finder import Finder
-from ..core.subtypes.fitting import Fit, Members, fit_model, prepare_members
+from ..core.subtypes.fitting import Fit, fit_model
+from ..core.subtypes.members import Members, prepare_members
 from ..core.subtypes.resampling import POOL_ROWS
 from . import _wording as wording
-from ._findings import check_evidence, tables_over_k, tree_table
+from ._caveats import confounding, unremoved_batch
+from ._columns import names
+from ._decisions import preparation_decisions, quality_decision, sample_decisions
+from ._findings import check_evidence, quality_table, tables_over_k, tree_table
+from ._input import checked, describe, quality_of
+from ._nuisances import describe_nuisances, replicate_column
 
 log = logging.getLogger("hgaclus_bio")
-
-LEAST_SAMPLES = 4
 
 
 @one_blas_thread()
@@ -40,12 +43,16 @@ def subtypes(
     *,
     evidence: Literal["graded", "distinct"] = "graded",
     max_clusters: int | None = None,
-    scale: Literal["counts", "linear", "log"] | None = None,
+    batch: str | Iterable[str] | None = None,
+    covariates: str | Iterable[str] | None = None,
+    replicates: str | Literal[False] | None = None,
+    sex_genes: bool = False,
+    scale: Literal["counts", "linear", "log", "intensity", "beta", "zscore", "copy_number"] | None = None,
     normalize: bool | None = None,
     floor: bool | None = None,
     n_genes: int | None = None,
     weighted: bool = True,
-    imputation: Literal["knn", "mean"] = "knn",
+    imputation: Literal["knn", "mean", "low"] | None = None,
     geometry: Literal["correlation", "euclidean"] | None = None,
     merge: bool = True,
     outliers: bool = True,
@@ -73,8 +80,7 @@ def subtypes(
     Parameters
     ----------
     adata
-        Samples in rows, genes in columns: counts, linear intensities or log2 values, dense or sparse. Values may
-        be missing.
+        Samples in rows, genes in columns: on any `scale`, dense or sparse. Values may be missing.
     n_clusters
         The number of groups. The recommended number gives the recommended grouping, and any other the best of a
         finer cut of the tree and a new first split into that many parts.
@@ -82,11 +88,22 @@ def subtypes(
         The least that the grouping may rest on. "distinct" gives all the separate populations, so perhaps one.
     max_clusters
         The most groups to recommend. There is no limit by default.
+    batch
+        Columns of ``obs`` whose effects are removed, without losing classes that the batches hold in different shares.
+        Any other column that is named like a batch is only tested.
+    covariates
+        Columns of numbers, such as purity, whose linear effects are removed in the same way.
+    replicates
+        The column of patient IDs. A patient's samples count once in the evidence, and are never a group by
+        themselves. By default it is a column named like "patient" or "donor" that has repeats; False uses none.
+    sex_genes
+        Let XIST and the Y chromosome's genes shape the splits.
     scale
-        What the values are. Counts and linear values are logged; "log" takes the values as they are.
+        What the values are: "counts", also estimated ones; "linear" expression; "log" in any base; protein
+        "intensity", where zero means missing; methylation "beta" values; "zscore"; or "copy_number".
     normalize
-        Scale each sample to a common total before the logarithm. By default that is done for counts, and for
-        linear values whose totals differ more than twofold.
+        Scale samples to a common depth by the median of ratios, and remove the trend that depth leaves in weak genes.
+        By default that is done for sequencing data, logged or not, and for arrays that differ more than twofold.
     floor
         Damp differences below the mean expression level, as ``log2(x + mean)`` does. By default that is done
         unless the values are log ratios or it loses most of the signal.
@@ -95,9 +112,11 @@ def subtypes(
     weighted
         Give the more variable of those genes more weight.
     imputation
-        The method of `pp.impute`. A gene that most samples lack is not used.
+        "knn" or "mean", as in `pp.impute`, or "low" for values below detection. The default is "low" where weak
+        genes are missing most, and else "knn".
     geometry
-        How samples are compared: by correlation, or by Euclidean distance under 20 genes and with `use_rep`.
+        How samples are compared: by correlation, or by Euclidean distance for copy numbers, under 20 genes and with
+        `use_rep`.
     merge
         For a given `n_clusters`, also try the optima with one and two more parts, merged down by nearest centres. The
         optimum alone tends to cut a large class and miss a small one.
@@ -116,7 +135,8 @@ def subtypes(
     and other tables. These slots are written, with `key_added` in place of "subtype":
 
     ``obs["subtype"]``, ``obs["subtype_medoid"]``
-        As in `tl.hgaclus`. An outlier has the label of its nearest group.
+        As in `tl.hgaclus`. An outlier has the label of its nearest group. A sample that is constant, or lacks most
+        of its values, has no label; it counts as an outlier, and a warning names it.
     ``obs["subtype_confidence"]``
         From 0 to 1: the probability of the sample's group, as if the sample were new, times the share of resamples
         without it that would place it there. It is 0 for an outlier, and missing if there is only one group.
@@ -132,6 +152,9 @@ def subtypes(
         A column for each k of `table`: the labels that ``n_clusters=k`` gives, or -1 for a sample that took no part.
     ``obsp["subtype_<k>"]``
         The consensus matrix of the chosen k, or of k = 2 if that is 1; up to 2,000 samples.
+    ``uns["subtype"]["tree"]``
+        Besides the columns of `tl.choose_k`: the shares of the variance in `library_size`, `genes_detected` and
+        `mitochondrial_share` that each split explains, and `technical`, for a split that depth alone would produce.
     ``uns["subtype"]``
         `n_clusters`; `evidence`, that of the grouping's weakest split; `n_distinct`, the number of separate
         populations; `verdict`, `tree`, `table`, `clusters` and `outliers` as in `tl.choose_k`; `decisions` (a `step`
@@ -166,25 +189,14 @@ def subtypes(
         raise ValueError(
             f"key_added={key!r} would overwrite obsm['X_{key}'], which is the input. Choose another."
         )
-    choices = _checked(Choices(scale, normalize, floor, n_genes, weighted, imputation, geometry), selection)
-    if selection.points.n < LEAST_SAMPLES:
-        raise ValueError(
-            f"Subtypes need at least {LEAST_SAMPLES} samples (rows of adata), not {selection.points.n}."
-        )
+    choices = checked(Choices(scale, normalize, floor, n_genes, weighted, imputation, geometry), selection)
     rows = np.arange(adata.n_obs) if selection.rows is None else selection.rows
-    names = np.array(adata.obs_names[rows], object)
-    source, allowed, genes = _all_columns(adata, selection)
+    terms = describe_nuisances(adata, rows, batch, covariates)
+    # The rows of an embedding are cells, which are no replicates of their donor unless the user says so.
+    patient = None if replicates is None and selection.genes is None else replicate_column(adata, replicates)
+    described = describe(adata, selection, rows, terms, patient, sex_genes)
 
-    members = prepare_members(
-        source,
-        names,
-        allowed,
-        choices,
-        are_genes=genes is not None,
-        outliers=outliers,
-        rng=random,
-        n_threads=selection.points.n_threads,
-    )
+    members = prepare_members(described.data, choices, outliers, random, selection.points.n_threads)
     finder = Finder(members.cohort, members.root, evidence, int(random.integers(2**63)), bool(merge))
     if n_clusters is not None:
         grouping = finder.grouping(*cluster_counts(n_clusters, len(members.rows)))
@@ -192,54 +204,60 @@ def subtypes(
         grouping = finder.best_among(range(2, max_clusters + 1))
     else:
         grouping = finder.recommended
-    fit = fit_model(source, names, members, finder, grouping, n_resamples)
+    fit = fit_model(described.data, members, finder, grouping, n_resamples)
     criteria = rate_on_components(finder, grouping, n_clusters is not None, max_clusters, n_resamples)
 
-    n_distinct = finder.n_distinct_beside(grouping)
-    verdict = wording.verdict(
-        grouping, n_distinct, asked=n_clusters is not None or grouping is not finder.recommended
+    n_distinct, quality = finder.n_distinct_beside(grouping), quality_of(adata, described, members)
+    member_rows, batches = rows[members.rows], names(batch)
+    asked = n_clusters is not None or grouping is not finder.recommended
+    n_drawn, cap = len(members.rows) + len(members.set_aside), None if n_clusters else max_clusters
+    verdict = (
+        unremoved_batch(adata, member_rows, grouping.labels, batches)
+        + wording.verdict(grouping, n_distinct, asked=asked)
+        + confounding(adata, member_rows, grouping.labels, batches, n_distinct > 1)
+        + wording.limits(grouping, finder.recommended.n_groups, cap, n_drawn, len(rows))
     )
-    n_drawn, cap = len(members.rows) + len(members.outliers), None if n_clusters else max_clusters
-    verdict += wording.limits(grouping, finder.recommended.n_groups, cap, n_drawn, len(rows))
-    unlike = names[fit.placement.outlier]
-    decisions = wording.decisions(members, choices, list(unlike) if outliers else None)
-    decisions["number of subtypes"] = verdict
+    labels, unlike = fit.placement.labels.astype(np.int32), described.samples[fit.placement.outlier]
+    if len(unlabelled := described.samples[labels < 0]):
+        warnings.warn(wording.set_aside(unlabelled), stacklevel=3)
+    decisions = (
+        preparation_decisions(described, members, terms, patient)
+        | sample_decisions(described, fit.placement, outliers)
+        | {"depth and quality": quality_decision(grouping, quality), "number of subtypes": verdict}
+    )
     for step, decision in decisions.items():
         log.info("%s: %s", step.capitalize(), decision)
 
     group_names = layout.cluster_names(grouping.n_groups, selection.params["restrict_to"])
+    sizes = fit.in_node.sum(axis=0)
+    tree = tree_table(grouping, described.samples[members.rows], group_names, sizes, fit.stability)
     details = {
         "n_clusters": grouping.n_groups,
         "evidence": grouping.evidence,
         "n_distinct": n_distinct,
         "verdict": verdict,
         "decisions": pd.DataFrame({"step": list(decisions), "decision": list(decisions.values())}),
-        "tree": tree_table(
-            grouping, names[members.rows], group_names, fit.in_node.sum(axis=0), fit.stability
-        ),
+        "tree": tree.join(quality_table(grouping, quality)),
         **tables_over_k(criteria),
         "outliers": unlike,
         "variance_ratio": members.root.variance_ratio,
         "input": {
             name: selection.params[name] for name in ("matrix", "layer", "mask_var", "use_rep", "n_pcs")
         },
-        **subtype_fields(fit.model, genes),
+        **subtype_fields(fit.model, described.genes),
     }
-    params = (
-        choices._asdict()
-        | _effective(members)
-        | {
-            "n_clusters": grouping.n_groups,
-            "evidence": evidence,
-            "max_clusters": max_clusters,
-            "merge": bool(merge),
-            "outliers": bool(outliers),
-            "n_resamples": n_resamples,
-            "rng": seed,
-        }
-    )
-    labels, scores = fit.placement.labels.astype(np.int32), fit.scores
-    score = dispersion(Points.of(scores), labels).vrc
+    details["preparation"]["nuisances"] = terms
+    params = members.choices._asdict() | _effective(members)
+    params |= {"n_clusters": grouping.n_groups, "evidence": evidence, "max_clusters": max_clusters}
+    params |= {"batch": np.array(batches, object), "covariates": np.array(names(covariates), object)}
+    params |= {
+        "replicates": False if replicates is False else patient,
+        "sex_genes": bool(sex_genes),
+        "merge": bool(merge),
+        "outliers": bool(outliers),
+    }
+    params |= {"n_resamples": n_resamples, "rng": seed}
+    score = dispersion(Points.of(fit.scores[labels >= 0]), labels[labels >= 0]).vrc
     medoids = members.rows[grouping.tree.medoids[grouping.nodes]]
     clustering = Clustering(labels, medoids, score, np.array([score]), details=details)
     # Plots and scores of the result find their matrix through these.
@@ -252,56 +270,18 @@ def subtypes(
     adata = make_room(adata, key, copy=copy)
     store(adata, replace(selection, params=components), clustering, key, params, copy=False)
     _write_samples(adata, key, rows, fit, group_names)
-    _write_over_k(adata, key, rows[members.rows], criteria, max(grouping.n_groups, 2))
-    if genes is not None:
+    _write_over_k(adata, key, member_rows, criteria, max(grouping.n_groups, 2))
+    if described.genes is not None:
         adata.var[f"{key}_weight"] = fit.model.weights
     return adata if copy else None
-
-
-def _checked(choices: Choices, selection: Selection) -> Choices:
-    for name, allowed in {
-        "scale": (None, *SCALES),
-        "normalize": (None, True, False),
-        "floor": (None, True, False),
-        "weighted": (True, False),
-        "imputation": ("knn", "mean"),
-        "geometry": (None, "correlation", "euclidean"),
-    }.items():
-        if (value := getattr(choices, name)) not in allowed:
-            raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {value!r}.")
-    if selection.genes is not None:
-        return choices
-    for name in ("scale", "normalize", "floor", "n_genes"):
-        if getattr(choices, name) is not None:
-            raise ValueError(f"{name} prepares genes, so it cannot apply to {selection.params['matrix']}.")
-    return Choices.as_it_is(selection.points.d, choices.geometry or "euclidean")._replace(
-        imputation=choices.imputation
-    )
-
-
-def _all_columns(
-    adata: AnnData, selection: Selection
-) -> tuple[Source, NDArray[np.bool_], NDArray[Any] | None]:
-    """The matrix with every gene, those that `mask_var` allows, and their names. A representation has no names."""
-    source = selection.points.source
-    if selection.genes is None:
-        return source, np.ones(source.shape[1], bool), None
-    allowed = np.zeros(adata.n_vars, bool)
-    allowed[slice(None) if source.columns is None else source.columns] = True
-    rows = selection.rows
-    matrix = adata.X if selection.params["layer"] is None else adata.layers[selection.params["layer"]]
-    whole = source if allowed.all() else open_source(matrix, rows, None)
-    return whole, allowed, np.array(adata.var_names, object)
 
 
 def _effective(members: Members) -> dict[str, Any]:
     preparation = members.prepared.preparation
     return {
-        "scale": preparation.log_scale.scale,
-        "normalize": preparation.log_scale.profile is not None,
-        "floor": preparation.floor != NO_FLOOR,
+        "normalize": preparation.scaling.size_factors is not None,
+        "floor": preparation.floor.applies,
         "n_genes": len(members.root.space.genes),
-        "geometry": members.cohort.metric,
     }
 
 

@@ -1,7 +1,7 @@
 """Kaplan-Meier curves, the log-rank test and the Cox model of a clustering."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -9,8 +9,10 @@ from anndata import AnnData
 from scipy import stats
 from statsmodels.duration.survfunc import SurvfuncRight, survdiff
 
+from .._anndata.slots import is_result
 from ._columns import as_groups, clusters, column, names
 from ._cox import Z_95, cox_model
+from ._nuisances import patient_numbers, replicate_column
 
 _EVENT = {"1", "true", "yes", "y", "dead", "died", "death", "deceased", "event", "relapse", "recurrence"}
 _NO_EVENT = {
@@ -27,6 +29,10 @@ _NO_EVENT = {
 }
 
 
+class UndecidedError(ValueError):
+    """Survival cannot be compared, since patients do not belong to one cluster each."""
+
+
 def survival(
     adata: AnnData,
     time: str,
@@ -35,6 +41,7 @@ def survival(
     key: str = "subtype",
     covariates: str | Iterable[str] | None = None,
     event_value: object = None,
+    replicates: str | Literal[False] | None = None,
 ) -> dict[str, Any]:
     """Compare the survival of the clusters, as R's ``survfit``, ``survdiff`` and ``coxph`` do.
 
@@ -56,6 +63,9 @@ def survival(
         Columns that the Cox model adjusts for. Numbers enter as they are, and anything else as a factor.
     event_value
         The value of `event` that marks an event, for any other coding. Every other value is censored.
+    replicates
+        The column of patient IDs, by default as in `tl.subtypes`. A patient counts once, in the cluster of most of
+        their samples, and is left out if there is a tie.
 
     Returns
     -------
@@ -64,7 +74,9 @@ def survival(
     ``params``
         The arguments, with the values that were taken as events.
     ``n_missing``
-        How many samples were left out.
+        How many samples were left out for a missing value.
+    ``n_repeats``, ``n_undecided``
+        How many further samples of a patient were left out, and how many patients for a tie between clusters.
     ``groups``
         For each cluster ``n``, ``n_events`` and the ``median`` survival, which is NaN if it is not reached.
     ``curves``
@@ -84,6 +96,12 @@ def survival(
     if repeated := [name for name in adjusted if name in (key, time, event)]:
         raise ValueError(f"covariates holds {repeated[0]!r}, which is already the cluster, time or event.")
     data, event_values = follow_up(adata, time, event, event_value, clusters(adata, key))
+    n_missing, patient = adata.n_obs - len(data), _patient_column(adata, key, replicates)
+    data, n_repeats, n_undecided = _once_a_patient(data, patient_numbers(adata, patient))
+    if not data["event"].any():
+        raise UndecidedError(
+            f"No event is left once each {patient!r} counts once: {n_undecided:,} tie between clusters."
+        )
     terms = pd.DataFrame({key: data["cluster"]})
     for name in adjusted:
         terms[name] = column(adata, name, "covariates")
@@ -91,7 +109,9 @@ def survival(
     curves = {name: _kaplan_meier(part) for name, part in data.groupby("cluster", observed=True)}
     result = {
         "params": {"time": time, "event": event, "event_values": event_values, "covariates": adjusted},
-        "n_missing": adata.n_obs - len(data),
+        "n_missing": n_missing,
+        "n_repeats": n_repeats,
+        "n_undecided": n_undecided,
         "groups": pd.DataFrame([{"cluster": name, **_summary(curve)} for name, curve in curves.items()]),
         "curves": pd.concat(curves, names=["cluster"]).reset_index(0).reset_index(drop=True),
         "logrank": _logrank(data),
@@ -100,6 +120,25 @@ def survival(
     }
     adata.uns[f"{key}_survival"] = result
     return result
+
+
+def _patient_column(adata: AnnData, key: str, replicates: str | Literal[False] | None) -> str | None:
+    params = adata.uns[key]["params"] if is_result(adata.uns.get(key)) else {}
+    if replicates is None and params.get("replicates") in (False, *adata.obs.columns):
+        replicates = params["replicates"]
+    return replicate_column(adata, replicates)
+
+
+def _once_a_patient(data: pd.DataFrame, patients: np.ndarray) -> tuple[pd.DataFrame, int, int]:
+    """Each patient's first sample in their commonest cluster, the count of further samples, and that of ties."""
+    patient = pd.Series(patients[data.index], data.index)
+    if patient.is_unique:
+        return data, 0, 0
+    votes = patient.groupby([patient, data["cluster"]], observed=True).transform("size")
+    leading = data[votes == votes.groupby(patient).transform("max")]
+    decided = leading[leading["cluster"].groupby(patient).transform("nunique") == 1]
+    kept = decided[~patient[decided.index].duplicated()]
+    return kept, len(data) - patient.nunique(), patient.nunique() - len(kept)
 
 
 def follow_up(

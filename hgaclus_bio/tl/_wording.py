@@ -1,15 +1,9 @@
-"""The verdict on a grouping, and the preparation's decisions, in words."""
+"""The verdict on a grouping, in words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
-
-from ..core.prepare.floor import NO_FLOOR
-from ..core.prepare.imputation import N_NEIGHBOURS
-from ..core.prepare.preparation import Choices
 from ..core.runtime.naming import some
-from ..core.subtypes.fitting import Members
 from ..core.subtypes.grouping import Grouping, recommended
 from ..core.subtypes.separation import LEAST_MEMBERS
 from ..core.subtypes.tree import DISTINCT, GRADED, NONE, USUAL_LEAVES
@@ -29,6 +23,8 @@ def verdict(grouping: Grouping, n_distinct: int, *, asked: bool) -> str:
     )
     if k == 1:
         return f"{opening} {_one_group(grouping, asked)}"
+    if any(split.is_technical for split in grouping.splits):
+        return f"{opening} The {k} groups that were asked for are not supported: depth alone would divide them so."
     if grouping.evidence == NONE:
         return (
             f"{opening} The {k} groups that were asked for are not supported: at least one division among them cannot "
@@ -51,8 +47,11 @@ def _one_group(grouping: Grouping, asked: bool) -> str:
     tree = grouping.tree
     if not tree.splits:
         return (
-            f"No split could be tested: that takes two different groups of at least {LEAST_MEMBERS} samples."
+            f"No split could be tested: that takes two different groups, each with at least {LEAST_MEMBERS} samples "
+            "and more than one patient."
         )
+    if tree.splits[0].is_technical:
+        return "No evidence of subtypes was found: the best division is technical, one that depth alone would produce."
     if tree.splits[0].evidence == NONE:
         return "No evidence of subtypes was found: the best division cannot be told from noise."
     if asked:
@@ -78,48 +77,5 @@ def limits(grouping: Grouping, n_recommended: int, max_clusters: int | None, n_d
     return text
 
 
-def decisions(members: Members, choices: Choices, outliers: Sequence[Any] | None) -> dict[str, str]:
-    """Each step of the preparation. `outliers` is None if none were looked for."""
-    cohort, n_filled = members.cohort, members.prepared.n_filled
-    weights, n_columns = members.root.space.weights, cohort.values.shape[1]
-    donors = f"the {N_NEIGHBOURS} nearest samples" if choices.imputation == "knn" else "their genes' means"
-    weighting = ", the more variable with more weight" if np.ptp(weights) else ""
-    steps = {
-        "scale": _scale(members),
-        "floor": _floor(members, choices),
-        "genes": f"The first split used {len(weights):,} of {n_columns:,} genes, chosen by variance without labels"
-        f"{weighting}. Each later split chose its own.",
-    }
-    if not cohort.are_genes:
-        steps = {"representation": f"The {n_columns:,} columns of the representation were used as they are."}
-    metric = "Pearson correlation" if cohort.metric == "correlation" else "Euclidean distance"
-    unlike = "Not looked for." if outliers is None else "None."
-    return steps | {
-        "missing values": f"Filled {n_filled:,} missing values from {donors}." if n_filled else "None.",
-        "geometry": f"Samples were compared by {metric}, on {members.root.scores.shape[1]} principal components.",
-        "outliers": f"Unlike every subtype, and kept from shaping any: {some(outliers)}."
-        if outliers
-        else unlike,
-    }
-
-
-def _scale(members: Members) -> str:
-    step = members.prepared.preparation.log_scale
-    if step.scale == "log":
-        return "Values were taken as logarithms and used as they are."
-    kind = "counts" if step.scale == "counts" else "linear intensities"
-    scaling = "" if step.profile is None else ", scaled to a common total for each sample"
-    logarithm = (
-        "log2(x + 1)" if step.scale == "counts" else f"log2, after raising them to at least {step.lowest:.3g}"
-    )
-    return f"Values were taken as {kind}{scaling}, and turned into {logarithm}."
-
-
-def _floor(members: Members, choices: Choices) -> str:
-    if (floor := members.prepared.preparation.floor) != NO_FLOOR:
-        return f"Differences below the mean expression level ({floor:.3g} in log2) were damped as noise."
-    if choices.floor is False or members.cohort.metric == "euclidean":
-        return "Low values were left as they are."
-    if members.prepared.are_ratios:
-        return "The values are log ratios, so low ones were left as they are."
-    return "Low values were left as they are: damping them would lose most of the signal that genes share."
+def set_aside(names: Iterable[Any]) -> str:
+    return f"Set aside without a label, for being constant or lacking most values: {some(names, 10)}."

@@ -9,6 +9,7 @@ import pytest
 from browsing import open_report
 from click.testing import CliRunner
 from inline import run_inline
+from populations import expression_cohort, in_batches, in_triplicate
 
 import hgaclus_bio as hb
 from hgaclus_bio.cli import main
@@ -104,7 +105,7 @@ def test_the_page_is_whole_in_order_and_keeps_text_as_text(full):
     assert seen.figures == 8
     verdict = seen.text.partition(SECTIONS[0])[0]
     assert "2 distinct subtypes" in verdict and "Survival differs" in verdict
-    assert "Warning: the subtypes follow a batch variable: plate" in verdict
+    assert "The groups follow 'plate', which looks like a batch" in verdict and "--batch plate" in verdict
     for text in (SCRIPT + MATHS, "{x}|*", "descriptive", hashlib.sha256(data.read_bytes()).hexdigest()):
         assert text in seen.text
 
@@ -195,7 +196,7 @@ def test_bladderbatch_shows_its_batch(tmp_path):
         tmp_path,
     )
     page = run_inline("discover", tmp_path, data=str(tmp_path / "bladder.rds"), save=False)
-    assert re.search(r"follow a batch variable:\*\* batch \(Cramér's V 0\.\d\d, FDR", page)
+    assert re.search(r"> \*\*The groups follow .{1,3}batch.{1,3}, which looks like a batch", page)
 
 
 def test_a_hundred_thousand_samples_need_no_square_matrix(tmp_path):
@@ -210,10 +211,41 @@ def test_a_hundred_thousand_samples_need_no_square_matrix(tmp_path):
     assert len(pd.read_csv(tmp_path / "subtypes.csv")) == 100_000
 
 
+def test_nuisances_are_removed_and_an_empty_sample_is_named(tmp_path):
+    cohort = in_triplicate(in_batches(expression_cohort([10, 10], n_genes=600), [[1, 1], [1, 1]]))
+    cohort.obs = cohort.obs.assign(purity=np.arange(60) % 7, months=np.arange(60) // 3 + 1, status="dead")
+    cohort.X[4] = np.nan
+    cohort.write_h5ad(tmp_path / "cohort.h5ad")
+    options = [
+        "--batch",
+        "batch",
+        "--regress-out",
+        "purity",
+        "--time",
+        "months",
+        "--event",
+        "status",
+        "--markdown",
+    ]
+    result = discover(tmp_path / "cohort.h5ad", *options, "-o", tmp_path / "out")
+    assert result.exit_code == 0, result.output
+    page = (tmp_path / "out" / "subtypes.md").read_text("utf-8")
+    for text in (
+        "2 distinct subtypes",
+        "Set aside without a label",
+        "20 patients, each counted once",
+        "were estimated within",
+    ):
+        assert text in page
+
+
 def test_a_covariates_name_may_have_a_comma(tmp_path):
     data, sheet = write_cohort(tmp_path), tmp_path / "sheet.csv"
     sheet.write_text(sheet.read_text().replace(",age\n", ',"Age, years"\n'))
     study = Study.read(str(data), str(sheet), {})
     unused = dict.fromkeys(["event_value", "gene_sets", "gene_symbols"])
     study.plan(time="months", event="status", covariates=["Age, years"], batch=["plate, subtype"], **unused)
-    assert study.follow_up["covariates"] == ["Age, years"] and study.batch == ["plate", "given_subtype"]
+    assert study.follow_up["covariates"] == ["Age, years"] and study.nuisances["batch"] == [
+        "plate",
+        "given_subtype",
+    ]

@@ -6,9 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import correlation
 
-from hgaclus_bio.core.prepare.floor import soften
+from hgaclus_bio.core.prepare.adjustment import Design, fit_effects
+from hgaclus_bio.core.prepare.base import log2_unit
+from hgaclus_bio.core.prepare.depth import Trend
+from hgaclus_bio.core.prepare.floor import Floor
 from hgaclus_bio.core.prepare.genes import gene_weights, unit_rows
-from hgaclus_bio.core.prepare.scale import recognise_scale
+from hgaclus_bio.core.prepare.recognition import recognise_scale
+from hgaclus_bio.core.prepare.scale import Scaling
 
 seeds = st.integers(0, 2**16)
 
@@ -30,7 +34,10 @@ def test_each_gene_list_has_an_equal_share():
 
 def test_the_floor_is_a_pseudocount():
     values = np.array([0.01, 1, 50, 1e6])
-    np.testing.assert_allclose(soften(np.log2(values), np.log2(50)), np.log2(values + 50))
+    np.testing.assert_allclose(Floor(np.log2(50)).transform(np.log2(values)), np.log2(values + 50))
+    np.testing.assert_allclose(
+        Floor(np.log(50), np.log2(np.e)).transform(np.log(values)), np.log(values + 50)
+    )
 
 
 @pytest.mark.parametrize(
@@ -38,6 +45,9 @@ def test_the_floor_is_a_pseudocount():
     [
         (lambda x: (2**x).round(), "counts"),
         (lambda x: np.random.default_rng(0).poisson(2**x / 2000), "counts"),
+        (lambda x: (2**x).round() * np.where(np.arange(1000) % 2, 1, 0.937), "counts"),
+        (lambda x: np.log2(1 + np.random.default_rng(0).poisson(2**x / 2000)), "log"),
+        (lambda x: (2**x).round(1), "linear"),
         (lambda x: (2**x).clip(20, 16000).round(), "linear"),
         (lambda x: 2**x + np.random.default_rng(0).normal(0, 100, x.shape), "linear"),
         (lambda x: 2**x / 1000, "linear"),
@@ -49,3 +59,43 @@ def test_the_floor_is_a_pseudocount():
 def test_scales_are_recognised(make, scale):
     rng = np.random.default_rng(0)
     assert recognise_scale(make(rng.normal(6, 2.5, 1000) + rng.normal(size=(20, 1000)))) == scale
+
+
+@pytest.mark.parametrize("base", [2, np.e, 10])
+@pytest.mark.parametrize("form", ["counts", "cpm", "tpm", "scaled counts"])
+def test_the_base_of_logged_sequencing_data_is_recovered(form, base):
+    rng = np.random.default_rng(0)
+    values = rng.poisson(rng.lognormal(3, 2, 2000), (12, 2000)).astype(float)
+    values = values / rng.uniform(0.5, 5, 2000) if form == "tpm" else values
+    values = 1e6 * values / values.sum(axis=1, keepdims=True) if form in ("cpm", "tpm") else values
+    values = values / rng.uniform(0.5, 2, (12, 1)) if form == "scaled counts" else values
+    assert log2_unit((np.log1p(values) / np.log(base)).astype(np.float32)) == pytest.approx(np.log2(base))
+
+
+@given(seeds, st.floats(0.1, 10))
+def test_the_unit_of_other_logs_undoes_their_base(seed, factor):
+    logs = np.random.default_rng(seed).normal(8, 2, (5, 200))
+    assert factor * log2_unit(factor * logs) == pytest.approx(log2_unit(logs))
+
+
+def test_a_few_abundant_genes_do_not_set_the_depth():
+    values = np.tile(np.arange(100.0, 300), (4, 1)) * np.array([[1], [2], [4], [8]])
+    values[0, :3] *= 1e4
+    depths = Scaling.fit(values, "counts", None).depths(values)
+    np.testing.assert_allclose(depths, [-1.5, -0.5, 0.5, 1.5], atol=1e-9)
+
+
+def test_the_trend_along_the_mean_level_is_removed_and_markers_are_kept():
+    levels = np.linspace(0, 10, 1000)
+    trend, marker = Trend.fit(levels, levels[None], np.ones(1000, bool)), 3.0 * (np.arange(1000) == 500)
+    np.testing.assert_allclose(
+        trend.transform((1 + 0.8 * levels + marker)[None])[0], levels + marker, atol=0.05
+    )
+
+
+def test_a_batch_effect_is_estimated_within_groups():
+    batches, groups = np.repeat([0, 0, 1, 1], [16, 4, 4, 16]), np.repeat([0, 1, 0, 1], [16, 4, 4, 16])
+    design, logs = Design(batches[:, None] - 0.5, batches[:, None]), (2.0 * batches + 5 * groups)[:, None]
+    assert fit_effects(logs, design, groups)[0, 0] == pytest.approx(2, abs=0.15)
+    assert fit_effects(logs, design, 0 * groups)[0, 0] == pytest.approx(2 + 5 * 0.6)
+    assert fit_effects(logs, design, batches)[0, 0] == pytest.approx(2 + 5 * 0.6)

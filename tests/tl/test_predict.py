@@ -60,8 +60,13 @@ def test_missing_genes_are_named_and_too_many_refused(cohorts):
     with pytest.raises(ValueError, match="too many"):
         predicted(new[:, 250:], reference)
     fewer.X[5, 10:] = np.nan
-    with pytest.warns(UserWarning), pytest.raises(ValueError, match="'11' lack over half"):
-        predicted(fewer, reference)
+    with (
+        pytest.warns(UserWarning, match="are missing"),
+        pytest.warns(UserWarning, match="without a label.*'11'"),
+    ):
+        assert np.flatnonzero(predicted(fewer, reference)["subtype"].isna()).tolist() == [5]
+    with pytest.warns(UserWarning), pytest.raises(ValueError, match="No sample can be placed"):
+        predicted(fewer[[5]], reference)
 
 
 def test_a_sample_unlike_every_cluster_is_marked(cohorts):

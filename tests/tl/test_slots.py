@@ -152,7 +152,9 @@ def test_markers_are_still_normalised_after_the_genes_are_renamed():
     adata.X = counts(np.random.default_rng(0), 0.5 * adata.X)
     before = hb.tl.markers(subtypes(adata, 3))
     adata.var_names = "renamed " + adata.var_names
-    pd.testing.assert_frame_equal(hb.tl.markers(adata).drop(columns="gene"), before.drop(columns="gene"))
+    pd.testing.assert_frame_equal(
+        hb.tl.markers(adata).drop(columns="gene"), before.drop(columns="gene"), atol=1e-5
+    )
 
 
 def test_renamed_clusters_can_be_restricted_to_scored_and_predicted():

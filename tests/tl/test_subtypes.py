@@ -49,11 +49,12 @@ def test_each_scale_is_recognised_and_the_matrix_is_left_alone(scale, caplog):
     np.testing.assert_array_equal(adata.X, before)
 
 
-def test_prepared_counts_are_log2_of_counts_at_the_mean_depth():
+def test_prepared_counts_are_log2_of_counts_over_the_median_of_ratios():
     adata = on_scale("counts")
     fit(adata, 3, n_genes=100)
-    totals = adata.X.sum(axis=1, keepdims=True)
-    expected = np.log2(1 + adata.X / totals * totals.mean())
+    detected = np.ma.log2(adata.X[:, (adata.X > 0).mean(axis=0) >= 0.9])
+    size_factors = 2 ** np.median((detected - detected.mean(axis=0)).filled(-np.inf), axis=1, keepdims=True)
+    expected = np.log2(1 + adata.X / size_factors)
     np.testing.assert_allclose(prepared(adata, all_genes=True).X, expected, atol=1e-4)
     np.testing.assert_allclose(prepared(adata).X, expected[:, adata.var["subtype_weight"] > 0], atol=1e-4)
 
@@ -184,22 +185,19 @@ def test_tiny_inputs():
 
 
 @pytest.mark.parametrize(
-    ("row", "options", "message"),
+    ("options", "message"),
     [
-        (0, {}, "'4'.* constant"),
-        (np.nan, {}, "'4'.* no values"),
-        (np.where(np.arange(300) < 250, np.nan, np.arange(300) % 3), {}, "'4' lack over half"),
-        (None, {"scale": "raw"}, "scale must be .* not 'raw'"),
-        (None, {"n_genes": 0}, "n_genes"),
-        (None, {"evidence": "none"}, "evidence must be"),
-        (None, {"n_clusters": 19}, "too many"),
-        (None, {"normalize": True}, "log values"),
+        ({"scale": "raw"}, "scale must be .* not 'raw'"),
+        ({"n_genes": 0}, "n_genes"),
+        ({"evidence": "none"}, "evidence must be"),
+        ({"batch": "run"}, "batch='run' is not a sample annotation"),
+        ({"replicates": "donor"}, "replicates='donor'"),
+        ({"n_clusters": 19}, "too many"),
+        ({"normalize": True}, "log values"),
     ],
 )
-def test_bad_input_is_refused_and_nothing_is_written(row, options, message):
+def test_bad_input_is_refused_and_nothing_is_written(options, message):
     adata = planted([10, 10])
-    if row is not None:
-        adata.X[4] = row
     with pytest.raises(ValueError, match=message):
         hb.tl.subtypes(adata, **options)
     assert list(adata.obs) == ["label"] and not adata.uns and not list(adata.var)
@@ -248,4 +246,4 @@ def test_identical_samples_are_one_group():
     with pytest.raises(ValueError, match="No gene both varies"):
         fit(adata)
     adata.X *= np.linspace(0.5, 1, 12)[:, None]
-    assert fit(adata, floor=False)["n_clusters"] == 1
+    assert fit(adata, floor=False, normalize=False)["n_clusters"] == 1

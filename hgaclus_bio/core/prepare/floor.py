@@ -1,28 +1,61 @@
 """The soft floor. Near the detection limit a logarithm magnifies noise, so low values are flattened."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
 from ..runtime.arrays import Floats
 from .genes import gene_moments, gene_weights, unit_rows
 
-NO_FLOOR = -np.inf
 LEAST_SIGNAL_KEPT = 0.5
 """A floor is not used if it would keep less than this share of the signal that genes have in common."""
+NOISY_READS = 10
+"""With a pseudocount of this many reads, counting noise adds at most 0.05 to a gene's variance in log2."""
+SHALLOW_QUANTILE = 0.9
 
 
-def soften(logs: Floats, floor: float) -> Floats:
-    """``log2(2**logs + 2**floor)``, which flattens differences below the floor."""
-    if floor == NO_FLOOR:
-        return logs
-    with np.errstate(invalid="ignore"):
-        return np.maximum(logs, floor) + np.log2(1 + np.exp2(-np.abs(logs - floor)))
+class Floor(NamedTuple):
+    """``log2(2**x + 2**level)``, which flattens differences below the level, for logs in any base."""
+
+    level: float
+    unit: float = 1.0
+    """The log2 units in one unit of the values."""
+
+    @classmethod
+    def fit(cls, logs: Floats, unit: float) -> "Floor":
+        """The level is the log of the typical sample's mean expression on the linear scale."""
+        peaks = logs.max(axis=1, keepdims=True)
+        return cls(
+            float(np.median(peaks[:, 0] + np.log2(np.exp2(unit * (logs - peaks)).mean(axis=1)) / unit)), unit
+        )
+
+    def for_counts(self, logs: Floats) -> "Floor":
+        """A floor no higher than this one, which only damps the counting noise of the shallowest libraries.
+
+        `logs` are log(x + 1) at a common depth, so a sample's smallest positive value is that of one read.
+        """
+        one_read = np.exp2(self.unit * np.where(logs > 0, logs, np.inf).min(axis=1)) - 1
+        level = (
+            np.log2(NOISY_READS * np.quantile(one_read[np.isfinite(one_read)], SHALLOW_QUANTILE)) / self.unit
+        )
+        return Floor(min(self.level, float(level)), self.unit)
+
+    @property
+    def applies(self) -> bool:
+        return bool(self.level > -np.inf)
+
+    def transform(self, logs: Floats) -> Floats:
+        if not self.applies:
+            return logs
+        with np.errstate(invalid="ignore"):
+            return (
+                np.maximum(logs, self.level)
+                + np.log2(1 + np.exp2(-self.unit * np.abs(logs - self.level))) / self.unit
+            )
 
 
-def mean_level(logs: Floats) -> float:
-    """The log of the typical row's mean expression on the linear scale."""
-    peaks = np.nanmax(logs, axis=1, keepdims=True)
-    return float(np.median(peaks[:, 0] + np.log2(np.nanmean(np.exp2(logs - peaks), axis=1))))
+NO_FLOOR = Floor(-np.inf)
 
 
 def are_ratios(logs: Floats) -> bool:
@@ -35,14 +68,14 @@ def are_ratios(logs: Floats) -> bool:
     return bool(levels < (0.5 if 0.25 < negative < 0.75 else 0.05))
 
 
-def keeps_signal(logs: Floats, floor: float, n_genes: int, weighted: bool) -> bool:
+def keeps_signal(logs: Floats, floor: Floor, n_genes: int, weighted: bool) -> bool:
     """Whether the samples of complete `logs` still differ in a coordinated way above the floor."""
 
     def signal(values: Floats) -> float:
         weights = gene_weights(gene_moments(values)[1], n_genes, weighted)
         return _shared_signal(unit_rows(values[:, weights > 0], weights[weights > 0])[0])
 
-    return signal(soften(logs, floor)) > LEAST_SIGNAL_KEPT * abs(signal(logs))
+    return signal(floor.transform(logs)) > LEAST_SIGNAL_KEPT * abs(signal(logs))
 
 
 def _shared_signal(coordinates: Floats) -> float:

@@ -1,5 +1,9 @@
-"""From stored expression values to those that are clustered, in steps that new samples can repeat."""
+"""From stored expression values to those that are clustered, in steps that new samples can repeat.
 
+In order: the scale and depth, missing values, batches and covariates, the floor, and the trend that depth leaves.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,15 +13,22 @@ from numpy.typing import NDArray
 from ..geometry.source import Source, row_spans
 from ..runtime.arrays import Floats
 from ..runtime.threads import thread_map
-from .floor import NO_FLOOR, are_ratios, keeps_signal, mean_level, soften
+from .adjustment import Design
+from .depth import Trend
+from .floor import NO_FLOOR, Floor, are_ratios, keeps_signal
 from .genes import FEW_GENES, MOST_GENES, gene_moments
 from .imputation import fill_missing
-from .scale import LogScale, recognise_scale
+from .recognition import UNLOGGED, are_missing_when_low, recognise_kind
+from .scale import Scaling
 
 PROBE_ROWS = 200
 """Decisions about the whole matrix are taken on about this many samples."""
 MOST_MISSING = 0.5
-"""A gene that a larger share of the samples lack is not used."""
+"""A gene that a larger share of the samples lack is not used, nor is a sample that lacks more of the others."""
+MOST_UNDETECTED = 0.9
+"""Where missing means low, a protein may mark a small group by being there at all, so more may be missing."""
+DETECTION_QUANTILE = 0.01
+"""Values below detection are set to this quantile of those that were measured."""
 
 
 class Choices(NamedTuple):
@@ -28,38 +39,83 @@ class Choices(NamedTuple):
     floor: bool | None = None
     n_genes: int | None = None
     weighted: bool = True
-    imputation: str = "knn"
+    imputation: str | None = None
     geometry: str | None = None
 
     @classmethod
     def as_it_is(cls, n_columns: int, geometry: str) -> "Choices":
         """For a matrix that needs no preparation."""
-        return cls("log", False, False, n_columns, False, geometry=geometry)
+        return cls("log", False, False, n_columns, False, "knn", geometry)
+
+    def for_values(self, values: Floats, n_allowed: int) -> "Choices":
+        """Settle what depends on the kind of values. Only `normalize` and `floor` stay open."""
+        # A handful of columns are measurements of their own kinds more often than a panel of genes.
+        is_narrow, probe = values.shape[1] < FEW_GENES, probe_rows(values)
+        scale = self.scale or ("log" if is_narrow else recognise_kind(values, probe))
+        undetected = scale == "intensity" or (
+            scale == "log" and not is_narrow and are_missing_when_low(probe)
+        )
+        # Standardising has erased the variances by which genes would be chosen.
+        is_standardised = scale == "zscore" and self.n_genes is None
+        return Choices(
+            scale,
+            False if self.normalize is None and is_narrow and scale == "log" else self.normalize,
+            self.floor,
+            values.shape[1] if is_standardised else self.n_genes or MOST_GENES,
+            self.weighted and not is_standardised,
+            self.imputation or ("low" if undetected else "knn"),
+            # A genome without gains or losses has no correlation with any other.
+            self.geometry
+            or ("euclidean" if n_allowed < FEW_GENES or scale == "copy_number" else "correlation"),
+        )
 
 
 @dataclass(frozen=True)
 class Preparation:
     """The fitted steps, in the order in which they apply."""
 
-    log_scale: LogScale
-    floor: float
+    scaling: Scaling
+    detection_limit: float
+    """What a missing value stands for; NaN if that is unknown."""
+    effects: Floats | None
+    """Of batches and covariates: terms x genes."""
+    floor: Floor
+    trend: Trend | None
     means: Floats
-    """Each gene's mean log value, which stands in where a picture or a table cannot have a gap."""
+    """Each gene's mean before the floor."""
 
-    def transform(self, values: Floats) -> Floats:
-        """Prepare new samples, which have the cohort's genes. What is missing stays NaN."""
-        return soften(self.log_scale.transform(values), self.floor)
+    def transform(
+        self, values: Floats, design: Design | None = None, absent: NDArray[np.bool_] | None = None
+    ) -> Floats:
+        """Prepare new samples, which have the cohort's genes. Those that were not measured at all are `absent`."""
+        logs = self.scaling.transform(values)
+        if not np.isnan(self.detection_limit):
+            logs = np.where(
+                np.isnan(logs) & (True if absent is None else ~absent), self.detection_limit, logs
+            )
+        if self.effects is not None and design is not None:
+            logs = logs - design.matrix @ self.effects
+        logs = self.floor.transform(logs)
+        return logs if self.trend is None else self.trend.transform(logs)
+
+
+class Normalised(NamedTuple):
+    """A cohort after the steps that need no annotation. `logs` is complete in the `usable` genes."""
+
+    scaling: Scaling
+    detection_limit: float
+    logs: Floats
+    usable: NDArray[np.bool_]
+    imputed: NDArray[np.bool_]
+    """Which values of the probe rows were borrowed from other samples."""
+    n_filled: int
 
 
 class PreparedCohort(NamedTuple):
-    """A cohort's prepared `values`, complete in the `usable` genes, and how they came about."""
-
     preparation: Preparation
     values: Floats
-    usable: NDArray[np.bool_]
-    metric: str
-    are_ratios: bool
-    n_filled: int
+    has_levels: bool
+    """Whether genes have expression levels, unlike log ratios, beta values, z-scores and copy numbers."""
 
 
 def probe_rows(values: NDArray[Any]) -> NDArray[Any]:
@@ -74,38 +130,64 @@ def probe_of(source: Source) -> Floats:
     return values[~np.isnan(values).all(axis=1)]
 
 
-def fit_log_scale(values: Floats, choices: Choices) -> LogScale:
-    # A handful of columns are measurements of their own kinds more often than a panel of genes.
-    scale = choices.scale or ("log" if values.shape[1] < FEW_GENES else recognise_scale(probe_rows(values)))
-    return LogScale.fit(probe_rows(values), scale, choices.normalize)
+def lacks_values(values: Floats) -> NDArray[np.bool_]:
+    """The samples that lack most of the genes which most of the others have."""
+    missing = np.isnan(values)
+    empty = np.asarray(missing.all(axis=1))
+    usual = missing[~empty].sum(axis=0) <= MOST_MISSING * (~empty).sum()
+    return empty | (missing[:, usual].sum(axis=1) > MOST_MISSING * usual.sum())
 
 
-def prepare(values: Floats, allowed: NDArray[np.bool_], choices: Choices, n_threads: int) -> PreparedCohort:
-    """Fit each step to a cohort and apply it. All genes set the depth, and only `allowed` ones are usable."""
-    log_scale, logs = fit_log_scale(values, choices), np.empty_like(values)
-    blocks = row_spans(*values.shape)
-    thread_map(lambda rows: np.copyto(logs[rows], log_scale.transform(values[rows])), blocks, n_threads)
-
-    n_missing = np.isnan(logs).sum(axis=0)
-    usable = allowed & (n_missing <= MOST_MISSING * len(logs)) & (np.fmax.reduce(logs) > np.fmin.reduce(logs))
+def normalise(values: Floats, allowed: NDArray[np.bool_], choices: Choices, n_threads: int) -> Normalised:
+    """Scale a cohort and fill its gaps, under settled `choices`. All genes set the depth; `allowed` ones are usable."""
+    assert choices.scale is not None and choices.imputation is not None
+    scaling = Scaling.fit(probe_rows(values), choices.scale, choices.normalize)
+    logs = _by_blocks(scaling.transform, values, np.empty_like(values), n_threads)
+    missing, limit = np.isnan(logs), np.nan
+    n_missing, most_missing = missing.sum(axis=0), MOST_MISSING
+    if choices.imputation == "low":
+        limit, most_missing = float(np.nanquantile(probe_rows(logs), DETECTION_QUANTILE)), MOST_UNDETECTED
+        logs[missing] = limit
+    usable = allowed & (n_missing <= most_missing * len(logs)) & (np.fmax.reduce(logs) > np.fmin.reduce(logs))
     if not usable.any():
         raise ValueError("No gene both varies and has a value in at least half of the samples.")
-    means = gene_moments(logs)[0] if n_missing.any() else logs.mean(axis=0, dtype=float)
-    metric = choices.geometry or ("euclidean" if allowed.sum() < FEW_GENES else "correlation")
-
-    # The floor is decided on measured values: imputed ones resemble their neighbours', which looks like signal.
-    probe = probe_rows(logs)
-    ratios, floor = are_ratios(probe[:, allowed]), mean_level(probe[:, allowed])
-    complete = np.where(np.isnan(probe), means, probe)[:, usable]
-    use_floor = choices.floor
-    if use_floor is None:
-        applies = metric == "correlation" and not ratios
-        use_floor = applies and keeps_signal(complete, floor, choices.n_genes or MOST_GENES, choices.weighted)
-    floor = floor if use_floor else NO_FLOOR
-
-    if n_filled := int(n_missing[usable].sum()):
+    imputed = np.isnan(probe_rows(logs))
+    if n_missing[usable].any():
         filled = logs[:, usable]
         fill_missing(filled, choices.imputation)
         logs[:, usable] = filled
-    thread_map(lambda rows: np.copyto(logs[rows], soften(logs[rows], floor)), blocks, n_threads)
-    return PreparedCohort(Preparation(log_scale, floor, means), logs, usable, metric, ratios, n_filled)
+    return Normalised(scaling, limit, logs, usable, imputed, int(n_missing[usable].sum()))
+
+
+def finish(
+    normalised: Normalised,
+    choices: Choices,
+    n_threads: int,
+    design: Design | None = None,
+    effects: Floats | None = None,
+) -> PreparedCohort:
+    """Subtract the nuisances' `effects`, and fit the steps that follow. Without them, this works in place."""
+    scaling, limit, logs, usable, imputed, _ = normalised
+    if design is not None and effects is not None:
+        logs = logs - design.matrix.astype(logs.dtype) @ effects
+    means = gene_moments(logs)[0] if imputed.any() else logs.mean(axis=0, dtype=float)
+    # The floor is decided on measured values: imputed ones resemble their neighbours', which looks like signal.
+    probe = np.where(imputed, means, probe_rows(logs))[:, usable]
+    has_levels = scaling.scale in (*UNLOGGED, "log") and not are_ratios(probe)
+    floor = Floor.fit(probe, scaling.unit) if choices.floor else NO_FLOOR
+    if choices.floor is None and choices.geometry == "correlation" and has_levels:
+        floor = Floor.fit(probe, scaling.unit)
+        if not keeps_signal(probe, floor, choices.n_genes or MOST_GENES, choices.weighted):
+            measured = probe_rows(normalised.logs)[:, usable]
+            floor = floor.for_counts(measured) if scaling.adds_one and (measured == 0).any() else NO_FLOOR
+    _by_blocks(floor.transform, logs, logs, n_threads)
+
+    trend = Trend.fit(means, logs, usable) if has_levels and scaling.has_trend else None
+    if trend is not None:
+        _by_blocks(trend.transform, logs, logs, n_threads)
+    return PreparedCohort(Preparation(scaling, limit, effects, floor, trend, means), logs, has_levels)
+
+
+def _by_blocks(step: Callable[[Floats], Floats], values: Floats, out: Floats, n_threads: int) -> Floats:
+    thread_map(lambda rows: np.copyto(out[rows], step(values[rows])), row_spans(*values.shape), n_threads)
+    return out

@@ -1,94 +1,131 @@
-"""Tell what scale a matrix is on, and bring it to log2."""
+"""Bring stored values to a scale on which differences mean the same for all genes, and to a common depth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..runtime.arrays import Floats
-from .genes import gene_moments
+from .base import UNITS, log2_unit
+from .depth import SizeFactors
+from .floor import are_ratios
+from .recognition import UNLOGGED, recognise_scale
 
-SCALES = ("counts", "linear", "log")
-LARGEST_LOG = 25
-"""Log2 expression stays below this, so a typical sample that exceeds it is on a linear scale."""
-LINEAR_PEAK = 30
-"""So is one whose largest value is this many times its median."""
-UNEQUAL_TOTALS = 2
-"""Linear values are scaled to a common total if the totals' 90th percentile is this many times their 10th."""
+UNEQUAL_DEPTHS = 2
+"""Arrays are scaled to one depth if the 90th percentile of theirs is this many times the 10th. Libraries always are."""
 OTHER_SCALE = 10
 """New samples are only suspected of another scale if their peaks differ this many times from the cohort's."""
 LOWEST_SHARE = 0.01
 """Linear values are raised to this share of the mean before the logarithm, since some are zero or negative."""
-
-
-def recognise_scale(values: Floats) -> str:
-    """Tell counts, linear intensities and log values apart, by the typical row so that no odd one decides.
-
-    >>> recognise_scale(np.array([[0, 3, 250.0]])), recognise_scale(np.array([[10, 40, 9000.0]]))
-    ('counts', 'linear')
-    >>> recognise_scale(np.array([[3.3, 5.3, 13.1]]))
-    'log'
-    """
-    known = values[np.isfinite(values)]
-    if 0 <= known.min() < 5 and known.max() > 1 and (known == known.round()).all():
-        return "counts"
-    low, middle, high, peak = np.median(np.nanquantile(values, [0.01, 0.5, 0.99, 1], axis=1), axis=1)
-    if peak > LARGEST_LOG and high - middle > 2 * (middle - low):
-        return "linear"
-    # Small linear values, such as ratios to a common reference, show in a peak far above the usual value.
-    return "linear" if known.min() >= 0 < peak and peak > LINEAR_PEAK * np.median(known[known > 0]) else "log"
+LEAST_ZEROS = 0.001
+"""Sequencing data have more than this share of exact zeros."""
+LEAST_TPM_LEVEL = 2
+"""Adding 1 suits TPM, CPM and FPKM, whose mean is above this. It would flatten values on a smaller scale."""
+LARGEST_LOG_RATIO = 3
+"""Copy-number log ratios are clipped here, since that of a complete loss has no bound."""
 
 
 @dataclass(frozen=True)
-class LogScale:
-    """The fitted step from stored values to log2."""
+class Scaling:
+    """The fitted step from stored values to logarithms. Beta values and z-scores stay as they are."""
 
     scale: str
     peak: float
     """The typical sample's largest stored value, by which new samples on another scale are noticed."""
-    lowest: float = 0.0
-    """Linear values are raised to this before the logarithm."""
-    profile: Floats | None = None
-    """The mean sample, to whose total every sample is scaled; None if samples are not scaled."""
+    baseline: float = 0.0
+    """An array's values are raised to this before the logarithm, and copy numbers are divided by it; or 0."""
+    unit: float = 1.0
+    """The log2 units in one unit of the transformed values."""
+    adds_one: bool = False
+    """Whether the logarithm is that of x + 1, as for sequencing data, where there are zeros."""
+    size_factors: SizeFactors | None = None
 
     @classmethod
-    def fit(cls, values: Floats, scale: str, normalize: bool | None) -> "LogScale":
-        peak = _typical_peak(values)
-        if scale == "log":
-            if normalize:
-                raise ValueError(
-                    "normalize=True scales counts or linear values, and these are log values. Set scale=."
-                )
-            return cls(scale, peak)
-        values = np.maximum(values, 0)
-        low, middle, high = np.quantile(np.nanmean(values, axis=1), [0.1, 0.5, 0.9])
-        if not middle > 0:
-            raise ValueError(f"scale={scale!r} needs positive values, and most samples have none.")
+    def fit(cls, values: Floats, scale: str, normalize: bool | None) -> "Scaling":
+        step, least = cls(scale, _typical_peak(values)), np.nanmin(values)
+        has_zeros = bool(least == 0 and (values == 0).mean() > LEAST_ZEROS)
+        if scale in UNLOGGED:
+            if not (level := float(np.median(np.nanmean(np.maximum(values, 0), axis=1)))) > 0:
+                raise ValueError(f"scale={scale!r} needs positive values, and most samples have none.")
+            adds_one = scale == "counts" or (scale == "linear" and has_zeros and level > LEAST_TPM_LEVEL)
+            step = replace(
+                step, adds_one=adds_one, baseline=LOWEST_SHARE * level * (scale == "linear" and not adds_one)
+            )
+        elif scale == "log" and not are_ratios(values):
+            unit = log2_unit(values)
+            step = replace(step, unit=unit, adds_one=has_zeros or bool(least >= 0 and unit in UNITS))
+        elif normalize:
+            raise ValueError(
+                f"normalize=True needs expression levels, and these {scale} values have none. Set scale=."
+            )
+        else:
+            return replace(
+                step, baseline=float(np.nanmedian(values)) * (scale == "copy_number" and least >= 0)
+            )
+
+        factors = SizeFactors.fit(
+            step._plain_logs(values), np.maximum(values, 0) if scale in UNLOGGED else None
+        )
+        # An array's probes saturate, so no few of them set its total, while the median may lie in the background.
+        scaled = replace(step, size_factors=replace(factors, reference=None) if step.baseline else factors)
         if normalize is None:
-            normalize = scale == "counts" or high > UNEQUAL_TOTALS * low
-        profile = np.nan_to_num(gene_moments(values)[0]) if normalize else None
-        return cls(scale, peak, float(LOWEST_SHARE * middle), profile)
+            low, high = np.quantile(scaled.depths(values), [0.1, 0.9])
+            normalize = step.adds_one or scale == "intensity" or high - low > np.log2(UNEQUAL_DEPTHS)
+        return scaled if normalize else step
+
+    @property
+    def has_trend(self) -> bool:
+        """Whether depth was scaled away in values that may be small counts, where it leaves a trend."""
+        return self.size_factors is not None and (self.adds_one or self.scale == "log")
 
     def suits(self, values: Floats) -> bool:
-        """False for logarithms where the cohort had none, and the reverse."""
+        """False for logarithms where the cohort had none, and the reverse; and for beta values out of their range."""
         if not len(values) or not self.peak > 0:
             return True
+        if self.scale == "beta":
+            return bool(np.nanmin(values) >= 0 and np.nanmax(values) <= 1)
         is_near = 1 / OTHER_SCALE < _typical_peak(values) / self.peak < OTHER_SCALE
-        return is_near or (recognise_scale(values) == "log") == (self.scale == "log")
+        return is_near or (recognise_scale(values) in UNLOGGED) == (self.scale in UNLOGGED)
 
     def depths(self, values: Floats) -> Floats:
-        """Each sample's total, relative to the mean sample's over the same genes."""
-        if self.profile is None:
-            return np.ones(len(values))
-        depths = np.fmax(values, 0).sum(axis=1, dtype=float) / (~np.isnan(values) @ self.profile)
-        return np.where(depths > 0, depths, 1)
+        """The log2 of each sample's depth, relative to the cohort's."""
+        if (factors := self.size_factors) is None:
+            return np.zeros(len(values))
+        depths = factors.median_log_ratios(self._plain_logs(values[:, factors.genes]))
+        if factors.profile is not None and (failed := ~np.isfinite(depths)).any():
+            depths[failed] = factors.log2_totals(values[failed])
+        return np.where(np.isfinite(depths), depths, 0)
 
     def transform(self, values: Floats, depths: Floats | None = None) -> Floats:
-        """Log2 values; what is missing stays NaN. With their `depths`, the values may be of any genes."""
-        if self.scale == "log":
+        """What is missing stays NaN. With their `depths`, the values may be of any genes.
+
+        Unlogged values become log2, and logarithms keep their base.
+        """
+        if self.scale == "copy_number":
+            ratios = (
+                np.log2(np.maximum(values / self.baseline, 2.0**-LARGEST_LOG_RATIO))
+                if self.baseline
+                else values
+            )
+            return np.clip(ratios, -LARGEST_LOG_RATIO, LARGEST_LOG_RATIO)
+        if self.scale not in UNLOGGED and self.size_factors is None:
             return values
-        depths = self.depths(values) if depths is None else depths
-        values = np.maximum(values, 0) / depths[:, None].astype(values.dtype)
-        return np.log2(values + 1 if self.scale == "counts" else np.maximum(values, self.lowest))
+        depths = (self.depths(values) if depths is None else depths)[:, None].astype(values.dtype)
+        if self.adds_one:
+            return np.log2(self._unlogged(values) * np.exp2(-depths) + 1) / self.unit
+        if self.scale == "linear":
+            return np.log2(np.maximum(values * np.exp2(-depths), self.baseline))
+        return (self._plain_logs(values) - depths) / self.unit
+
+    def _unlogged(self, values: Floats) -> Floats:
+        return np.maximum(np.exp2(values * self.unit) - 1 if self.scale == "log" else values, 0)
+
+    def _plain_logs(self, values: Floats) -> Floats:
+        """Log2 without a pseudocount, so minus infinity for a zero. An intensity of zero is missing instead."""
+        if self.scale == "log" and not self.adds_one:
+            return values * self.unit
+        with np.errstate(divide="ignore"):
+            logs = np.log2(self._unlogged(values))
+        return np.where(values > 0, logs, np.nan) if self.scale == "intensity" else logs
 
 
 def _typical_peak(values: Floats) -> float:

@@ -1,8 +1,7 @@
 """Place rows in known clusters: how far each cluster is, how sure the place is, and whether any fits."""
 
 from collections.abc import Iterable
-from itertools import compress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +9,6 @@ from numpy.typing import NDArray
 from ..geometry.space import ANGULAR
 from ..prepare.genes import unit_rows
 from ..runtime.arrays import Floats
-from ..runtime.naming import some
 
 UNLIKE_DEVIATIONS = 4
 """A row is unlike a cluster if it is this many standard deviations farther from the centre than the members are."""
@@ -143,24 +141,24 @@ class Placement(NamedTuple):
     def joined(cls, parts: Iterable["Placement"]) -> "Placement":
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
+    def only_where(self, placeable: NDArray[np.bool_]) -> "Placement":
+        """The other rows, which lack most genes or are constant, get the label -1 and count as outliers."""
+        return Placement(
+            np.where(placeable, self.labels, -1),
+            np.where(placeable, self.confidence, np.nan),
+            np.where(placeable, self.runner_up, -1),
+            self.outlier | ~placeable,
+        )
+
     def take(self, rows: NDArray[np.intp]) -> "Placement":
         return Placement(self.labels[rows], self.confidence[rows], self.runner_up[rows], self.outlier[rows])
 
 
-def require_most_genes(values: Floats, weights: Floats, names: Iterable[Any]) -> None:
+def has_enough_genes(
+    values: Floats, weights: Floats, least_share: float = LEAST_GENE_SHARE
+) -> NDArray[np.bool_]:
     used = np.flatnonzero(weights)
-    if (scarce := ~np.isnan(values[:, used]) @ weights[used] < LEAST_GENE_SHARE * weights.sum()).any():
-        raise ValueError(
-            f"Samples {some(compress(names, scarce))} lack over half of the genes in use. Drop them."
-        )
-
-
-def require_variation(constant: NDArray[np.bool_], metric: str, names: Iterable[Any]) -> None:
-    if constant.any():
-        raise ValueError(
-            f"Samples {some(compress(names, constant))} are constant over the genes in use, so they have no {metric}. "
-            "Drop them."
-        )
+    return ~np.isnan(values[:, used]) @ weights[used] >= least_share * weights.sum()
 
 
 class NearestCentre(NamedTuple):
@@ -178,12 +176,12 @@ class NearestCentre(NamedTuple):
     def weights(self) -> Floats:
         return np.ones(self.centres.shape[1])
 
-    def predict(self, values: Floats, names: Iterable[Any]) -> Placement:
+    def predict(self, values: Floats) -> Placement:
         """Place rows that have the clustering's columns, with NaN for what they lack."""
-        require_most_genes(values, self.weights, names)
         distances = distances_to(self.centres, values, self.metric, self.weights)
-        require_variation(np.isnan(distances[:, 0]), self.metric, names)
+        placeable = has_enough_genes(values, self.weights) & ~np.isnan(distances[:, 0])
+        distances = np.nan_to_num(distances)
         labels, outlier = distances.argmin(axis=1), self.spread.unlike(distances)
         chances = posterior(distances**2, self.spread.temperature(self.centres, self.metric)).max(axis=1)
         confidence = np.where(outlier, 0, chances) if self.n_groups > 1 else np.full(len(labels), np.nan)
-        return Placement(labels, confidence, second_nearest(distances, labels), outlier)
+        return Placement(labels, confidence, second_nearest(distances, labels), outlier).only_where(placeable)

@@ -1,15 +1,15 @@
 """Place samples by walking down the tree. At each split they join the nearest centre, on that split's own genes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..geometry.scores import Labels, centres_of
 from ..runtime.arrays import Floats
-from .assignment import Spread, costs_as_if_new, distances_to, posterior, require_variation, second_nearest
+from .assignment import Spread, costs_as_if_new, distances_to, posterior, second_nearest
 from .embedding import Cohort, Embedding, GeneSpace
 from .tree import Split
 
@@ -117,13 +117,15 @@ class Envelope:
         spread = Spread.of(labels, np.linalg.norm(points - centres[labels], axis=1), len(centres))
         return cls(root.space, centres, spread, np.array([amplitudes.min(), amplitudes.max()]))
 
-    def excludes(self, values: Floats, typical: Floats, names: Iterable[Any]) -> NDArray[np.bool_]:
-        """Whether each sample is unlike every group. For its amplitude, the `typical` sample fills its gaps."""
+    def excludes(self, values: Floats, typical: Floats) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """Whether each sample is unlike every group, and whether it is constant and so has no distance at all.
+
+        For its amplitude, the `typical` sample fills its gaps.
+        """
         space = self.space
         values = values[:, space.genes]
         distances = distances_to(self.centres, values, space.metric, space.weights)
-        require_variation(np.isnan(distances[:, 0]), space.metric, names)
         _, amplitudes = space.coordinates(np.where(np.isnan(values), typical[space.genes], values))
         least, largest = self.amplitudes
         odd = (amplitudes < least / AMPLITUDE_SLACK) | (amplitudes > largest * AMPLITUDE_SLACK)
-        return odd | self.spread.unlike(distances)
+        return odd | self.spread.unlike(np.nan_to_num(distances)), np.isnan(distances[:, 0])

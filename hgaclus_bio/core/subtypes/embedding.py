@@ -1,13 +1,13 @@
 """The geometry of one node: genes chosen among its own samples, and their principal components."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..geometry import Distances, Geometry
-from ..geometry.components import classical_scaling, principal_axes
+from ..geometry.components import classical_scaling, principal_axes, squared_distances
 from ..geometry.source import row_spans
 from ..geometry.space import Space
 from ..prepare.genes import FEW_GENES, gene_weights, unit_rows
@@ -18,6 +18,8 @@ Rows = NDArray[np.intp]
 
 N_COMPONENTS = 50
 """As in the usual single-cell analysis. Keeping all of them recovered known classes no better."""
+MOST_NEIGHBOURS = 7
+PATIENTS_A_NEIGHBOUR = 5
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,8 @@ class GeneSpace:
         return points, amplitudes
 
 
-class Embedding(NamedTuple):
+@dataclass(frozen=True)
+class Embedding:
     """Some `rows` of a cohort as `scores` on principal `axes`, which pass through `centre` in the gene `space`."""
 
     rows: Rows
@@ -54,6 +57,20 @@ class Embedding(NamedTuple):
     Scaling samples to one amplitude, as correlation does, piles a single population up at the ends of its main axis."""
     variance_ratio: Floats
     """Each component's share of the variance in `space`."""
+    patients: Rows
+
+    @cached_property
+    def smoothed(self) -> Floats:
+        """The scores, with each sample moved halfway to the mean of its nearest neighbours from other patients.
+
+        That averages noise away and draws samples to where they are dense. A sum of squares alone would rather cut a
+        large, diffuse class than set a small one apart. A small node has fewer neighbours, and under ten patients none.
+        """
+        count = min(MOST_NEIGHBOURS, len(np.unique(self.patients)) // PATIENTS_A_NEIGHBOUR - 1)
+        if count < 1:
+            return self.scores
+        squared = np.where(self.patients[:, None] == self.patients, np.inf, squared_distances(self.scores))
+        return (self.scores + self.scores[np.argpartition(squared, count - 1)[:, :count]].mean(axis=1)) / 2
 
     def damping(self, n_damped: int) -> Floats:
         """Factors that shrink the first `n_damped` components to the length of the next, and leave the rest."""
@@ -76,7 +93,17 @@ class Cohort:
     weighted: bool
     are_genes: bool
     """False for the columns of an embedding, such as a PCA."""
-    n_threads: int = 1
+    n_threads: int
+    patients: Rows
+    """A number for each sample, which replicates share."""
+    quality: Floats | None = None
+    """Samples x the measures of `prepare.quality`."""
+
+    @classmethod
+    def of_points(cls, values: Floats, metric: str, n_threads: int, are_genes: bool = False) -> "Cohort":
+        """Independent samples, in all their columns with equal weights."""
+        n, d = values.shape
+        return cls(values, np.ones(d, bool), metric, d, False, are_genes, n_threads, np.arange(n))
 
     @classmethod
     def as_it_is(cls, geometry: Geometry, rows: Rows, *, are_genes: bool) -> "Cohort":
@@ -88,8 +115,7 @@ class Cohort:
             ranked = geometry.metric == "spearman"
             values = (geometry if ranked else replace(geometry, space=Space("euclidean"))).coordinates(rows)
             metric = "correlation" if ranked else geometry.metric
-        n_columns = values.shape[1]
-        return cls(values, np.ones(n_columns, bool), metric, n_columns, False, are_genes, geometry.n_threads)
+        return cls.of_points(values, metric, geometry.n_threads, are_genes)
 
     @property
     def has_spare_genes(self) -> bool:
@@ -99,12 +125,16 @@ class Cohort:
     def coordinates(self, rows: Rows, space: GeneSpace) -> tuple[Floats, Floats]:
         return space.coordinates(self.values[np.ix_(rows, space.genes)])
 
-    def embed(self, rows: Rows) -> Embedding:
-        """Choose and weight genes by their variance among `rows`. Identical samples have no component."""
+    def gene_space(self, rows: Rows) -> GeneSpace:
+        """Choose and weight genes by their variance among `rows`."""
         weights = gene_weights(self._variances(rows), self.n_genes, self.weighted)
         if not weights.any():
             weights = self.usable.astype(float)
-        space = GeneSpace(np.flatnonzero(weights), weights[weights > 0], self.metric)
+        return GeneSpace(np.flatnonzero(weights), weights[weights > 0], self.metric)
+
+    def embed(self, rows: Rows) -> Embedding:
+        """The principal components of `rows` on their own genes. Identical samples have none."""
+        space = self.gene_space(rows)
         values = self.values[np.ix_(rows, space.genes)]
         points, amplitudes = space.coordinates(values)
         centre = points.mean(axis=0)
@@ -116,7 +146,7 @@ class Cohort:
             scores if self.metric == "euclidean" else _unscaled(scores, axes, centre, amplitudes, levels)
         )
         variance_ratio = (scores**2).sum(axis=0) / np.einsum("ij,ij", points, points)
-        return Embedding(rows, space, centre, axes, scores, unscaled, variance_ratio)
+        return Embedding(rows, space, centre, axes, scores, unscaled, variance_ratio, self.patients[rows])
 
     def _variances(self, rows: Rows) -> Floats:
         sums, squares = np.zeros((2, self.values.shape[1]))

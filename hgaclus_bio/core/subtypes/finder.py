@@ -16,7 +16,7 @@ from .grouping import Grouping, distinct_populations, recommended, refined
 from .merging import EXTRA_PARTS, merged
 from .resampling import count_distinct
 from .separation import LEAST_MEMBERS, measure_gap
-from .split import Division, by_size, optimum, silhouette, smoothed
+from .split import Division, by_size, optimum, silhouette
 from .tree import DISTINCT, NONE, Split, Tree, grow
 
 
@@ -58,7 +58,9 @@ class Finder:
         labels = max(self._divisions_into(n_groups), key=self._silhouette)
         if cut and self._silhouette(cut.labels) >= self._silhouette(labels):
             return cut
-        division = Division(by_size(labels), 0, measure_gap(self.root.unscaled_scores, labels, 1.0))
+        division = Division(
+            by_size(labels), 0, measure_gap(self.root.unscaled_scores, labels, 1.0, self.root.patients)
+        )
         if with_tree:
             tree = grow(self.cohort, self.root, self.rng("tree", n_groups), division)
         else:
@@ -101,13 +103,13 @@ class Finder:
         yield self._optimum(k)
         most = min(len(self._squared) // LEAST_MEMBERS, count_distinct(self._squared))
         for finer in (k + extra for extra in EXTRA_PARTS if self.merge and k + extra <= most):
-            labels = merged(self._smoothed[0], self._optimum(finer), k)
+            labels = merged(self.root.smoothed, self._optimum(finer), k)
             if np.bincount(labels, minlength=k).min() >= LEAST_MEMBERS:
                 yield labels
 
     def _optimum(self, k: int) -> Labels:
         if k not in self._optima:
-            self._optima[k] = optimum(self._smoothed[1], k, new_streams(self.rng("optimum", k), 1)[0])
+            self._optima[k] = optimum(self._smoothed_squared, k, new_streams(self.rng("optimum", k), 1)[0])
         return self._optima[k]
 
     def _silhouette(self, labels: Labels) -> float:
@@ -118,6 +120,5 @@ class Finder:
         return squared_distances(self.root.scores)
 
     @cached_property
-    def _smoothed(self) -> tuple[Floats, Floats]:
-        """The smoothed scores, and their squared distances."""
-        return (scores := smoothed(self.root.scores)), squared_distances(scores)
+    def _smoothed_squared(self) -> Floats:
+        return squared_distances(self.root.smoothed)

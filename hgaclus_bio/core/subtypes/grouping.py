@@ -8,7 +8,7 @@ import numpy as np
 
 from ..geometry.components import squared_distances
 from ..geometry.scores import Labels, centres_of
-from .split import by_size, silhouette, smoothed
+from .split import by_size, silhouette
 from .tree import DISTINCT, GRADES, NONE, Split, Tree
 
 MINOR_SPLIT = 0.5
@@ -51,6 +51,11 @@ def distinct_populations(tree: Tree) -> Grouping:
     )
 
 
+def main_groups(tree: Tree) -> Grouping:
+    """Every split that is significant and not minor, as are all above it."""
+    return Grouping(tree, _from_root(tree.splits, _major(tree) if tree.splits else set()))
+
+
 def recommended(tree: Tree) -> Grouping:
     """The main structure, and then as many further splits, coarse to fine, as give the best silhouette.
 
@@ -68,7 +73,7 @@ def recommended(tree: Tree) -> Grouping:
 
     further = [split for split in allowed if split.node not in _nodes(main)]
     cuts = [Grouping(tree, main + further[:count]) for count in range(len(further) + 1)]
-    squared = squared_distances(smoothed(tree.root.scores))
+    squared = squared_distances(tree.root.smoothed)
     return max(cuts, key=lambda cut: silhouette(squared, cut.labels))
 
 
@@ -105,7 +110,7 @@ def _major(tree: Tree) -> set[int]:
     for split in reversed(tree.splits):
         leads_to_major = split.evidence == DISTINCT and DISTINCT in map(major.get, split.children)
         is_wide = split.division.gap.is_significant and _distance_between_parts(tree, split) >= least_distance
-        if is_wide or leads_to_major:
+        if split.evidence != NONE and (is_wide or leads_to_major):
             major[split.node] = split.evidence
     return set(major)
 

@@ -1,18 +1,16 @@
 """The fitted subtype model: a preparation, the rules of the splits that make the groups, and their envelope."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..geometry.scores import Labels
-from ..prepare.floor import soften
-from ..prepare.preparation import Preparation
+from ..prepare.adjustment import Design
+from ..prepare.preparation import MOST_UNDETECTED, Preparation
 from ..runtime.arrays import Floats
-from .assignment import Placement, require_most_genes
+from .assignment import LEAST_GENE_SHARE, Placement, has_enough_genes
 from .classifier import Envelope, Rule, Walk, walk
 
 
@@ -44,15 +42,21 @@ class SubtypeModel:
     @cached_property
     def typical(self) -> Floats:
         """The prepared values of the cohort's mean sample."""
-        return soften(self.preparation.means, self.preparation.floor)
+        return self.preparation.floor.transform(self.preparation.means)
 
-    def predict(self, values: Floats, names: Iterable[Any]) -> Placement:
+    def predict(
+        self, values: Floats, design: Design | None = None, absent: NDArray[np.bool_] | None = None
+    ) -> Placement:
         """Place samples, each by itself. They have the cohort's genes and scale, with NaN for what they lack."""
-        require_most_genes(values, self.weights, names)
-        values = self.preparation.transform(values)
+        least_share = LEAST_GENE_SHARE if np.isnan(self.preparation.detection_limit) else 1 - MOST_UNDETECTED
+        placeable = has_enough_genes(values, self.weights, least_share)
+        if self.envelope.space.metric == "correlation":
+            placeable &= np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)
+        values = self.preparation.transform(values, design, absent)
         path = walk(self.rules, values, np.zeros(len(values), np.int32))
+        unlike, constant = self.envelope.excludes(values, self.typical)
         agreement = self.agreement[self.labels_of(path.nodes)]
-        return self.placement(values, path, agreement, self.envelope.excludes(values, self.typical, names))
+        return self.placement(values, path, agreement, unlike).only_where(placeable & ~constant)
 
     def placement(
         self, values: Floats, path: Walk, agreement: Floats, outlier: NDArray[np.bool_]

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ..geometry.components import squared_distances
 from ..runtime.arrays import Floats
-from .embedding import Cohort, Embedding
+from .embedding import Cohort, Embedding, Rows
 from .separation import LEAST_MEMBERS
 
 LEAST_SAMPLES = 10
@@ -22,12 +22,16 @@ COPY_DISTANCE = 1e-3
 MAD_TO_SD = 1.4826
 
 
-def isolated(squared: Floats) -> NDArray[np.bool_]:
-    """The samples that are far from all others, alone or in a pair: too few to be a group."""
-    if len(squared) < LEAST_SAMPLES:
+def isolated(squared: Floats, patients: Rows | None = None) -> NDArray[np.bool_]:
+    """The samples that are far from all others, alone or in a pair: too few to be a group.
+
+    A sample's own replicates are not among its neighbours.
+    """
+    if len(squared if patients is None else np.unique(patients)) < LEAST_SAMPLES:
         return np.zeros(len(squared), bool)
-    neighbour = LEAST_MEMBERS - 1
-    reach = np.sqrt(np.partition(squared, neighbour, axis=1)[:, neighbour])
+    patients = np.arange(len(squared)) if patients is None else patients
+    to_others, second = np.where(patients[:, None] == patients, np.inf, squared), LEAST_MEMBERS - 2
+    reach = np.sqrt(np.partition(to_others, second, axis=1)[:, second])
     median = np.sqrt(np.median(squared))
     usual = np.log(reach[reach > COPY_DISTANCE * median])
     if len(usual) < max(LEAST_SAMPLES, len(reach) / 2):
@@ -45,6 +49,9 @@ def isolated_samples(cohort: Cohort, root: Embedding) -> NDArray[np.bool_]:
     """
     spaces = {root.space.metric: root.space, "euclidean": replace(root.space, metric="euclidean")}
     return np.any(
-        [isolated(squared_distances(cohort.coordinates(root.rows, space)[0])) for space in spaces.values()],
+        [
+            isolated(squared_distances(cohort.coordinates(root.rows, space)[0]), root.patients)
+            for space in spaces.values()
+        ],
         axis=0,
     )

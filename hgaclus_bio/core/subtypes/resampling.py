@@ -45,6 +45,8 @@ class Pool:
 
     squared: Floats
     n_threads: int = 1
+    patients: NDArray[np.intp] | None = None
+    """A number for each row. Replicates, which share one, are drawn together."""
     short: bool = True
     """False gives each resample the full search, to check the short one against."""
 
@@ -71,6 +73,10 @@ class Pool:
 
     def draw(self, count: int, size: int, rng: np.random.Generator) -> Labels:
         """`count` subsets of `size` rows, each in random order."""
+        if self.patients is not None and len(patients := np.unique(self.patients)) < self.n:
+            codes = np.searchsorted(patients, self.patients)
+            orders = rng.random((count, len(patients)))[:, codes].argsort(axis=1, kind="stable")
+            return orders[:, :size].astype(np.int32)
         return np.array(
             [rng.choice(self.n, min(size, self.n), replace=False) for _ in range(count)], np.int32
         )

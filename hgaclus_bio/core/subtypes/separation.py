@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from scipy.linalg import solve_triangular
 from scipy.special import betainc, betaln, gammaln
 
+from ..geometry.components import principal_axes
 from ..geometry.scores import Labels, centres_of
 from ..runtime.arrays import Floats
 
@@ -47,8 +48,21 @@ class Gap(NamedTuple):
     is_distinct: bool
 
 
-def measure_gap(scores: Floats, labels: Labels, share: float) -> Gap:
+def patient_groups(labels: Labels, patients: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """A patient's samples in one part are one observation. Return the first sample of each, and each sample's own."""
+    _, firsts, observations = np.unique(
+        patients * (labels.max() + 1) + labels, return_index=True, return_inverse=True
+    )
+    return firsts, observations
+
+
+def measure_gap(scores: Floats, labels: Labels, share: float, patients: NDArray[np.intp]) -> Gap:
     """Test a split, given its samples' centred principal component `scores` and their `share` of the cohort."""
+    firsts, observations = patient_groups(labels, patients)
+    if len(firsts) < len(labels) and scores.size:
+        means = centres_of(scores, observations)
+        means -= means.mean(axis=0)
+        scores, labels = means @ principal_axes(means, scores.shape[1]), labels[firsts]
     sizes = np.bincount(labels)
     if sizes.min() < LEAST_MEMBERS or not scores.size:
         return Gap(0.0, 1.0, False, False)

@@ -18,9 +18,9 @@ from ..runtime.random import Stream, new_streams
 from ..runtime.threads import thread_map
 from ..search.genetic.settings import Effort
 from ..search.subsets import search_subsets
-from .embedding import Embedding
+from .embedding import Embedding, Rows
 from .resampling import Centroids, count_distinct
-from .separation import LEAST_MEMBERS, Gap, measure_gap
+from .separation import LEAST_MEMBERS, Gap, measure_gap, patient_groups
 
 MOST_PARTS = 8
 """In one split. More groups than this come from splitting the parts again."""
@@ -34,8 +34,6 @@ NEARLY_AS_GOOD = 0.85
 """The split with the fewest parts wins if it has this share of the best silhouette. Its parts can be split again."""
 NEARLY_WHOLE = 0.8
 """Two optima never agree on every border sample. A part of one lies in a part of the other if this share does."""
-MOST_NEIGHBOURS = 7
-SAMPLES_A_NEIGHBOUR = 5
 MOST_STRAYS = 0.1
 """The share of a node that may be set aside for taking a part for itself."""
 THOROUGH = Effort(population_size=36, stall=800)
@@ -61,20 +59,6 @@ class Division(NamedTuple):
         return int(self.labels.max()) + 1
 
 
-def smoothed(scores: Floats) -> Floats:
-    """Move each sample halfway to the mean of its nearest neighbours.
-
-    That averages noise away and draws samples to where they are dense. A sum of squares alone would rather cut a
-    large, diffuse class than set a small one apart. A small node has fewer neighbours, and under ten samples none.
-    """
-    count = min(MOST_NEIGHBOURS, len(scores) // SAMPLES_A_NEIGHBOUR - 1)
-    if count < 1:
-        return scores
-    squared = squared_distances(scores)
-    np.fill_diagonal(squared, np.inf)
-    return (scores + scores[np.argpartition(squared, count - 1)[:, :count]].mean(axis=1)) / 2
-
-
 def silhouette(squared: Floats, labels: Labels) -> float:
     """The average silhouette width on squared distances, which under correlation are in proportion to 1 - r."""
     return silhouettes(Distances(squared, np.arange(len(labels)), 1.0), labels).average
@@ -85,16 +69,18 @@ def best_division(
 ) -> Division | None:
     """Divide a node that holds `share` of the cohort; None if it has no two parts of `LEAST_MEMBERS`."""
     scores = embedding.scores
-    smooth = squared_distances(smoothed(scores))
+    smooth = squared_distances(embedding.smoothed)
 
     def candidates(squared: Floats, most_parts: int, n_damped: int) -> list[Division]:
         counts = range(2, min(most_parts, len(scores) // LEAST_MEMBERS, count_distinct(squared)) + 1)
         streams = new_streams(rng, len(counts))
         optima = thread_map(lambda k: optimum(squared, k, streams[k - 2], share), counts, n_threads)
         return [
-            Division(labels, n_damped, measure_gap(embedding.unscaled_scores, labels, share))
+            Division(
+                labels, n_damped, measure_gap(embedding.unscaled_scores, labels, share, embedding.patients)
+            )
             for labels in optima
-            if np.bincount(labels).min() >= LEAST_MEMBERS
+            if np.bincount(labels).min() >= LEAST_MEMBERS and _mixes_patients(labels, embedding.patients)
         ]
 
     graded = candidates(smooth, MOST_PARTS, 0)
@@ -133,6 +119,11 @@ def inherited_division(parent: Division, part: int, embedding: Embedding) -> Div
     rows = np.flatnonzero(np.isin(labels, inside))
     squared = squared_distances(embedding.scores)
     return Division(_with_strays(squared, rows, np.searchsorted(inside, labels[rows])), 0, parent.finer.gap)
+
+
+def _mixes_patients(labels: Labels, patients: Rows) -> bool:
+    """Whether no part is the replicates of a single patient."""
+    return bool(np.bincount(labels[patient_groups(labels, patients)[0]]).min() > 1)
 
 
 def _keeping_groups_whole(distinct: list[Division]) -> list[Division]:

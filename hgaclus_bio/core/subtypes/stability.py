@@ -42,7 +42,7 @@ def _split_stability(split: Split, n_resamples: int, rng: np.random.Generator, n
     """
     labels, k = split.division.labels, split.division.n_parts
     squared = squared_distances(split.embedding.scores * split.embedding.damping(split.division.n_damped))
-    pool = Pool(squared, n_threads)
+    pool = Pool(squared, n_threads, split.embedding.patients)
     subsets = pool.draw(n_resamples, resample_size(pool.n), rng)
     found = labels[subsets] if split.evidence == DISTINCT else pool.cluster([(subsets, k)], rng)[0]
 

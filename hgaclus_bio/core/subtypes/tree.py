@@ -14,8 +14,9 @@ from ..runtime.arrays import Floats
 from ..runtime.progress import Progress
 from .embedding import Cohort, Embedding, Rows
 from .recurrence import is_enough, recurrence
-from .separation import LEAST_MEMBERS
-from .split import Division, best_division, inherited_division, smoothed
+from .separation import FLAT_SEPARATION, LEAST_MEMBERS, patient_groups
+from .split import Division, best_division, inherited_division
+from .technical import is_technical
 
 DISTINCT, GRADED, NONE = "distinct", "graded", "none"
 GRADES = (NONE, GRADED, DISTINCT)
@@ -36,6 +37,8 @@ class Split(NamedTuple):
     evidence: str
     recurrence: float = np.nan
     """Not measured for a distinct or an inherited split, which needs no other evidence."""
+    is_technical: bool = False
+    """Whether depth alone would produce it. Its evidence is then none."""
 
     @property
     def rows(self) -> Rows:
@@ -105,7 +108,7 @@ def grow(cohort: Cohort, root: Embedding, rng: np.random.Generator, first: Divis
     division = first or best_division(root, 1.0, rng, cohort.n_threads)
     waiting = {0: _Candidate(root, division, is_forced=first is not None)} if division else {}
     splits: list[Split] = []
-    n_nodes, smooth = 1, smoothed(root.scores)
+    n_nodes, smooth = 1, root.smoothed
 
     def gain(node: int) -> float:
         embedding, division = waiting[node][:2]
@@ -140,24 +143,37 @@ def _candidates_below(cohort: Cohort, split: Split, rng: np.random.Generator) ->
 def _graded(
     cohort: Cohort, candidate: _Candidate, node: int, first_child: int, rng: np.random.Generator
 ) -> Split:
-    """Give a candidate its evidence. Parts that no Gaussian population would give are at least graded."""
-    embedding, division, inherited, is_forced = candidate
-    agreement = (
-        np.nan
-        if division.gap.is_distinct
-        else recurrence(cohort, embedding.rows, embedding.space, division.n_parts, rng)
+    """Give a candidate its evidence. Parts that stand out more than those of a flat continuum are at least graded."""
+    embedding, division = candidate.embedding, candidate.division
+    agreement = np.nan if division.gap.is_distinct else _recurrence(cohort, candidate, rng)
+    is_inherited = bool(
+        candidate.inherited and agreement < FAINT_RECURRENCE and not division.gap.is_significant
     )
-    if is_forced and division.n_parts > 2 and not division.gap.is_distinct:
-        # A few real groups make any finer division recur as a whole, so its two closest parts must recur too.
-        closest = embedding.rows[_closest_parts(embedding.scores, division.labels)]
-        agreement = min(agreement, recurrence(cohort, closest, embedding.space, 2, rng))
-    if inherited and agreement < FAINT_RECURRENCE and not division.gap.is_significant:
-        division, agreement = inherited, np.nan
-    evidence = GRADED if division.gap.is_significant or is_enough(agreement, cohort) else NONE
+    if candidate.inherited and is_inherited:
+        division, agreement = candidate.inherited, np.nan
+    # The p-value alone is not enough, since it takes all samples to be equally noisy.
+    is_lumpy = division.gap.is_significant and division.gap.separation >= FLAT_SEPARATION
+
+    if technical := is_technical(cohort, embedding.rows, division.labels):
+        evidence = NONE
+    elif division.gap.is_distinct:
+        evidence = DISTINCT
+    else:
+        evidence = GRADED if is_enough(agreement, cohort) or is_lumpy or is_inherited else NONE
     children = range(first_child, first_child + division.n_parts)
-    return Split(
-        node, children, embedding, division, DISTINCT if division.gap.is_distinct else evidence, agreement
-    )
+    return Split(node, children, embedding, division, evidence, agreement, technical)
+
+
+def _recurrence(cohort: Cohort, candidate: _Candidate, rng: np.random.Generator) -> float:
+    """On one sample for each patient and part, so that no sample is placed by its own replicate."""
+    embedding, labels, k = candidate.embedding, candidate.division.labels, candidate.division.n_parts
+    independent, _ = patient_groups(labels, embedding.patients)
+    agreement = recurrence(cohort, embedding.rows[independent], embedding.space, k, rng)
+    if not candidate.is_forced or k == 2:
+        return agreement
+    # A few real groups make any finer division recur as a whole, so its two closest parts must recur too.
+    closest = independent[_closest_parts(embedding.scores, labels)[independent]]
+    return min(agreement, recurrence(cohort, embedding.rows[closest], embedding.space, 2, rng))
 
 
 def _closest_parts(points: Floats, labels: Labels) -> NDArray[np.bool_]:

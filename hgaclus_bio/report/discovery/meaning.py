@@ -56,6 +56,11 @@ def batch_warning(study: Study) -> Escaped:
     found = study.found("associations")
     if found is None or (batches := found[found["batch"] & (found["fdr"] < FDR)]).empty:
         return Escaped("")
+    if batches["variable"].isin(study.nuisances["batch"]).all():
+        return Escaped(
+            f"The groups have different shares in {listing(map(escape, batches['variable']))}, even with its effect"
+            " removed. The batches may hold different kinds of samples."
+        )
     figures = listing(
         f"{escape(row.variable)} ({row.effect} {row.effect_size:.2f}, FDR {row.fdr:.2g})"
         for row in batches.itertuples()
@@ -79,7 +84,7 @@ def associations(study: Study) -> None:
             names=listing(tested["variable"][tested["batch"]]),
         )
     else:
-        say("No batch variable was tested, so a batch effect is not ruled out. Name one with `--batch`.")
+        say("No batch variable was tested, so a batch effect is not ruled out. `--batch` removes one.")
     if len(tested):
         say(
             "Effect sizes run from 0 to 1: Cramér's V for categories, and epsilon squared (ε²) for numbers. The false"
@@ -136,12 +141,19 @@ def _crosstabs(study: Study, tested: pd.DataFrame) -> None:
 
 
 def survival(study: Study) -> None:
+    if study.no_survival:
+        say("## Survival\n\nSurvival was not compared. {reason}", reason=study.no_survival)
     if (found := study.found("survival")) is None:
         return
     params, groups, test = found["params"], found["groups"], found["cox_test"]
     say(
         "## Survival\n\nThe time is {time}, and an event is {event} = {values}. There are {events:,} events among"
-        " {n:,} samples.{missing}",
+        " {n:,} {units}.{missing}{undecided}",
+        units="patients, each counted once" if found["n_repeats"] else "samples",
+        undecided=Escaped(
+            f" Patients left out because their samples tie between groups: {found['n_undecided']:,}."
+            * bool(found["n_undecided"])
+        ),
         time=params["time"],
         event=params["event"],
         values=" or ".join(params["event_values"]),

@@ -16,7 +16,7 @@ from ..._anndata.slots import SUBTYPE_COLUMNS, make_room
 from ...pl._style import key_colors
 from ...tl._associations import annotations
 from ...tl._columns import column
-from ...tl._survival import follow_up
+from ...tl._survival import UndecidedError, follow_up
 from .. import _passages
 from .._provenance import input_hashes, load, output
 
@@ -43,7 +43,10 @@ class Study:
     symbols: str | None = None
     gene_sets: dict[str, Any] = field(default_factory=dict)
     follow_up: dict[str, Any] = field(default_factory=dict)
-    batch: list[str] = field(default_factory=list)
+    nuisances: dict[str, Any] = field(default_factory=dict)
+    """The options `batch`, `covariates` and `replicates` of `tl.subtypes`."""
+    no_survival: str = ""
+    """Why survival could not be compared, if it could not."""
     agreement: dict[str, list[float]] = field(default_factory=dict)
 
     @classmethod
@@ -66,6 +69,8 @@ class Study:
         batch: Sequence[str],
         gene_sets: str | None,
         gene_symbols: str | None,
+        regress_out: Sequence[str] = (),
+        replicates: str | None = None,
     ) -> None:
         """Take the options of the later steps, and refuse a bad one before the search."""
         if time is None and event is None and self.defaults:
@@ -82,7 +87,14 @@ class Study:
             }
         elif time or event or event_value or covariates:
             raise ValueError("Survival needs both --time and --event.")
-        self.batch = self._columns(batch, "batch")
+        self.nuisances = {
+            "batch": self._columns(batch, "batch"),
+            "covariates": self._columns(regress_out, "regress_out"),
+        }
+        if replicates is not None:
+            is_none = replicates == "none" and replicates not in self.adata.obs
+            named = self.renamed.get(replicates, replicates)
+            self.nuisances["replicates"] = False if is_none else column(self.adata, named, "replicates").name
         self.symbols = _passages.symbol_column(self.adata.var, gene_symbols)
         if gene_sets is not None:
             sets = io.read_gmt(gene_sets)
@@ -130,9 +142,12 @@ class Study:
         ]
         variables = [name for name in annotations(self.adata, KEY) if name not in untested]
         if self.k > 1 and variables:
-            tl.associations(self.adata, KEY, variables, batch=self.batch, rng=seed)
-        if self.follow_up:
-            tl.survival(self.adata, key=KEY, **self.follow_up)
+            tl.associations(self.adata, KEY, variables, batch=self.nuisances["batch"], rng=seed)
+        try:
+            if self.follow_up:
+                tl.survival(self.adata, key=KEY, **self.follow_up)
+        except UndecidedError as error:
+            self.no_survival = str(error)
 
     def repeat(self, seed: int, n_clusters: int | None, options: dict[str, Any]) -> None:
         """Note the adjusted Rand index of the whole analysis under other seeds, and of other methods at this k."""
@@ -141,7 +156,13 @@ class Study:
         if self.k == 1:
             return
         adata, ours = self.adata, self.adata.obs[KEY].cat.codes.to_numpy()
-        again = AnnData(adata.X, adata.obs[[]], adata.var, layers=dict(adata.layers), obsm=dict(adata.obsm))
+        again = AnnData(
+            adata.X,
+            adata.obs.drop(columns=WRITTEN),
+            adata.var,
+            layers=dict(adata.layers),
+            obsm=dict(adata.obsm),
+        )
         self.agreement["HGACLUS"], options = [], options | {"n_resamples": 1}
         for other in range(seed + 1, seed + 1 + OTHER_SEEDS):
             tl.subtypes(again, n_clusters, rng=other, **options)

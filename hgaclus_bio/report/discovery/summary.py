@@ -4,6 +4,7 @@ import numpy as np
 
 from ... import __version__
 from ...pl._outcomes import p_text
+from ...tl._caveats import FOLLOW_A_BATCH
 from .._blocks import Escaped, escape, listing, say
 from .._passages import FDR, title
 from .._provenance import record
@@ -19,7 +20,8 @@ def verdict(study: Study) -> None:
     sentences = [_count(study)]
     if study.k > 1:
         sentences += [_confidence(study), _annotations(study), _survival(study)]
-    warning = batch_warning(study)
+    # A batch that the groups follow closely opens the verdict itself.
+    warning = Escaped("") if study.result["verdict"].startswith(FOLLOW_A_BATCH) else batch_warning(study)
     say(
         "# Subtypes in {name}\n\n> {findings}" + "\n>\n> {warning}" * bool(warning),
         name=title(study.data, study.adata),
@@ -38,7 +40,10 @@ def _count(study: Study) -> str:
 
 def _confidence(study: Study) -> str:
     obs = study.adata.obs
-    sure, outliers = (obs[f"{KEY}_confidence"] >= DOUBTFUL).sum(), obs[f"{KEY}_outlier"].sum()
+    sure, outliers = (
+        (obs[f"{KEY}_confidence"] >= DOUBTFUL).sum(),
+        (obs[f"{KEY}_outlier"] & obs[KEY].notna()).sum(),
+    )
     unlike = f", and {outliers:,} {'is' if outliers == 1 else 'are'} unlike every subtype" * bool(outliers)
     count = "All samples" if sure == len(obs) else f"Of the samples, {sure:,}"
     return f"{count} are placed with a confidence of {DOUBTFUL} or more{unlike}."
@@ -68,7 +73,7 @@ def methods(study: Study, n_clusters: int | None, seed: int) -> None:
     """A paragraph to adapt for a paper, and the seed, versions and hashes."""
     params = study.result["params"]
     decisions = study.result["decisions"].query(
-        "step not in ('number of subtypes', 'outliers') and decision != 'None.'"
+        "step not in ('number of subtypes', 'outliers', 'depth and quality') and decision != 'None.'"
     )
     sentences = [
         f"Expression data of {study.adata.n_obs:,} samples and {study.adata.n_vars:,} genes were analysed with"

@@ -12,10 +12,11 @@ from hgaclus_bio.core.geometry.components import principal_axes
 from hgaclus_bio.core.subtypes.separation import FLAT_SEPARATION, RIDGE, measure_gap
 
 
-def gap(values, labels, share=1.0):
+def gap(values, labels, share=1.0, patients=None):
+    patients = np.arange(len(labels)) if patients is None else patients
     values = np.asarray(values, float).reshape(len(labels), -1)
     centred = values - values.mean(axis=0)
-    return measure_gap(centred @ principal_axes(centred, 50), np.asarray(labels, np.int32), share)
+    return measure_gap(centred @ principal_axes(centred, 50), np.asarray(labels, np.int32), share, patients)
 
 
 @given(st.integers(0, 2**16))
@@ -62,6 +63,14 @@ def test_unrelated_outliers_and_pairs_are_no_group():
 def test_the_p_value_of_a_large_clean_split_survives_the_count_of_cuts():
     labels = np.repeat([0, 1], 1000)
     assert gap(np.random.default_rng(0).normal(8 * labels), labels).is_distinct
+
+
+def test_replicates_count_as_their_mean():
+    values, labels = np.array([0.0, 1, 2, 3, 9, 11, 12, 14]), np.repeat([0, 1], 4)
+    thrice = gap(
+        np.repeat(values, 3) + np.tile([-0.2, 0, 0.2], 8), np.repeat(labels, 3), patients=np.arange(24) // 3
+    )
+    assert thrice == pytest.approx(gap(values, labels))
 
 
 def test_a_small_node_needs_a_smaller_p_value():

@@ -1,0 +1,74 @@
+"""Recognise the sex-specific and the mitochondrial genes of human and mouse, by symbol or Ensembl ID."""
+
+import re
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+# XIST and TSIX, and the Y genes that are expressed outside the testis. Those of the pseudoautosomal regions are in both
+# sexes, and are not here. Human IDs agree with Bioconductor's org.Hs.eg.db 3.16.
+_SEX_GENES = {
+    "XIST": ("ENSG00000229807", "ENSMUSG00000086503"),
+    "TSIX": ("ENSG00000270641", "ENSMUSG00000085715"),
+    "DDX3Y": ("ENSG00000067048", "ENSMUSG00000069045"),
+    "KDM5D": ("ENSG00000012817", "ENSMUSG00000056673"),
+    "UTY": ("ENSG00000183878", "ENSMUSG00000068457"),
+    "EIF2S3Y": ("ENSMUSG00000069049",),
+    "RPS4Y1": ("ENSG00000129824",),
+    "RPS4Y2": ("ENSG00000280969",),
+    "EIF1AY": ("ENSG00000198692",),
+    "USP9Y": ("ENSG00000114374",),
+    "ZFY": ("ENSG00000067646",),
+    "ZFY-AS1": ("ENSG00000233070",),
+    "TMSB4Y": ("ENSG00000154620",),
+    "NLGN4Y": ("ENSG00000165246",),
+    "PCDH11Y": ("ENSG00000099715",),
+    "TBL1Y": ("ENSG00000092377",),
+    "AMELY": ("ENSG00000099721",),
+    "SRY": ("ENSG00000184895",),
+    "PRKY": ("ENSG00000099725",),
+    "TXLNGY": ("ENSG00000131002",),
+    "TTTY10": ("ENSG00000229236",),
+    "TTTY14": ("ENSG00000176728",),
+    "TTTY15": ("ENSG00000233864",),
+    "BCORP1": ("ENSG00000215580",),
+    "GYG2P1": ("ENSG00000206159",),
+    "LINC00278": ("ENSG00000231535",),
+}
+_FORMER_SYMBOLS = ("RPS4Y", "JARID1D", "SMCY", "DBY", "CYORF15A", "CYORF15B", "TXLNG2P")
+_SEX = "|".join([*_SEX_GENES, *_FORMER_SYMBOLS, *(name for ids in _SEX_GENES.values() for name in ids)])
+
+_HUMAN_MITOCHONDRIAL = (
+    "198888|198763|198804|198712|228253|198899|198938|198840|212907|198886|198786|198695|198727"
+)
+_MITOCHONDRIAL = (
+    rf"MT-\w+|ENSG00000({_HUMAN_MITOCHONDRIAL}|211459|210082)|ENSMUSG000000(643(3[6-9]|[4-6]\d|7[0-2])|65947)"
+)
+
+
+def sex_specific(var: pd.DataFrame) -> NDArray[np.bool_]:
+    """
+    >>> sex_specific(pd.DataFrame(index=["Xist", "ENSG00000129824.16", "UTY|7404", "SRY1", "TP53"])).tolist()
+    [True, True, True, False, False]
+    """
+    return _named(var, _SEX)
+
+
+def mitochondrial(var: pd.DataFrame) -> NDArray[np.bool_]:
+    """
+    >>> mitochondrial(pd.DataFrame({"symbol": ["mt-Co1", "MT1A", ""]}, ["a", "b", "ENSG00000198888"])).tolist()
+    [True, False, True]
+    """
+    return _named(var, _MITOCHONDRIAL)
+
+
+def _named(var: pd.DataFrame, pattern: str) -> NDArray[np.bool_]:
+    """The genes whose name, or a column of symbols or IDs, has one of these as a whole part."""
+    whole = re.compile(rf"(?:^|[|/,;_])\s*(?:{pattern})(?:\.\d+)?\s*(?:$|[|/,;_])", re.IGNORECASE)
+    columns = [
+        var[name] for name in var.columns if re.search("symbol|name|ensembl|gene.?id|hugo", str(name), re.I)
+    ]
+    return np.any(
+        [[bool(whole.search(str(name))) for name in names] for names in (var.index, *columns)], axis=0
+    )

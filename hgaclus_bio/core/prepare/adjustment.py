@@ -1,0 +1,40 @@
+"""Remove batches and continuous nuisances by a linear model that protects known groups, as limma's does."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..runtime.arrays import Floats
+
+LEAST_LINK = 3
+"""A group must have this many samples in a batch to say anything of that batch. Fewer may be misplaced ones."""
+GROUP_RIDGE = 0.1
+"""A slight penalty on group effects, so that a difference which either could explain goes to the batch."""
+_ALMOST_NOTHING = 1e-3
+
+
+class Design(NamedTuple):
+    """The nuisances of some samples."""
+
+    matrix: Floats
+    """Samples x terms: an indicator for each batch, and each standardised covariate; all centred on the cohort."""
+    batches: NDArray[np.intp]
+    """Samples x batch columns: the number of each sample's batch."""
+
+    def take(self, rows: NDArray[np.intp] | slice) -> "Design":
+        return Design(self.matrix[rows], self.batches[rows])
+
+
+def fit_effects(logs: Floats, design: Design, groups: NDArray[np.integer]) -> Floats:
+    """Terms x genes: each nuisance's effect, estimated within `groups`. Subtract ``design.matrix @ effects``."""
+    n, n_terms = design.matrix.shape
+    indicators = np.eye(groups.max() + 1)[groups]
+    terms = np.column_stack([design.matrix, np.ones(n), indicators])
+    weights = np.ones(n)
+    for batches in design.batches.T if groups.max() else ():
+        cells = batches * indicators.shape[1] + groups
+        weights[np.bincount(cells)[cells] < LEAST_LINK] = _ALMOST_NOTHING
+    penalties = np.r_[np.zeros(n_terms + 1), np.full(indicators.shape[1], GROUP_RIDGE)]
+    solver = np.linalg.pinv((terms.T * weights) @ terms + np.diag(penalties), 1e-10) @ (terms.T * weights)
+    return np.nan_to_num(solver[:n_terms].astype(logs.dtype) @ (logs - logs[0]))

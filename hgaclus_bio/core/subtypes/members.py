@@ -1,0 +1,131 @@
+"""Choose and prepare the samples that shape the subtypes."""
+
+from hashlib import blake2b
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..geometry.source import Source
+from ..prepare.adjustment import Design
+from ..prepare.genes import FEW_GENES
+from ..prepare.preparation import Choices, PreparedCohort, finish, lacks_values, normalise, probe_rows
+from ..prepare.quality import measure_quality
+from ..runtime.arrays import Floats
+from ..runtime.memory import require_memory
+from .batches import fit_nuisances
+from .embedding import Cohort, Embedding, Rows
+from .outliers import isolated_samples
+from .resampling import pool_rows
+
+LEAST_SAMPLES = 4
+
+
+class Input(NamedTuple):
+    """A matrix, and what is known of its genes and samples."""
+
+    source: Source
+    allowed: NDArray[np.bool_]
+    """The columns that may shape a split."""
+    mitochondrial: NDArray[np.bool_] | None
+    """None if the columns are not genes."""
+    design: Design | None
+    patients: Rows
+    """A number for each sample, which replicates share."""
+
+
+class Members(NamedTuple):
+    """`rows`, and the samples that were `set_aside`, index the input. Any others were not drawn."""
+
+    rows: Rows
+    set_aside: Rows
+    choices: Choices
+    prepared: PreparedCohort
+    n_filled: int
+    cohort: Cohort
+    root: Embedding
+
+
+def prepare_members(
+    data: Input, choices: Choices, outliers: bool, rng: np.random.Generator, n_threads: int
+) -> Members:
+    """Prepare the samples that have values, or a random draw of many. If some are outliers, repeat without them."""
+    drawn, seed = pool_rows(data.source.shape[0], rng), int(rng.integers(2**63))
+    values = load(data.source.subset(drawn))
+    kept = ~lacks_values(values)
+    _require_samples(kept)
+    choices = choices.for_values(values if kept.all() else values[kept], int(data.allowed.sum()))
+    if choices.geometry == "correlation":
+        kept &= np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)
+        _require_samples(kept)
+
+    def members(kept: NDArray[np.bool_]) -> Members:
+        stored = values if kept.all() else values[kept]
+        return _prepare(data, stored, drawn[kept], drawn[~kept], choices, seed, n_threads)
+
+    everyone = members(kept)
+    if not outliers or not (alone := isolated_samples(everyone.cohort, everyone.root)).any():
+        return everyone
+    del everyone
+    kept[np.flatnonzero(kept)[alone]] = False
+    return members(kept)
+
+
+def load(source: Source) -> Floats:
+    n, d = source.shape
+    require_memory(16 * n * d, f"Preparing {n:,} x {d:,} values", "Drop genes that are never expressed.")
+    values = np.empty((n, d), np.float32)
+    for span, block in source.dense_blocks():
+        values[span] = block
+    return values
+
+
+def _prepare(
+    data: Input, values: Floats, rows: Rows, set_aside: Rows, choices: Choices, seed: int, n_threads: int
+) -> Members:
+    assert choices.scale and choices.geometry and choices.n_genes
+    normalised, patients, quality = (
+        normalise(values, data.allowed, choices, n_threads),
+        data.patients[rows],
+        None,
+    )
+    if data.mitochondrial is not None and normalised.usable.sum() >= FEW_GENES:
+        patients = _joining_copies(patients, normalised.logs, normalised.usable)
+        quality = measure_quality(values, probe_rows(values), choices.scale, data.mitochondrial)
+    are_genes = data.mitochondrial is not None
+    options = choices.geometry, choices.n_genes, choices.weighted, are_genes, n_threads, patients, quality
+
+    def cohort_of(prepared: PreparedCohort) -> Cohort:
+        return Cohort(prepared.values, normalised.usable, *options)
+
+    design, effects = None if data.design is None else data.design.take(rows), None
+    if design is not None:
+        effects = fit_nuisances(
+            normalised.logs,
+            design,
+            lambda trial: cohort_of(finish(normalised, choices, n_threads, design, trial)),
+            seed,
+        )
+    prepared = finish(normalised, choices, n_threads, design, effects)
+    cohort = cohort_of(prepared)
+    return Members(
+        rows, set_aside, choices, prepared, normalised.n_filled, cohort, cohort.embed(np.arange(len(rows)))
+    )
+
+
+def _joining_copies(patients: Rows, logs: Floats, usable: NDArray[np.bool_]) -> Rows:
+    """Samples with the very same values are one sample entered twice, so they take the first one's patient."""
+    first_with: dict[bytes, int] = {}
+    return patients[[first_with.setdefault(blake2b(row[usable]).digest(), i) for i, row in enumerate(logs)]]
+
+
+def _require_samples(kept: NDArray[np.bool_]) -> None:
+    if kept.sum() < LEAST_SAMPLES:
+        reason = (
+            ""
+            if kept.all()
+            else f" Of the {len(kept):,}, the others are constant or lack most of their values."
+        )
+        raise ValueError(
+            f"Subtypes need at least {LEAST_SAMPLES} samples (rows of adata), not {kept.sum()}.{reason}"
+        )

@@ -1,0 +1,133 @@
+"""Each decision of `tl.subtypes`, in words."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..core.prepare.imputation import N_NEIGHBOURS
+from ..core.prepare.quality import explained_shares
+from ..core.prepare.scale import LARGEST_LOG_RATIO
+from ..core.runtime.arrays import Floats
+from ..core.runtime.naming import some
+from ..core.subtypes.assignment import Placement
+from ..core.subtypes.grouping import Grouping
+from ..core.subtypes.members import Members
+from ._input import Described
+from ._wording import set_aside
+
+_SCALES = {
+    "counts": "counts, and turned into log2(x + 1)",
+    "linear": "linear intensities, and turned into log2 after raising them to at least {baseline:.3g}",
+    "intensity": "protein intensities, with zero as missing, and turned into log2",
+    "log": "logarithms, in any base",
+    "beta": "methylation beta values, and used as they are",
+    "zscore": "z-scores, and used as they are",
+    "copy_number": f"copy-number ratios, and used as log ratios within ±{LARGEST_LOG_RATIO}",
+}
+_DONORS = {
+    "knn": f"from the {N_NEIGHBOURS} nearest samples",
+    "mean": "with their genes' means",
+    "low": "with a value at the detection limit, since weak signals are missing most, as in protein intensities",
+}
+_MEASURES = ("log library size", "genes detected", "mitochondrial share")
+
+
+def preparation_decisions(
+    described: Described, members: Members, terms: Mapping[str, Any] | None, patient: str | None
+) -> dict[str, str]:
+    cohort, steps = members.cohort, {}
+    if described.genes is None:
+        steps["representation"] = (
+            f"The {cohort.values.shape[1]:,} columns of the representation were used as they are."
+        )
+    else:
+        steps |= {"scale": _scale(members), "floor": _floor(members), "genes": _genes(described, members)}
+    donors = _DONORS[str(members.choices.imputation)]
+    steps["missing values"] = (
+        f"Filled {members.n_filled:,} missing values {donors}." if members.n_filled else "None."
+    )
+    if terms is not None:
+        removed = some(dict.fromkeys(terms["column"]), 10)
+        steps["batches and covariates"] = (
+            f"The effects of {removed} were estimated within provisional groups, and removed."
+        )
+    if (n_patients := len(np.unique(cohort.patients))) < len(members.rows):
+        source = "have identical values" if patient is None else f"share a value of {patient!r}"
+        steps["replicates"] = (
+            f"Samples that {source} count once in the evidence: {n_patients:,} of {len(members.rows):,}."
+        )
+    metric = "Pearson correlation" if cohort.metric == "correlation" else "Euclidean distance"
+    return steps | {
+        "geometry": f"Samples were compared by {metric}, on {members.root.scores.shape[1]} principal components."
+    }
+
+
+def sample_decisions(described: Described, placement: Placement, looked_for: bool) -> dict[str, str]:
+    unlabelled = placement.labels < 0
+    steps = {"outliers": "None." if looked_for else "Not looked for."}
+    if len(unlike := described.samples[placement.outlier & ~unlabelled]):
+        steps["outliers"] = f"Unlike every subtype, and kept from shaping any: {some(unlike)}."
+    return steps | ({"empty samples": set_aside(described.samples[unlabelled])} if unlabelled.any() else {})
+
+
+def quality_decision(grouping: Grouping, quality: Floats) -> str:
+    """How the groups follow depth and quality; with one group, how its best split does."""
+    if not grouping.tree.splits:
+        return "No split was made."
+    labels = grouping.labels if grouping.splits else grouping.tree.splits[0].division.labels
+    shares = zip(_MEASURES, explained_shares(quality, labels), strict=True)
+    if not (known := [f"{share:.0%} in {name}" for name, share in shares if not np.isnan(share)]):
+        return "These values show no library size, genes detected or mitochondrial share that varies."
+    subject = "The groups explain" if grouping.splits else "The best split, which was not made, explains"
+    n_technical = sum(split.is_technical for split in grouping.tree.splits)
+    technical = f" Splits of the tree that depth alone would produce: {n_technical}." * bool(n_technical)
+    return f"{subject} this much of the variance: {', '.join(known)}.{technical}"
+
+
+def _scale(members: Members) -> str:
+    preparation = members.prepared.preparation
+    scaling = preparation.scaling
+    kind = _SCALES[scaling.scale].format(baseline=scaling.baseline)
+    if scaling.scale == "linear" and scaling.adds_one:
+        kind = "linear expression, such as TPM, and turned into log2(x + 1)"
+    if (
+        scaling.scale == "log"
+        and not members.prepared.has_levels
+        and members.choices.geometry == "correlation"
+    ):
+        kind = "log ratios, and used as they are"
+    text = f"Values were taken as {kind}."
+    if scaling.size_factors is not None:
+        method = "their totals" if scaling.size_factors.reference is None else "the median of ratios"
+        trend = ", and their trend along the genes' mean level was removed" * (preparation.trend is not None)
+        text += f" Samples were scaled to a common depth by {method}{trend}."
+    return text
+
+
+def _floor(members: Members) -> str:
+    if (floor := members.prepared.preparation.floor).applies:
+        return (
+            f"Differences among low values, below {floor.level:.3g} on the log scale, were damped as noise."
+        )
+    if (
+        members.choices.floor is None
+        and members.prepared.has_levels
+        and members.cohort.metric == "correlation"
+    ):
+        return (
+            "Low values were left as they are: damping them would lose most of the signal that genes share."
+        )
+    return "Low values were left as they are."
+
+
+def _genes(described: Described, members: Members) -> str:
+    weights, n_genes = members.root.space.weights, members.cohort.values.shape[1]
+    weighting = ", the more variable with more weight" if np.ptp(weights) else ""
+    text = (
+        f"The first split used {len(weights):,} of {n_genes:,} genes, chosen by variance without labels{weighting}. "
+        "Each later split chose its own."
+    )
+    return text + f" Sex-specific genes were left out: {some(described.sex_genes)}." * bool(
+        len(described.sex_genes)
+    )

@@ -1,0 +1,121 @@
+"""Read batches, covariates and patients from the sample sheet, and find the columns that look like them."""
+
+import re
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from numpy.typing import NDArray
+
+from ..core.prepare.adjustment import Design
+from ..core.runtime.naming import some
+from ._columns import as_groups, column, names, words_of
+
+NO_BATCH = "(not given)"
+MOST_REPLICATES = 50
+"""With more samples for each donor, the samples are cells, and the column is not taken for replicates unasked."""
+_PATIENT_WORDS = re.compile(
+    r"^(patient|donor|subject|individual|participant|case|pt|pat)( ?(id|identifier|barcode|no|number|name|code))?$"
+    r"|\b(patient|donor|subject|participant) ?(id|barcode)$"
+)
+
+
+def describe_nuisances(
+    adata: AnnData,
+    rows: NDArray[np.intp],
+    batch: str | Iterable[str] | None,
+    covariates: str | Iterable[str] | None,
+) -> dict[str, Any] | None:
+    """The terms of the design as they are stored: each one's `column` and `level`, and the `mean` and `sd` to apply."""
+    terms = []
+    for name in names(batch):
+        sizes = _batches(adata, name).iloc[rows].value_counts(sort=False)
+        if (sizes > 1).sum() < 1 or sizes[sizes > 1].sum() < len(rows) / 2:
+            raise ValueError(
+                f"batch={name!r} has a value of its own for most samples, so it cannot be a batch."
+            )
+        # The effect of a batch of one sample cannot be told from that sample.
+        terms += [(name, level, size / len(rows), 1.0) for level, size in sizes.items() if size > 1]
+    for name in names(covariates):
+        values = _numbers(adata, name).iloc[rows]
+        if not values.std() > 0:
+            raise ValueError(f"covariates={name!r} does not vary among the samples, so it cannot be removed.")
+        terms.append((name, "", values.mean(), values.std()))
+    if not terms:
+        return None
+    columns, levels, means, sds = zip(*terms, strict=True)
+    return {
+        "column": np.array(columns, object),
+        "level": np.array(levels, object),
+        "mean": np.array(means),
+        "sd": np.array(sds),
+    }
+
+
+def design_of(adata: AnnData, terms: Mapping[str, Any] | None, *, warn: bool = False) -> Design | None:
+    """The design of all samples. A nuisance that is unknown for a sample is taken to be the cohort's average."""
+    if terms is None:
+        return None
+    table = pd.DataFrame(dict(terms))
+    matrix, batches = np.zeros((adata.n_obs, len(table))), []
+    for name, part in table.groupby("column", sort=False):
+        if name not in adata.obs:
+            known, values = np.zeros(adata.n_obs, bool), np.zeros((adata.n_obs, 1))
+        elif (part["level"] == "").all():
+            values = _numbers(adata, name).to_numpy()[:, None]
+            known = ~np.isnan(values[:, 0])
+        else:
+            values = _batches(adata, name).to_numpy(object)[:, None] == part["level"].to_numpy(object)
+            known = values.any(axis=1)
+            batches.append(np.where(known, values.argmax(axis=1), len(part)))
+        matrix[:, part.index] = np.where(
+            known[:, None], (values - part["mean"].to_numpy()) / part["sd"].to_numpy(), 0
+        )
+        if warn and not known.all():
+            warnings.warn(
+                f"The effect of {name!r} was removed from the reference, but is not known for "
+                f"{some(adata.obs_names[~known])}. They are taken to be average in it.",
+                stacklevel=5,
+            )
+    return Design(matrix, np.array(batches, np.intp).reshape(-1, adata.n_obs).T)
+
+
+def replicate_column(adata: AnnData, replicates: str | Literal[False] | None) -> str | None:
+    """The column that was named; or, for None, the first that is named like a patient's ID and has repeats."""
+    if replicates is not None and not replicates:
+        return None
+    if replicates is not None:
+        return str(column(adata, replicates, "replicates").name)
+    for name in adata.obs.columns:
+        if _PATIENT_WORDS.search(words_of(str(name))):
+            sizes = as_groups(adata.obs[name]).value_counts()
+            # Two values, as in a column "case" of yes and no, are a class and not an ID.
+            if len(sizes) > 2 and sizes.max() > 1 and sizes.mean() <= MOST_REPLICATES:
+                return name
+    return None
+
+
+def patient_numbers(adata: AnnData, name: str | None) -> NDArray[np.intp]:
+    """A number for each sample, which replicates share. A sample without an ID is a patient of its own."""
+    own = np.arange(adata.n_obs)
+    if name is None:
+        return own
+    codes = as_groups(column(adata, name, "replicates")).cat.codes.to_numpy().astype(np.intp)
+    return np.where(codes >= 0, codes, codes.max() + 1 + own)
+
+
+def _batches(adata: AnnData, name: str) -> pd.Series:
+    return as_groups(column(adata, name, "batch")).astype(object).fillna(NO_BATCH)
+
+
+def _numbers(adata: AnnData, name: str) -> pd.Series:
+    values = column(adata, name, "covariates")
+    numbers = pd.to_numeric(values.astype(object), errors="coerce").astype(float)
+    if len(wrong := values[values.notna() & ~np.isfinite(numbers)]):
+        raise ValueError(
+            f"covariates={name!r} must hold numbers, but has {some(wrong.unique(), 3)}. Name a category as a batch."
+        )
+    return numbers

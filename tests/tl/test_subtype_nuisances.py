@@ -1,0 +1,120 @@
+"""Batches, covariates and replicates do not become subtypes, and removing them loses none."""
+
+import anndata as ad
+import numpy as np
+import pytest
+from anndata import AnnData
+from populations import expression_cohort, in_batches, in_triplicate
+from sklearn.metrics import adjusted_rand_score
+
+import hgaclus_bio as hb
+
+
+def fit(adata, n_clusters=None, **options):
+    hb.tl.subtypes(adata, n_clusters, n_resamples=5, **options)
+    return adata.uns["subtype"]
+
+
+def agreement(adata):
+    return adjusted_rand_score(adata.obs["label"], adata.obs["subtype"])
+
+
+def cohort(sizes, seed=0, **options):
+    return expression_cohort(sizes, seed, n_genes=2000, **options)
+
+
+@pytest.mark.parametrize(
+    "shares", [[[1, 1], [1, 1]], [[85, 15], [15, 85]], [[1, 0], [1, 1], [0, 1]], [[1, 1, 0], [0, 1, 1]]]
+)
+def test_classes_survive_the_removal_of_batches_that_hold_them_in_any_mix(shares):
+    adata = in_batches(cohort([36] * len(shares)), shares)
+    result = fit(adata, batch="batch")
+    assert agreement(adata) == 1 and result["n_distinct"] == len(shares)
+    assert ("cannot be told apart" in result["verdict"]) == (len(shares[0]) == 3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_removal_makes_no_subtypes_of_one_population(seed):
+    assert fit(in_batches(cohort([60], seed), [[6, 3, 1]], seed), batch="batch")["n_distinct"] == 1
+
+
+def test_a_batch_that_is_a_class_is_removed_and_the_verdict_says_so():
+    result = fit(in_batches(cohort([25, 25]), [[1, 0], [0, 1]]), batch="batch")
+    assert result["n_distinct"] == 1 and "batch and biology cannot be told apart" in result["verdict"]
+
+
+def test_a_column_named_like_a_batch_is_tested_and_opens_the_verdict():
+    adata = in_batches(cohort([50]), [[1, 1]])
+    adata.obs = adata.obs.rename(columns={"batch": "Scan date"}).assign(plate=np.arange(50) % 2)
+    verdict = fit(adata)["verdict"]
+    assert verdict.startswith("The groups follow 'Scan date'") and "--batch 'Scan date'" in verdict
+    assert adjusted_rand_score(adata.obs["Scan date"], adata.obs["subtype"]) == 1
+    assert fit(adata, batch="Scan date")["verdict"].startswith("No distinct subtypes")
+
+
+def test_prediction_and_markers_repeat_the_removal(tmp_path):
+    both = in_batches(cohort([60, 60]), [[4, 1], [1, 4]])
+    both.obs["purity"] = np.random.default_rng(0).random(120)
+    both.X += np.outer(both.obs["purity"], np.random.default_rng(1).normal(0, 3, 2000))
+    reference, new = both[::2].copy(), both[1::2].copy()
+    fit(reference, batch=["batch"], covariates="purity")
+    reference.write_h5ad(tmp_path / "a.h5ad")
+    hb.tl.predict(new, tmp_path / "a.h5ad")
+    assert agreement(reference) == agreement(new) == 1 and new.obs["subtype_outlier"].mean() < 0.1
+    alone = hb.tl.predict(new[[7]], reference, copy=True)
+    assert alone.obs["subtype_confidence"].iloc[0] == pytest.approx(new.obs["subtype_confidence"].iloc[7])
+    assert len(hb.tl.markers(ad.read_h5ad(tmp_path / "a.h5ad"), n_genes=2000).query("fdr < 0.001")) < 330
+    new.obs["batch"] = "another"
+    with pytest.warns(
+        UserWarning, match="effect of 'batch' was removed from the reference, but is not known"
+    ):
+        hb.tl.predict(new[:2], reference, copy=True)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"batch": "id"}, "value of its own"),
+        ({"covariates": "id"}, "must hold numbers"),
+        ({"covariates": "one"}, "not vary"),
+    ],
+)
+def test_a_column_that_cannot_be_a_nuisance_is_refused(options, message):
+    adata = cohort([12])
+    adata.obs = adata.obs.assign(id="S" + adata.obs_names, one=1)
+    with pytest.raises(ValueError, match=message):
+        fit(adata, **options)
+
+
+@pytest.mark.parametrize("column", ["patient", "PATIENT_ID", "Donor", "who"])
+def test_triplicates_of_one_population_are_no_subtypes(column):
+    adata = in_triplicate(cohort([8]))
+    adata.obs = adata.obs.rename(columns={"patient": column})
+    result = fit(adata, replicates="who" if column == "who" else None)
+    assert result["n_distinct"] == 1 and result["params"]["replicates"] == column
+    assert (adata.obs.groupby("subtype", observed=True)[column].nunique() > 1).all()
+    assert fit(adata, replicates=False)["n_distinct"] > 1
+
+
+def test_a_sample_entered_twice_counts_once():
+    values = cohort([15], factors=0).X
+    assert fit(AnnData(np.repeat(values, 2, axis=0)))["n_clusters"] == 1
+
+
+def test_a_patients_tumour_and_normal_samples_fall_in_different_groups():
+    adata = cohort([15, 15])
+    adata.obs["patient"] = np.tile(np.arange(15), 2)
+    adata.X += np.random.default_rng(1).normal(0, 0.5, (15, 2000))[adata.obs["patient"]]
+    assert fit(adata)["evidence"] == "distinct" and agreement(adata) == 1
+
+
+def test_survival_counts_a_patient_once():
+    single = cohort([10, 10])
+    single.obs = single.obs.assign(months=np.arange(1.0, 21), dead=np.arange(20) % 3 > 0)
+    thrice = in_triplicate(single)
+    once, repeated = (hb.tl.survival(adata, "months", "dead", key="label") for adata in (single, thrice))
+    assert repeated["logrank"] == once["logrank"] and repeated["n_repeats"] == 40
+    thrice.obs.loc[["0", "3"], "label"], thrice.obs.loc["4", "months"] = "1", np.nan
+    found = hb.tl.survival(thrice, "months", "dead", key="label")
+    assert found["groups"]["n"].tolist() == [9, 10] and found["n_undecided"] == 1
+    assert hb.tl.survival(thrice, "months", "dead", key="label", replicates=False)["groups"]["n"].sum() == 59
