@@ -34,8 +34,12 @@ def spread_fields(spread: Spread) -> dict[str, Any]:
     }
 
 
-def subtype_fields(model: SubtypeModel, genes: Any) -> dict[str, Any]:
-    """The entries "preparation" and "model" of a result. `genes` is None for the columns of an embedding."""
+def subtype_fields(model: SubtypeModel, genes: Any, nuisances: Fields | None) -> dict[str, Any]:
+    """The entries "preparation" and "model" of a result.
+
+    `genes` is None for the columns of an embedding. `nuisances` has the `column`, `level`, `mean` and `sd` of each
+    term that has effects.
+    """
     preparation, scaling, envelope = model.preparation, model.preparation.scaling, model.envelope
     factors, trend = scaling.size_factors, preparation.trend
     return {
@@ -48,6 +52,7 @@ def subtype_fields(model: SubtypeModel, genes: Any) -> dict[str, Any]:
             "adds_one": scaling.adds_one,
             "size_factors": factors and {"reference": factors.reference, "profile": factors.profile},
             "detection_limit": preparation.detection_limit,
+            "nuisances": nuisances,
             "effects": preparation.effects,
             "floor": preparation.floor.level,
             "trend": trend and {"levels": trend.levels, "center": trend.centre},

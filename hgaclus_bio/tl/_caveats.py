@@ -9,6 +9,7 @@ from anndata import AnnData
 from numpy.typing import NDArray
 
 from .._anndata.slots import written_columns
+from ..core.prepare.adjustment import LEAST_LINK
 from ..core.runtime.naming import some
 from ._associations import associations, is_batch_name
 from ._columns import as_groups
@@ -57,7 +58,8 @@ def confounding(
     """A closing sentence for each removed batch column that the groups do not tie together."""
     text = ""
     for name in removed:
-        shares = pd.crosstab(as_groups(adata.obs[name].iloc[rows]).array, labels, normalize="index")
+        counts = pd.crosstab(as_groups(adata.obs[name].iloc[rows]).array, labels)
+        shares = counts.div(counts.sum(axis=1), axis=0)[counts.sum(axis=1) >= LEAST_LINK]
         if len(shares) < 2:
             continue
         if not has_subtypes:

@@ -1,8 +1,5 @@
 """Each decision of `tl.subtypes`, in words."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 
 from ..core.prepare.imputation import N_NEIGHBOURS
@@ -19,11 +16,11 @@ from ._wording import set_aside
 _SCALES = {
     "counts": "counts, and turned into log2(x + 1)",
     "linear": "linear intensities, and turned into log2 after raising them to at least {baseline:.3g}",
-    "intensity": "protein intensities, with zero as missing, and turned into log2",
+    "intensity": "intensities with a detection limit, such as protein intensities, and turned into log2",
     "log": "logarithms, in any base",
-    "beta": "methylation beta values, and used as they are",
+    "beta": "proportions, such as methylation beta values, and used as they are",
     "zscore": "z-scores, and used as they are",
-    "copy_number": f"copy-number ratios, and used as log ratios within ±{LARGEST_LOG_RATIO}",
+    "copy_number": f"copy-number ratios or calls, and used as log ratios within ±{LARGEST_LOG_RATIO}",
 }
 _DONORS = {
     "knn": f"from the {N_NEIGHBOURS} nearest samples",
@@ -33,9 +30,8 @@ _DONORS = {
 _MEASURES = ("log library size", "genes detected", "mitochondrial share")
 
 
-def preparation_decisions(
-    described: Described, members: Members, terms: Mapping[str, Any] | None, patient: str | None
-) -> dict[str, str]:
+def preparation_decisions(described: Described, members: Members) -> dict[str, str]:
+    terms, patient = described.nuisances, described.patient_column
     cohort, steps = members.cohort, {}
     if described.genes is None:
         steps["representation"] = (

@@ -1,6 +1,7 @@
 """What `tl.subtypes` hands to the core: the matrix with all its genes, and what is known of them and the samples."""
 
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from anndata import AnnData
@@ -13,7 +14,7 @@ from ..core.prepare.quality import MEASURES, measure_quality
 from ..core.prepare.recognition import SCALES
 from ..core.runtime.arrays import Floats
 from ..core.subtypes.members import Input, Members, load
-from ._nuisances import design_of, patient_numbers
+from ._nuisances import describe_nuisances, design_of, patient_numbers, replicate_column
 
 
 class Described(NamedTuple):
@@ -25,6 +26,8 @@ class Described(NamedTuple):
     genes: NDArray[Any] | None
     sex_genes: NDArray[Any]
     """Those that were left out."""
+    nuisances: dict[str, Any] | None
+    patient_column: str | None
 
 
 def checked(choices: Choices, selection: Selection) -> Choices:
@@ -50,17 +53,21 @@ def checked(choices: Choices, selection: Selection) -> Choices:
 def describe(
     adata: AnnData,
     selection: Selection,
-    rows: NDArray[np.intp],
-    terms: Any,
-    replicates: str | None,
+    batch: str | Iterable[str] | None,
+    covariates: str | Iterable[str] | None,
+    replicates: str | Literal[False] | None,
     sex_genes: bool,
 ) -> Described:
+    rows = np.arange(adata.n_obs) if selection.rows is None else selection.rows
+    terms = describe_nuisances(adata, rows, batch, covariates)
+    # The rows of an embedding are cells, which are no replicates of their donor unless the user says so.
+    patient = None if replicates is None and selection.genes is None else replicate_column(adata, replicates)
     design, source = design_of(adata, terms), selection.points.source
-    annotations = None if design is None else design.take(rows), patient_numbers(adata, replicates)[rows]
+    annotations = None if design is None else design.take(rows), patient_numbers(adata, patient)[rows]
     samples = np.array(adata.obs_names[rows], object)
     if selection.genes is None:
         data = Input(source, np.ones(source.shape[1], bool), None, *annotations)
-        return Described(data, rows, samples, None, np.empty(0, object))
+        return Described(data, rows, samples, None, np.empty(0, object), terms, patient)
 
     genes, allowed = np.array(adata.var_names, object), np.zeros(adata.n_vars, bool)
     allowed[slice(None) if source.columns is None else source.columns] = True
@@ -72,7 +79,7 @@ def describe(
             "All the genes are sex-specific, and those are left out by default. Set sex_genes=True."
         )
     data = Input(source, allowed & ~left_out, mitochondrial(adata.var), *annotations)
-    return Described(data, rows, samples, genes, genes[left_out])
+    return Described(data, rows, samples, genes, genes[left_out], terms, patient)
 
 
 def quality_of(adata: AnnData, described: Described, members: Members) -> Floats:

@@ -15,11 +15,18 @@ from ..core.runtime.naming import some
 from ._columns import as_groups, column, names, words_of
 
 NO_BATCH = "(not given)"
+LEAST_BATCH = 3
+"""Centring a pair leaves two mirror images, which look like two groups."""
 MOST_REPLICATES = 50
 """With more samples for each donor, the samples are cells, and the column is not taken for replicates unasked."""
+FEW_WORDS = 5
+"""A column with no more values than this holds IDs only if they have digits. "Living" and "deceased" are no donors."""
+_PERSON = "patient|donor|subject|individual|participant"
 _PATIENT_WORDS = re.compile(
-    r"^(patient|donor|subject|individual|participant|case|pt|pat)( ?(id|identifier|barcode|no|number|name|code))?$"
-    r"|\b(patient|donor|subject|participant) ?(id|barcode)$"
+    rf"^({_PERSON})$|\b({_PERSON}|case|pt|pat) ?(id|identifier|barcode|no|number|name|code)$"
+)
+_NO_ID = re.compile(
+    r"\W*(na|n/a|nan|none|null|unknown|unk|missing|not (available|reported|applicable))?\W*", re.I
 )
 
 
@@ -33,9 +40,12 @@ def describe_nuisances(
     terms = []
     for name in names(batch):
         sizes = _batches(adata, name).iloc[rows].value_counts(sort=False)
-        if (sizes > 1).sum() < 1 or sizes[sizes > 1].sum() < len(rows) / 2:
+        if len(sizes) < 2 and NO_BATCH in sizes:
+            raise ValueError(f"batch={name!r} is missing for every sample.")
+        if sizes[sizes >= LEAST_BATCH].sum() < len(rows) / 2:
             raise ValueError(
-                f"batch={name!r} has a value of its own for most samples, so it cannot be a batch."
+                f"batch={name!r} puts most samples in batches of under {LEAST_BATCH}, whose effects cannot be told "
+                "from the samples themselves. If it pairs samples of one patient, name it as replicates."
             )
         # The effect of a batch of one sample cannot be told from that sample.
         terms += [(name, level, size / len(rows), 1.0) for level, size in sizes.items() if size > 1]
@@ -91,9 +101,9 @@ def replicate_column(adata: AnnData, replicates: str | Literal[False] | None) ->
         return str(column(adata, replicates, "replicates").name)
     for name in adata.obs.columns:
         if _PATIENT_WORDS.search(words_of(str(name))):
-            sizes = as_groups(adata.obs[name]).value_counts()
-            # Two values, as in a column "case" of yes and no, are a class and not an ID.
-            if len(sizes) > 2 and sizes.max() > 1 and sizes.mean() <= MOST_REPLICATES:
+            sizes = _patients(adata, name).value_counts()
+            are_ids = len(sizes) > FEW_WORDS or (len(sizes) > 2 and sizes.index.str.contains(r"\d").all())
+            if are_ids and sizes.max() > 1 and sizes.mean() <= MOST_REPLICATES:
                 return name
     return None
 
@@ -103,8 +113,13 @@ def patient_numbers(adata: AnnData, name: str | None) -> NDArray[np.intp]:
     own = np.arange(adata.n_obs)
     if name is None:
         return own
-    codes = as_groups(column(adata, name, "replicates")).cat.codes.to_numpy().astype(np.intp)
+    codes = _patients(adata, name).cat.codes.to_numpy().astype(np.intp)
     return np.where(codes >= 0, codes, codes.max() + 1 + own)
+
+
+def _patients(adata: AnnData, name: str) -> pd.Series:
+    ids = as_groups(column(adata, name, "replicates"))
+    return ids.cat.remove_categories([text for text in ids.cat.categories if _NO_ID.fullmatch(text)])
 
 
 def _batches(adata: AnnData, name: str) -> pd.Series:

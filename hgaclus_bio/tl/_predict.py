@@ -181,6 +181,7 @@ def _place(
     adata: AnnData, result: dict[str, Any], layer: str | None, use_rep: str | None
 ) -> tuple[Placement, NDArray[Any]]:
     model, genes, read = model_of(result), genes_of(result), result.get("input", result["params"])
+    factor = 1.0
     if genes is None:
         source = _in_representation(adata, use_rep, layer, read, len(model.weights))
         positions, missing = np.arange(source.shape[1]), np.empty(0, object)
@@ -193,8 +194,8 @@ def _place(
         positions = match_genes(adata.var_names, genes, model.weights)
         missing = genes[(positions < 0) & (model.weights > 0)]
         if isinstance(model, SubtypeModel):
-            _check_scale(source, model)
-    blocks = ((span, take_columns(values, positions)) for span, values in source.dense_blocks())
+            factor = _checked_base(source, model)
+    blocks = ((span, factor * take_columns(values, positions)) for span, values in source.dense_blocks())
     if not isinstance(model, SubtypeModel):
         return Placement.joined(model.predict(values) for _, values in blocks), missing
     design = design_of(adata, result["preparation"].get("nuisances"), warn=True)
@@ -236,9 +237,11 @@ def _in_representation(
     return source
 
 
-def _check_scale(source: Source, model: SubtypeModel) -> None:
+def _checked_base(source: Source, model: SubtypeModel) -> float:
+    """Refuse values on another scale, and return the factor that converts logarithms in another base."""
     if not (scaling := model.preparation.scaling).suits(values := probe_of(source)):
         raise ValueError(
             f"The reference had {scaling.scale} values, up to about {scaling.peak:,.4g}, and these go up to "
             f"{np.nanmax(values):,.4g}. Give both on the same scale."
         )
+    return scaling.base_factor(values)

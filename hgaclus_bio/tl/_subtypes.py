@@ -1,39 +1,25 @@
-import logging
 import warnings
 from collections.abc import Iterable
-from dataclasses import replace
 from types import EllipsisType
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
-import pandas as pd
 from anndata import AnnData
-from numpy.typing import NDArray
 
-from .._anndata import MaskVar, RestrictTo, Seed, generator, layout, result_key, select, store
-from .._anndata.formats import subtype_fields
-from .._anndata.slots import make_room
-from ..core.geometry import Points
-from ..core.geometry.scores import dispersion
+from .._anndata import MaskVar, RestrictTo, Seed, generator, result_key, select
 from ..core.prepare.preparation import Choices
 from ..core.runtime.blas import one_blas_thread
 from ..core.runtime.counts import check_count
-from ..core.search.clustering import Clustering
 from ..core.subtypes.consensus import cluster_counts
-from ..core.subtypes.criteria import Criteria, rate_on_components
+from ..core.subtypes.criteria import rate_on_components
 from ..core.subtypes.finder import Finder
-from ..core.subtypes.fitting import Fit, fit_model
-from ..core.subtypes.members import Members, prepare_members
-from ..core.subtypes.resampling import POOL_ROWS
-from . import _wording as wording
-from ._caveats import confounding, unremoved_batch
+from ..core.subtypes.fitting import fit_model
+from ..core.subtypes.members import prepare_members
 from ._columns import names
-from ._decisions import preparation_decisions, quality_decision, sample_decisions
-from ._findings import check_evidence, quality_table, tables_over_k, tree_table
-from ._input import checked, describe, quality_of
-from ._nuisances import describe_nuisances, replicate_column
-
-log = logging.getLogger("hgaclus_bio")
+from ._findings import check_evidence
+from ._input import checked, describe
+from ._subtype_result import Analysis, write_result
+from ._wording import set_aside
 
 
 @one_blas_thread()
@@ -190,11 +176,7 @@ def subtypes(
             f"key_added={key!r} would overwrite obsm['X_{key}'], which is the input. Choose another."
         )
     choices = checked(Choices(scale, normalize, floor, n_genes, weighted, imputation, geometry), selection)
-    rows = np.arange(adata.n_obs) if selection.rows is None else selection.rows
-    terms = describe_nuisances(adata, rows, batch, covariates)
-    # The rows of an embedding are cells, which are no replicates of their donor unless the user says so.
-    patient = None if replicates is None and selection.genes is None else replicate_column(adata, replicates)
-    described = describe(adata, selection, rows, terms, patient, sex_genes)
+    described = describe(adata, selection, batch, covariates, replicates, sex_genes)
 
     members = prepare_members(described.data, choices, outliers, random, selection.points.n_threads)
     finder = Finder(members.cohort, members.root, evidence, int(random.integers(2**63)), bool(merge))
@@ -207,98 +189,21 @@ def subtypes(
     fit = fit_model(described.data, members, finder, grouping, n_resamples)
     criteria = rate_on_components(finder, grouping, n_clusters is not None, max_clusters, n_resamples)
 
-    n_distinct, quality = finder.n_distinct_beside(grouping), quality_of(adata, described, members)
-    member_rows, batches = rows[members.rows], names(batch)
-    asked = n_clusters is not None or grouping is not finder.recommended
-    n_drawn, cap = len(members.rows) + len(members.set_aside), None if n_clusters else max_clusters
-    verdict = (
-        unremoved_batch(adata, member_rows, grouping.labels, batches)
-        + wording.verdict(grouping, n_distinct, asked=asked)
-        + confounding(adata, member_rows, grouping.labels, batches, n_distinct > 1)
-        + wording.limits(grouping, finder.recommended.n_groups, cap, n_drawn, len(rows))
-    )
-    labels, unlike = fit.placement.labels.astype(np.int32), described.samples[fit.placement.outlier]
-    if len(unlabelled := described.samples[labels < 0]):
-        warnings.warn(wording.set_aside(unlabelled), stacklevel=3)
-    decisions = (
-        preparation_decisions(described, members, terms, patient)
-        | sample_decisions(described, fit.placement, outliers)
-        | {"depth and quality": quality_decision(grouping, quality), "number of subtypes": verdict}
-    )
-    for step, decision in decisions.items():
-        log.info("%s: %s", step.capitalize(), decision)
-
-    group_names = layout.cluster_names(grouping.n_groups, selection.params["restrict_to"])
-    sizes = fit.in_node.sum(axis=0)
-    tree = tree_table(grouping, described.samples[members.rows], group_names, sizes, fit.stability)
-    details = {
-        "n_clusters": grouping.n_groups,
-        "evidence": grouping.evidence,
-        "n_distinct": n_distinct,
-        "verdict": verdict,
-        "decisions": pd.DataFrame({"step": list(decisions), "decision": list(decisions.values())}),
-        "tree": tree.join(quality_table(grouping, quality)),
-        **tables_over_k(criteria),
-        "outliers": unlike,
-        "variance_ratio": members.root.variance_ratio,
-        "input": {
-            name: selection.params[name] for name in ("matrix", "layer", "mask_var", "use_rep", "n_pcs")
-        },
-        **subtype_fields(fit.model, described.genes),
-    }
-    details["preparation"]["nuisances"] = terms
-    params = members.choices._asdict() | _effective(members)
-    params |= {"n_clusters": grouping.n_groups, "evidence": evidence, "max_clusters": max_clusters}
-    params |= {"batch": np.array(batches, object), "covariates": np.array(names(covariates), object)}
-    params |= {
-        "replicates": False if replicates is False else patient,
+    if len(unlabelled := described.samples[fit.placement.labels < 0]):
+        warnings.warn(set_aside(unlabelled), stacklevel=3)
+    options = {
+        "n_clusters": n_clusters,
+        "evidence": evidence,
+        "max_clusters": max_clusters,
+        "batch": np.array(names(batch), object),
+        "covariates": np.array(names(covariates), object),
+        "replicates": False if replicates is False else described.patient_column,
         "sex_genes": bool(sex_genes),
         "merge": bool(merge),
         "outliers": bool(outliers),
+        "n_resamples": n_resamples,
+        "rng": seed,
     }
-    params |= {"n_resamples": n_resamples, "rng": seed}
-    score = dispersion(Points.of(fit.scores[labels >= 0]), labels[labels >= 0]).vrc
-    medoids = members.rows[grouping.tree.medoids[grouping.nodes]]
-    clustering = Clustering(labels, medoids, score, np.array([score]), details=details)
-    # Plots and scores of the result find their matrix through these.
-    components = {
-        "matrix": f"obsm['X_{key}']",
-        "use_rep": f"X_{key}",
-        "restrict_to": selection.params["restrict_to"],
-    }
-
-    adata = make_room(adata, key, copy=copy)
-    store(adata, replace(selection, params=components), clustering, key, params, copy=False)
-    _write_samples(adata, key, rows, fit, group_names)
-    _write_over_k(adata, key, member_rows, criteria, max(grouping.n_groups, 2))
-    if described.genes is not None:
-        adata.var[f"{key}_weight"] = fit.model.weights
+    analysis = Analysis(described, members, finder, grouping, fit, criteria)
+    adata = write_result(adata, key, selection, analysis, options, copy)
     return adata if copy else None
-
-
-def _effective(members: Members) -> dict[str, Any]:
-    preparation = members.prepared.preparation
-    return {
-        "normalize": preparation.scaling.size_factors is not None,
-        "floor": preparation.floor.applies,
-        "n_genes": len(members.root.space.genes),
-    }
-
-
-def _write_samples(
-    adata: AnnData, key: str, rows: NDArray[np.intp], fit: Fit, group_names: list[str]
-) -> None:
-    n, placed = adata.n_obs, fit.placement
-    adata.obs[f"{key}_confidence"] = layout.spread_out(placed.confidence, rows, n, np.nan)
-    adata.obs[f"{key}_runner_up"] = layout.named(
-        layout.spread_out(placed.runner_up, rows, n, -1), group_names
-    )
-    adata.obs[f"{key}_outlier"] = layout.spread_out(placed.outlier, rows, n, False)
-    adata.obsm[f"{key}_tree"] = layout.spread_out(fit.in_node, rows, n, False)
-    adata.obsm[f"X_{key}"] = layout.spread_out(fit.scores, rows, n, np.nan)
-
-
-def _write_over_k(adata: AnnData, key: str, rows: NDArray[np.intp], criteria: Criteria, shown: int) -> None:
-    adata.obsm[f"{key}_labels"] = layout.label_table(adata, criteria.partitions, rows)
-    if adata.n_obs <= POOL_ROWS and shown in criteria.resampled:
-        adata.obsp[f"{key}_{shown}"] = layout.square_out(criteria.resampled[shown].matrix, rows, adata.n_obs)

@@ -100,7 +100,8 @@ def survival(
     data, n_repeats, n_undecided = _once_a_patient(data, patient_numbers(adata, patient))
     if not data["event"].any():
         raise UndecidedError(
-            f"No event is left once each {patient!r} counts once: {n_undecided:,} tie between clusters."
+            f"No event is left once each {patient!r} counts once: {n_undecided:,} tie between clusters. "
+            "Pass replicates=False to count every sample."
         )
     terms = pd.DataFrame({key: data["cluster"]})
     for name in adjusted:

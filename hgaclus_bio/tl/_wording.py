@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ..core.runtime.naming import some
 from ..core.subtypes.grouping import Grouping, recommended
 from ..core.subtypes.separation import LEAST_MEMBERS
@@ -60,6 +63,16 @@ def _one_group(grouping: Grouping, asked: bool) -> str:
         f"No evidence of subtypes with a gap between them was found, though the samples can be divided into "
         f"{recommended(tree).n_groups} graded groups."
     )
+
+
+def adjustments(covariates: list[str], patient_column: str | None, patients: NDArray[np.intp]) -> str:
+    """Further sentences of the verdict, on what was done that can hide subtypes."""
+    text = ""
+    if covariates:
+        text += f" Subtypes that differ mainly in {some(covariates)} would have been removed with it."
+    if patient_column is not None and (n_patients := len(np.unique(patients))) < len(patients):
+        text += f" Samples that share a value of {patient_column!r} counted as replicates, of {n_patients:,} patients."
+    return text
 
 
 def limits(grouping: Grouping, n_recommended: int, max_clusters: int | None, n_drawn: int, n: int) -> str:

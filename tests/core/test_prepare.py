@@ -85,6 +85,13 @@ def test_a_few_abundant_genes_do_not_set_the_depth():
     np.testing.assert_allclose(depths, [-1.5, -0.5, 0.5, 1.5], atol=1e-9)
 
 
+def test_totals_set_the_depth_of_cells_that_share_no_gene_even_when_logged():
+    values = np.random.default_rng(0).poisson(np.repeat([0.05, 0.5], 10)[:, None], (20, 2000)).astype(float)
+    totals = np.log2(values.sum(axis=1) / values.sum(axis=1).mean())
+    for scale, stored in (("counts", values), ("log", np.log1p(values))):
+        np.testing.assert_allclose(Scaling.fit(stored, scale, None).depths(stored), totals, atol=1e-6)
+
+
 def test_the_trend_along_the_mean_level_is_removed_and_markers_are_kept():
     levels = np.linspace(0, 10, 1000)
     trend, marker = Trend.fit(levels, levels[None], np.ones(1000, bool)), 3.0 * (np.arange(1000) == 500)

@@ -74,7 +74,7 @@ def test_prediction_and_markers_repeat_the_removal(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"batch": "id"}, "value of its own"),
+        ({"batch": "id"}, "batches of under 3"),
         ({"covariates": "id"}, "must hold numbers"),
         ({"covariates": "one"}, "not vary"),
     ],
@@ -118,3 +118,28 @@ def test_survival_counts_a_patient_once():
     found = hb.tl.survival(thrice, "months", "dead", key="label")
     assert found["groups"]["n"].tolist() == [9, 10] and found["n_undecided"] == 1
     assert hb.tl.survival(thrice, "months", "dead", key="label", replicates=False)["groups"]["n"].sum() == 59
+
+
+@pytest.mark.parametrize("size", [3, 5, 8])
+def test_many_small_batches_neither_make_subtypes_nor_lose_them(size):
+    for sizes in ([60], [20, 20, 20]):
+        adata = cohort(sizes)
+        adata.obs["chip"] = np.random.default_rng(0).permutation(60) // size
+        adata.X += np.random.default_rng(1).normal(0, 0.5, (60, 2000))[adata.obs["chip"]]
+        assert fit(adata, batch="chip")["n_distinct"] == len(sizes)
+    assert agreement(adata) == 1
+
+
+@pytest.mark.parametrize(
+    ("column", "values"),
+    [
+        ("case", np.repeat(["control", "mild", "severe"], 10)),
+        ("pt", np.repeat(["T1", "T2", "T3"], 10)),
+        ("donor", np.repeat(["living", "DBD", "DCD"], 10)),
+        ("patient_id", ["unknown"] * 10 + [f"P{i}" for i in range(20)]),
+    ],
+)
+def test_other_columns_are_not_taken_for_patients(column, values):
+    adata = cohort([10] * 3)
+    adata.obs[column] = values
+    assert fit(adata)["params"]["replicates"] is None and agreement(adata) == 1

@@ -100,6 +100,21 @@ def test_a_tenfold_depth_is_no_subtype_but_classes_may_differ_in_it(logged):
     )
 
 
+@pytest.mark.parametrize("logged", [False, True])
+def test_depth_is_no_subtype_in_sparse_counts(logged):
+    adata = at_two_depths(expression_cohort([120], 1), reads=400, logged=logged)
+    assert fit(adata)["n_distinct"] == 1
+    assert adjusted_rand_score(np.arange(120) < 60, adata.obs["subtype"]) < 0.1
+
+
+def test_new_logarithms_may_have_another_base():
+    reference = expression_cohort([50], gradient="flat", n_genes=1500)
+    fit(reference)
+    same, other = (AnnData(factor * reference.X, var=reference.var[[]]) for factor in (1, np.log10(2)))
+    hb.tl.predict(same, reference), hb.tl.predict(other, reference)
+    pd.testing.assert_frame_equal(other.obs, same.obs)
+
+
 def test_a_split_that_depth_alone_produces_is_technical(monkeypatch):
     monkeypatch.setattr(preparation.Trend, "fit", lambda *_: None)
     adata = at_two_depths(expression_cohort([60], factors=0, n_genes=3000), reads=1e5)

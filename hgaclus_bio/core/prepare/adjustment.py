@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from ..runtime.arrays import Floats
 
 LEAST_LINK = 3
-"""A group must have this many samples in a batch to say anything of that batch. Fewer may be misplaced ones."""
+LEAST_LINK_SHARE = 0.1
+"""A group with fewer samples in a batch, and a smaller share of it, says nothing of it. They may be misplaced."""
 GROUP_RIDGE = 0.1
 """A slight penalty on group effects, so that a difference which either could explain goes to the batch."""
 _ALMOST_NOTHING = 1e-3
@@ -34,7 +35,8 @@ def fit_effects(logs: Floats, design: Design, groups: NDArray[np.integer]) -> Fl
     weights = np.ones(n)
     for batches in design.batches.T if groups.max() else ():
         cells = batches * indicators.shape[1] + groups
-        weights[np.bincount(cells)[cells] < LEAST_LINK] = _ALMOST_NOTHING
+        needed = np.minimum(LEAST_LINK, LEAST_LINK_SHARE * np.bincount(batches)[batches])
+        weights[np.bincount(cells)[cells] < needed] = _ALMOST_NOTHING
     penalties = np.r_[np.zeros(n_terms + 1), np.full(indicators.shape[1], GROUP_RIDGE)]
     solver = np.linalg.pinv((terms.T * weights) @ terms + np.diag(penalties), 1e-10) @ (terms.T * weights)
     return np.nan_to_num(solver[:n_terms].astype(logs.dtype) @ (logs - logs[0]))

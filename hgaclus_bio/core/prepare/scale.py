@@ -1,6 +1,7 @@
 """Bring stored values to a scale on which differences mean the same for all genes, and to a common depth."""
 
 from dataclasses import dataclass, replace
+from itertools import permutations
 
 import numpy as np
 
@@ -14,6 +15,8 @@ UNEQUAL_DEPTHS = 2
 """Arrays are scaled to one depth if the 90th percentile of theirs is this many times the 10th. Libraries always are."""
 OTHER_SCALE = 10
 """New samples are only suspected of another scale if their peaks differ this many times from the cohort's."""
+BASE_TOLERANCE = 0.12
+"""The ratios of the usual bases are 1.44 or more apart, so this leaves no doubt."""
 LOWEST_SHARE = 0.01
 """Linear values are raised to this share of the mean before the logarithm, since some are zero or negative."""
 LEAST_ZEROS = 0.001
@@ -63,7 +66,7 @@ class Scaling:
             )
 
         factors = SizeFactors.fit(
-            step._plain_logs(values), np.maximum(values, 0) if scale in UNLOGGED else None
+            step._plain_logs(values), step._unlogged(values) if scale in UNLOGGED or step.adds_one else None
         )
         # An array's probes saturate, so no few of them set its total, while the median may lie in the background.
         scaled = replace(step, size_factors=replace(factors, reference=None) if step.baseline else factors)
@@ -86,13 +89,26 @@ class Scaling:
         is_near = 1 / OTHER_SCALE < _typical_peak(values) / self.peak < OTHER_SCALE
         return is_near or (recognise_scale(values) in UNLOGGED) == (self.scale in UNLOGGED)
 
+    def base_factor(self, values: Floats) -> float:
+        """What brings new logarithms to the cohort's base: 1, unless their range and their peak both show another."""
+        if (
+            self.scale != "log"
+            or not len(values)
+            or not self.peak > 0
+            or (len(values) > 1 and are_ratios(values))
+        ):
+            return 1.0
+        signs = np.array([log2_unit(values) / self.unit, self.peak / max(_typical_peak(values), 1e-9)])
+        factors = (theirs / ours for theirs, ours in permutations(UNITS, 2))
+        return next((factor for factor in factors if np.allclose(signs, factor, rtol=BASE_TOLERANCE)), 1.0)
+
     def depths(self, values: Floats) -> Floats:
         """The log2 of each sample's depth, relative to the cohort's."""
         if (factors := self.size_factors) is None:
             return np.zeros(len(values))
         depths = factors.median_log_ratios(self._plain_logs(values[:, factors.genes]))
         if factors.profile is not None and (failed := ~np.isfinite(depths)).any():
-            depths[failed] = factors.log2_totals(values[failed])
+            depths[failed] = factors.log2_totals(self._unlogged(values[failed]))
         return np.where(np.isfinite(depths), depths, 0)
 
     def transform(self, values: Floats, depths: Floats | None = None) -> Floats:

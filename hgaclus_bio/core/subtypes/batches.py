@@ -11,7 +11,6 @@ from dataclasses import replace
 import numpy as np
 
 from ..geometry.components import principal_axes
-from ..geometry.scores import Labels
 from ..prepare.adjustment import Design, fit_effects
 from ..runtime.arrays import Floats
 from .embedding import Cohort
@@ -21,6 +20,9 @@ from .tree import GRADED
 
 WITHIN_AXES = 10
 SAMPLES_AN_AXIS = 4
+SAMPLES_A_TERM = 7
+"""With smaller batches, effects fitted within provisional groups would make any such groups come true. The part on
+the axes is then simply left in."""
 MOST_ROUNDS = 4
 ALIGNMENT = 5
 """A real technical effect is taken to lie this many times farther along a biological axis than a random one would."""
@@ -31,8 +33,18 @@ def fit_nuisances(
 ) -> Floats:
     """The effects to subtract from `logs`. `cohort_without` prepares the cohort with given effects removed."""
     effects = fit_effects(logs, design, np.zeros(len(logs), int))
-    groups = _groups_on_within_axes(logs, design, effects, cohort_without(effects), seed)
-    if not groups.any():
+    centred = cohort_without(effects)
+    scores, shifts = _on_within_axes(logs, design, effects, centred)
+    if not scores.size:
+        return effects
+    if len(logs) < SAMPLES_A_TERM * design.matrix.shape[1]:
+        loadings = np.linalg.lstsq(scores, np.nan_to_num(logs - design.matrix @ effects))[0]
+        return (effects - np.linalg.lstsq(design.matrix, shifts)[0] @ loadings).astype(effects.dtype)
+
+    on_axes = replace(
+        Cohort.of_points(scores + shifts, "euclidean", centred.n_threads), patients=centred.patients
+    )
+    if not (groups := main_groups(_finder(on_axes, seed).tree).labels).any():
         return effects
     # Those groups came from a few axes and a rough correction. Better ones may show after each better correction.
     for _ in range(MOST_ROUNDS):
@@ -44,9 +56,8 @@ def fit_nuisances(
     return fit_effects(logs, design, groups)
 
 
-def _groups_on_within_axes(
-    logs: Floats, design: Design, effects: Floats, centred: Cohort, seed: int
-) -> Labels:
+def _on_within_axes(logs: Floats, design: Design, effects: Floats, centred: Cohort) -> tuple[Floats, Floats]:
+    """The samples' scores on the axes of variation within batches, and the part of the effects along them to keep."""
     space = centred.gene_space(np.arange(len(logs)))
     roots = np.sqrt(space.weights)
 
@@ -58,14 +69,9 @@ def _groups_on_within_axes(
     removed = coordinates(design.matrix @ effects[:, space.genes])
     within = coordinates(logs[:, space.genes]) - removed
     axes = principal_axes(within, max(1, min(WITHIN_AXES, len(logs) // SAMPLES_AN_AXIS)))
-    if not axes.size:
-        return np.zeros(len(logs), np.int32)
     scores, shifts = within @ axes, removed @ axes
     by_chance = ((removed - shifts @ axes.T) ** 2).mean(axis=0) @ axes**2
-    scores += shifts * scores.var(axis=0) / (scores.var(axis=0) + ALIGNMENT**2 * by_chance)
-
-    on_axes = replace(Cohort.of_points(scores, "euclidean", centred.n_threads), patients=centred.patients)
-    return main_groups(_finder(on_axes, seed).tree).labels
+    return scores, shifts * scores.var(axis=0) / (scores.var(axis=0) + ALIGNMENT**2 * by_chance)
 
 
 def _finder(cohort: Cohort, seed: int) -> Finder:

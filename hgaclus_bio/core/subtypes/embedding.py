@@ -18,6 +18,8 @@ Rows = NDArray[np.intp]
 
 N_COMPONENTS = 50
 """As in the usual single-cell analysis. Keeping all of them recovered known classes no better."""
+SAME_PROFILE = 1e-10
+"""Samples whose correlations are this close to 1 differ only by rounding."""
 MOST_NEIGHBOURS = 7
 PATIENTS_A_NEIGHBOUR = 5
 
@@ -139,13 +141,15 @@ class Cohort:
         points, amplitudes = space.coordinates(values)
         centre = points.mean(axis=0)
         points -= centre
+        if self.metric != "euclidean" and np.einsum("ij,ij", points, points) < SAME_PROFILE * len(rows):
+            points[:] = 0
         axes = principal_axes(points, N_COMPONENTS)
         scores = points @ axes
         levels = values @ space.weights / space.weights.sum() * (self.metric == "correlation")
         unscaled = (
             scores if self.metric == "euclidean" else _unscaled(scores, axes, centre, amplitudes, levels)
         )
-        variance_ratio = (scores**2).sum(axis=0) / np.einsum("ij,ij", points, points)
+        variance_ratio = (scores**2).sum(axis=0) / (np.einsum("ij,ij", points, points) or 1)
         return Embedding(rows, space, centre, axes, scores, unscaled, variance_ratio, self.patients[rows])
 
     def _variances(self, rows: Rows) -> Floats:

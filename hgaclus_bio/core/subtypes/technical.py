@@ -34,6 +34,8 @@ def is_technical(cohort: Cohort, rows: Rows, labels: Labels) -> bool:
     well_expressed = cohort.usable & (levels >= np.quantile(levels[cohort.usable], WELL_EXPRESSED))
     if well_expressed.sum() < FEW_GENES:
         return False
-    points, _ = cohort.coordinates(rows, replace(cohort, usable=well_expressed).gene_space(rows))
+    # A noisier sample correlates less with every other, so correlation would see depth even in these genes.
+    space = replace(cohort, usable=well_expressed, metric="euclidean").gene_space(rows)
+    points, _ = cohort.coordinates(rows, space)
     placed = costs_as_if_new(cdist(points, centres_of(points, labels), "sqeuclidean"), labels).argmin(axis=1)
     return bool(adjusted_rand(overlaps(placed[None], labels[None], labels.max() + 1))[0] < LEAST_AGREEMENT)

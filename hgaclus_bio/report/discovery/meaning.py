@@ -78,6 +78,11 @@ def associations(study: Study) -> None:
     say("## Clinical and batch variables")
     if warning := batch_warning(study):
         say("> {warning}", warning=warning)
+    elif removed := study.nuisances["batch"]:
+        say(
+            "The effect of {names} was removed, and the groups follow no batch variable.",
+            names=listing(removed),
+        )
     elif tested["batch"].any():
         say(
             "No batch effect was detected. Tested as batches: {names}.",

@@ -1,6 +1,7 @@
 """One cohort on its way through the subtype report: its checks, the analyses that follow the search, its files."""
 
 import sys
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -138,6 +139,7 @@ class Study:
         untested = [
             self.follow_up.get("time"),
             self.follow_up.get("event"),
+            self.result["params"].get("replicates"),
             *self.defaults.get("untested", ()),
         ]
         variables = [name for name in annotations(self.adata, KEY) if name not in untested]
@@ -165,7 +167,8 @@ class Study:
         )
         self.agreement["HGACLUS"], options = [], options | {"n_resamples": 1}
         for other in range(seed + 1, seed + 1 + OTHER_SEEDS):
-            tl.subtypes(again, n_clusters, rng=other, **options)
+            with warnings.catch_warnings(action="ignore"):  # The first run gave them.
+                tl.subtypes(again, n_clusters, rng=other, **options)
             self.agreement["HGACLUS"].append(adjusted_rand_score(ours, again.obs[KEY].cat.codes))
         components = AnnData(adata.obsm[f"X_{KEY}"][self.members])
         for name, tool in (("PAM", tl.pam), ("K-means", tl.kmeans)):

@@ -35,6 +35,8 @@ def _count(study: Study) -> str:
     headline, _, rest = study.result["verdict"].partition(". ")
     sizes = listing(f"{size:,}" for size in study.adata.obs[KEY].value_counts(sort=False))
     groups = f"The groups have {sizes} samples." if study.k > 1 else f"All {sizes} samples are in one group."
+    if unlabelled := study.adata.obs[KEY].isna().sum():
+        groups += f" Left without a label for lack of values: {unlabelled:,}."
     return " ".join(filter(None, [f"**{escape(headline.removesuffix('.'))}.**", escape(rest), groups]))
 
 
