@@ -27,7 +27,7 @@ _DONORS = {
     "mean": "with their genes' means",
     "low": "with a value at the detection limit, since weak signals are missing most, as in protein intensities",
 }
-_MEASURES = ("log library size", "genes detected", "mitochondrial share")
+_MEASURES = ("log library size (total signal)", "genes detected", "mitochondrial share")
 
 
 def preparation_decisions(described: Described, members: Members) -> dict[str, str]:

@@ -62,7 +62,10 @@ def are_ratios(logs: Floats) -> bool:
     """Whether the values are log ratios, where low means less than usual and not next to nothing.
 
     Genes' means then hold little of the variance: under a twentieth, or under half if the values straddle zero.
+    Values that are mostly zero and never less are sparse counts, however alike the genes.
     """
+    if np.nanmin(logs) == 0 and (logs == 0).mean() > 0.5:
+        return False
     levels = np.nanvar(gene_moments(logs)[0]) / np.nanvar(logs)
     negative = (logs < 0).sum() / np.isfinite(logs).sum()
     return bool(levels < (0.5 if 0.25 < negative < 0.75 else 0.05))

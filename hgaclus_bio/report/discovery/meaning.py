@@ -58,7 +58,7 @@ def batch_warning(study: Study) -> Escaped:
         return Escaped("")
     if batches["variable"].isin(study.nuisances["batch"]).all():
         return Escaped(
-            f"The groups have different shares in {listing(map(escape, batches['variable']))}, even with its effect"
+            f"The groups still follow {listing(map(escape, batches['variable']))}, even with its effect"
             " removed. The batches may hold different kinds of samples."
         )
     figures = listing(
