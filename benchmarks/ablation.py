@@ -13,7 +13,7 @@ WITHOUT = {
     "The floor": ({"floor": False}, {}),
     "Gene weights": ({"weighted": False}, {}),
     "Merging, for a given k": ({"merge": False}, {}),
-    "Smoothing": ({}, {"split.MOST_NEIGHBOURS": 0}),
+    "Smoothing": ({}, {"embedding.MOST_NEIGHBOURS": 0}),
     "Damped components": ({}, {"split.DAMPED_COMPONENTS": (0,)}),
     "The parent's division": ({}, {"tree.FAINT_RECURRENCE": -np.inf}),
     "Leaving minor splits out": ({}, {"grouping.MINOR_SPLIT": 0}),
