@@ -8,7 +8,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from .._matrix import dense_copy, stored, with_genes, with_values
-from ..core.prepare.genes import gene_moments
+from ..core.prepare.genes import gene_moments, varies
 from ..core.prepare.imputation import fill_missing
 from ..core.runtime.counts import check_count
 from ..core.runtime.naming import some
@@ -101,8 +101,8 @@ def standardize_rows(adata: AnnData, *, layer: str | None = None, copy: bool = F
     The copy if ``copy=True``, else None. Writes ``X`` or ``layers[layer]``. Missing values stay missing.
     """
     values = dense_copy(stored(adata, layer))
-    if not (varies := np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)).all():
-        raise ValueError(f"Rows {some(adata.obs_names[~varies])} are constant and cannot be standardised.")
+    if (constant := ~varies(values, axis=1)).any():
+        raise ValueError(f"Rows {some(adata.obs_names[constant])} are constant and cannot be standardised.")
     mean, variance = gene_moments(values.T)
     values -= mean[:, None]
     values /= np.sqrt(variance)[:, None]

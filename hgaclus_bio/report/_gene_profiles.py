@@ -7,6 +7,7 @@ from anndata import AnnData
 
 from .. import datasets, pp
 from .._matrix import dense_copy, stored
+from ..core.prepare.genes import varies
 from ..core.prepare.recognition import recognise_scale
 from ._blocks import listing
 
@@ -42,12 +43,10 @@ def prepare(loaded: AnnData, n_genes: int) -> Profiles:
         values = values[conditions]
     if len(values) < 3:
         raise ValueError(f"Profiles need at least 3 conditions, and the data have {len(values)}.")
-    usable = (np.isnan(values).mean(axis=0) <= _MOST_MISSING) & (
-        np.fmax.reduce(values) > np.fmin.reduce(values)
-    )
+    usable = (np.isnan(values).mean(axis=0) <= _MOST_MISSING) & varies(values, axis=0)
     if usable.sum() >= 3 and (scale := recognise_scale(values[:, usable])) != "log":
         values = _stabilised(values, usable, scale, steps)
-        usable &= np.fmax.reduce(values) > np.fmin.reduce(values)
+        usable &= varies(values, axis=0)
     if usable.sum() < 3:
         raise ValueError(f"Only {usable.sum()} genes vary and have most of their values: too few to cluster.")
     if not usable.all():

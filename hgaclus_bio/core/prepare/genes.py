@@ -40,6 +40,11 @@ def gene_moments(matrix: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]
         return mean, np.where(count > 1, squares / (count - 1), np.nan)
 
 
+def varies(values: Floats, axis: int) -> NDArray[np.bool_]:
+    """Whether each gene (axis 0) or sample (axis 1) has two different values, apart from missing ones."""
+    return np.fmax.reduce(values, axis) > np.fmin.reduce(values, axis)
+
+
 def gene_weights(variances: Floats, n_genes: int, weighted: bool) -> Floats:
     """Weights, of mean 1, for the `n_genes` most variable genes, and 0 for the rest.
 

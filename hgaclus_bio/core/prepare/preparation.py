@@ -16,7 +16,7 @@ from ..runtime.threads import thread_map
 from .adjustment import Design
 from .depth import Trend
 from .floor import NO_FLOOR, Floor, are_ratios, keeps_signal
-from .genes import FEW_GENES, MOST_GENES, gene_moments
+from .genes import FEW_GENES, MOST_GENES, gene_moments, varies
 from .imputation import fill_missing
 from .recognition import UNLOGGED, are_missing_when_low, recognise_kind
 from .scale import Scaling
@@ -148,7 +148,7 @@ def normalise(values: Floats, allowed: NDArray[np.bool_], choices: Choices, n_th
     if choices.imputation == "low":
         limit, most_missing = float(np.nanquantile(probe_rows(logs), DETECTION_QUANTILE)), MOST_UNDETECTED
         logs[missing] = limit
-    usable = allowed & (n_missing <= most_missing * len(logs)) & (np.fmax.reduce(logs) > np.fmin.reduce(logs))
+    usable = allowed & (n_missing <= most_missing * len(logs)) & varies(logs, axis=0)
     if not usable.any():
         raise ValueError("No gene both varies and has a value in at least half of the samples.")
     imputed = np.isnan(probe_rows(logs))

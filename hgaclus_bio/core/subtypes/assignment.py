@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..geometry.scores import centres_of
 from ..geometry.space import ANGULAR
 from ..prepare.genes import unit_rows
 from ..runtime.arrays import Floats
@@ -120,6 +121,13 @@ def costs_as_if_new(squared: Floats, labels: NDArray[np.integer]) -> Floats:
     sizes = np.bincount(labels)
     own = labels[:, None] == np.arange(len(sizes))
     return squared * sizes / np.where(own, np.maximum(sizes - 1, 1), sizes + 1)
+
+
+def nearest_as_if_new(points: Floats, labels: NDArray[np.integer]) -> NDArray[np.intp]:
+    """The cluster that each member would join, were it new."""
+    from scipy.spatial.distance import cdist
+
+    return costs_as_if_new(cdist(points, centres_of(points, labels), "sqeuclidean"), labels).argmin(axis=1)
 
 
 def second_nearest(costs: Floats, labels: NDArray[np.integer]) -> NDArray[np.intp]:

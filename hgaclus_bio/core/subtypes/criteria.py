@@ -43,7 +43,7 @@ def rate_on_components(
     If its first split lay behind a programme, resamples could not find it without the same damping.
     """
     root, n_threads = finder.root, finder.cohort.n_threads
-    pool = damped = Pool(squared_distances(root.scores), n_threads, root.patients)
+    pool = damped = Pool(finder.squared, n_threads, root.patients)
     if chosen.splits and (n_damped := chosen.splits[0].division.n_damped):
         damped = Pool(squared_distances(root.scores * root.damping(n_damped)), n_threads, root.patients)
     counts = [chosen.n_groups] if only else usual_counts(pool, chosen.n_groups, most)

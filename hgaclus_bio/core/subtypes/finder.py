@@ -99,9 +99,9 @@ class Finder:
 
     def _divisions_into(self, k: int) -> Iterator[Labels]:
         """The optimum at `k`, and finer ones merged down to `k` if that leaves no part too small."""
-        check_distinct(self._squared, k)
+        check_distinct(self.squared, k)
         yield self._optimum(k)
-        most = min(len(self._squared) // LEAST_MEMBERS, count_distinct(self._squared))
+        most = min(len(self.squared) // LEAST_MEMBERS, count_distinct(self.squared))
         for finer in (k + extra for extra in EXTRA_PARTS if self.merge and k + extra <= most):
             labels = merged(self.root.smoothed, self._optimum(finer), k)
             if np.bincount(labels, minlength=k).min() >= LEAST_MEMBERS:
@@ -113,10 +113,11 @@ class Finder:
         return self._optima[k]
 
     def _silhouette(self, labels: Labels) -> float:
-        return silhouette(self._squared, labels)
+        return silhouette(self.squared, labels)
 
     @cached_property
-    def _squared(self) -> Floats:
+    def squared(self) -> Floats:
+        """The squared distances among the cohort's samples, on its components."""
         return squared_distances(self.root.scores)
 
     @cached_property

@@ -58,8 +58,8 @@ def fit_model(
     others = np.setdiff1d(np.arange(data.source.shape[0]), members.rows)
     for span, stored in data.source.subset(others).dense_blocks():
         design = None if data.design is None else data.design.take(others[span])
-        placements.append(model.predict(stored, design))
         values = model.preparation.transform(stored, design)
+        placements.append(model.predict_prepared(stored, values))
         leaves.append(walk(rules, values, np.zeros(len(values), np.int32)).nodes)
         scores.append(
             tree.root.project(np.where(np.isnan(values), model.typical, values)[:, tree.root.space.genes])

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..geometry.source import Source
 from ..prepare.adjustment import Design
-from ..prepare.genes import FEW_GENES
+from ..prepare.genes import FEW_GENES, varies
 from ..prepare.preparation import Choices, PreparedCohort, finish, lacks_values, normalise, probe_rows
 from ..prepare.quality import measure_quality
 from ..runtime.arrays import Floats
@@ -56,7 +56,7 @@ def prepare_members(
     _require_samples(kept)
     choices = choices.for_values(values if kept.all() else values[kept], int(data.allowed.sum()))
     if choices.geometry == "correlation":
-        kept &= np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)
+        kept &= varies(values, axis=1)
         _require_samples(kept)
 
     def members(kept: NDArray[np.bool_]) -> Members:

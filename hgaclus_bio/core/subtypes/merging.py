@@ -9,19 +9,16 @@ import numpy as np
 from ..geometry.components import squared_distances
 from ..geometry.scores import Labels, centres_of
 from ..runtime.arrays import Floats
-from .assignment import costs_as_if_new
+from .assignment import nearest_as_if_new
 
 EXTRA_PARTS = (1, 2)
 
 
 def merged(points: Floats, labels: Labels, k: int) -> Labels:
     """Join the nearest centres until there are `k` parts. Then let each sample, as if new, choose among them."""
-    from scipy.spatial.distance import cdist
-
     while labels.max() >= k:
         apart = squared_distances(centres_of(points, labels))
         np.fill_diagonal(apart, np.inf)
         kept, joined = np.unravel_index(apart.argmin(), apart.shape)
         labels = np.unique(np.where(labels == joined, kept, labels), return_inverse=True)[1].astype(np.int32)
-    squared = cdist(points, centres_of(points, labels), "sqeuclidean")
-    return costs_as_if_new(squared, labels).argmin(axis=1).astype(np.int32)
+    return nearest_as_if_new(points, labels).astype(np.int32)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..geometry.scores import Labels
 from ..prepare.adjustment import Design
+from ..prepare.genes import varies
 from ..prepare.preparation import MOST_UNDETECTED, Preparation
 from ..runtime.arrays import Floats
 from .assignment import LEAST_GENE_SHARE, Placement, has_enough_genes
@@ -48,11 +49,14 @@ class SubtypeModel:
         self, values: Floats, design: Design | None = None, absent: NDArray[np.bool_] | None = None
     ) -> Placement:
         """Place samples, each by itself. They have the cohort's genes and scale, with NaN for what they lack."""
+        return self.predict_prepared(values, self.preparation.transform(values, design, absent))
+
+    def predict_prepared(self, stored: Floats, values: Floats) -> Placement:
+        """As `predict`, for a caller that has prepared the `stored` values already."""
         least_share = LEAST_GENE_SHARE if np.isnan(self.preparation.detection_limit) else 1 - MOST_UNDETECTED
-        placeable = has_enough_genes(values, self.weights, least_share)
+        placeable = has_enough_genes(stored, self.weights, least_share)
         if self.envelope.space.metric == "correlation":
-            placeable &= np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)
-        values = self.preparation.transform(values, design, absent)
+            placeable &= varies(stored, axis=1)
         path = walk(self.rules, values, np.zeros(len(values), np.int32))
         unlike, constant = self.envelope.excludes(values, self.typical)
         agreement = self.agreement[self.labels_of(path.nodes)]

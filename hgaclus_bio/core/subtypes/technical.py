@@ -7,12 +7,11 @@ are small, and leaves the well expressed ones alone, whereas classes differ in b
 from dataclasses import replace
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
-from ..geometry.scores import Labels, centres_of
+from ..geometry.scores import Labels
 from ..prepare.genes import FEW_GENES
 from ..prepare.quality import explained_shares
-from .assignment import costs_as_if_new
+from .assignment import nearest_as_if_new
 from .embedding import Cohort, Rows
 from .resampling import adjusted_rand, overlaps
 
@@ -37,5 +36,5 @@ def is_technical(cohort: Cohort, rows: Rows, labels: Labels) -> bool:
     # A noisier sample correlates less with every other, so correlation would see depth even in these genes.
     space = replace(cohort, usable=well_expressed, metric="euclidean").gene_space(rows)
     points, _ = cohort.coordinates(rows, space)
-    placed = costs_as_if_new(cdist(points, centres_of(points, labels), "sqeuclidean"), labels).argmin(axis=1)
+    placed = nearest_as_if_new(points, labels)
     return bool(adjusted_rand(overlaps(placed[None], labels[None], labels.max() + 1))[0] < LEAST_AGREEMENT)
