@@ -1,10 +1,12 @@
-"""Recognise the sex-specific and the mitochondrial genes of human and mouse, by symbol or Ensembl ID."""
+"""Recognise the sex-specific and the mitochondrial genes of human and mouse, by symbol, Ensembl or Entrez ID."""
 
 import re
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+
+from .._gene_ids import gene_symbols, id_columns
 
 # XIST and TSIX, and the Y genes that are expressed outside the testis. Those of the pseudoautosomal regions are in both
 # sexes, and are not here. Human IDs agree with Bioconductor's org.Hs.eg.db 3.16.
@@ -66,9 +68,5 @@ def mitochondrial(var: pd.DataFrame) -> NDArray[np.bool_]:
 def _named(var: pd.DataFrame, pattern: str) -> NDArray[np.bool_]:
     """The genes whose name, or a column of symbols or IDs, has one of these as a whole part."""
     whole = re.compile(rf"(?:^|[|/,;_])\s*(?:{pattern})(?:\.\d+)?\s*(?:$|[|/,;_])", re.IGNORECASE)
-    columns = [
-        var[name] for name in var.columns if re.search("symbol|name|ensembl|gene.?id|hugo", str(name), re.I)
-    ]
-    return np.any(
-        [[bool(whole.search(str(name))) for name in names] for names in (var.index, *columns)], axis=0
-    )
+    columns = *id_columns(var), gene_symbols(var)
+    return np.any([[bool(whole.search(str(name))) for name in names] for names in columns], axis=0)

@@ -10,6 +10,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from scipy import sparse
 
+from .._gene_ids import shown_names
 from ..core.prepare.genes import gene_moments
 from ..tl._markers import rank_markers
 from ..tl._prepared import log_expression
@@ -59,7 +60,7 @@ def heatmap(
     annotations
         Columns of ``obs`` to draw as further strips.
     gene_symbols
-        A column of ``var`` to label the genes with, where it has a value.
+        A column of ``var`` to label the genes with, where it has a value. By default they show their symbols.
     layer
         A layer to draw instead of ``X``.
     ax, show
@@ -96,7 +97,7 @@ def heatmap(
     ticks = draw_strips(ax, strips, rows, len(rows), unit * _STRIP)
     for border in np.flatnonzero(np.diff(codes[across])) + 1:
         ax.axvline(int(border), color="white", linewidth=2)
-    labels = gene_names(adata, gene_symbols)[columns] if len(columns) <= _MOST_NAMED else []
+    labels = shown_names(adata.var, gene_symbols)[columns] if len(columns) <= _MOST_NAMED else []
     names = [*(strip.name for strip in strips), *labels]
     ax.set_yticks([*ticks, *np.arange(len(labels)) + 0.5], [literal(name) for name in names], size=7.5)
     ax.set(xlim=(0, len(rows)), ylim=(len(columns), ticks[-1] - unit * _STRIP / 2), xticks=[])
@@ -104,15 +105,6 @@ def heatmap(
     ax.spines[:].set_visible(False)
     ax.figure.colorbar(image, ax=ax, shrink=0.4, pad=0.02, label="Standard deviations from the mean")
     return finish(ax, show)
-
-
-def gene_names(adata: AnnData, gene_symbols: str | None) -> np.ndarray:
-    names = np.asarray(adata.var_names, object)
-    return (
-        names
-        if gene_symbols is None
-        else np.where(adata.var[gene_symbols].isna(), names, adata.var[gene_symbols])
-    )
 
 
 def _marker_positions(adata: AnnData, key: str, n_genes: int, layer: str | None) -> np.ndarray:

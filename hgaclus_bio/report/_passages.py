@@ -7,7 +7,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .. import datasets, io
-from ..tl._enrichment import match_ids, read_sets
+from ..tl._gene_sets import GeneSetIds
 from ._blocks import Escaped, escape, say, table
 from ._provenance import output
 
@@ -42,25 +42,18 @@ def numbered(steps: Iterable[str]) -> None:
 
 
 def symbol_column(genes: pd.DataFrame, given: str | None) -> str | None:
-    """The annotation to name genes by: the one given, or else one that is called a symbol."""
+    """The annotation to name genes by, if one was given."""
     if given is not None and given not in genes:
         raise ValueError(
             f"--gene-symbols {given!r} is not among the gene annotations, {list(genes.columns)}."
         )
-    return given or next((name for name in genes.columns if "symbol" in str(name).lower()), None)
+    return given
 
 
 def id_column(genes: pd.DataFrame, gene_sets: dict[str, list[str]], given: str | None) -> str | None:
-    """The annotation that the sets' IDs are, or None for the gene names. Fails now if neither matches."""
-    known, symbols = set().union(*read_sets(gene_sets).values()), symbol_column(genes, given)
-    matches = {}
-    for column in dict.fromkeys([given, symbols]):
-        try:
-            matches[column] = len(known.intersection(match_ids({"var": genes}, column, known)[1]))
-        except ValueError:
-            if column == symbols and not matches:
-                raise
-    return max(matches, key=matches.__getitem__)
+    """The `gene_symbols` of `tl.enrichment`, after a check that the sets match, which is due before the search."""
+    GeneSetIds(gene_sets).match({"var": genes}, symbol_column(genes, given))
+    return given
 
 
 def enriched(found: pd.DataFrame, noun: str, each: int, order: Iterable[str]) -> None:

@@ -12,6 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 from .. import datasets, io, metrics, pl, tl
 from ..core.baselines.grid import Grid, shape_for
 from ..core.geometry.scores import SILHOUETTE_ROWS
+from ..tl._gene_sets import GeneSetIds
 from . import _passages
 from ._blocks import Escaped, figure, listing, say, table
 from ._gene_profiles import Profiles, is_yeast, prepare
@@ -43,7 +44,7 @@ def enrichment_options(profiles: Profiles, gene_sets: str | None, gene_symbols: 
         return None
     sets = datasets.yeast_gene_sets() if gene_sets is None else io.read_gmt(gene_sets)
     column = _passages.id_column(measured, sets, gene_symbols or ("orf" if yeast else None))
-    background = measured.index if column is None else measured[column]
+    background = GeneSetIds(sets).match({"var": measured}, column)[1]
     return {"gene_sets": sets, "gene_symbols": column, "background": background}
 
 

@@ -1,8 +1,6 @@
 """Over-representation of gene sets in each cluster."""
 
-import os
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from itertools import chain
 
 import numpy as np
@@ -10,14 +8,11 @@ import pandas as pd
 from anndata import AnnData
 from scipy import stats
 
-from .. import io
 from ._columns import clusters
+from ._gene_sets import GeneSetIds, GeneSets
 from ._markers import rank_markers
 
-GeneSets = Mapping[str, Iterable[str]] | str | os.PathLike[str]
-
 MARKER_FDR = 0.05
-_LEAST_OVERLAP = 0.1
 
 
 def enrichment(
@@ -37,7 +32,8 @@ def enrichment(
     in the set, and x of the cluster's n in it, the p-value is R's ``phyper(x - 1, K, N - K, n, lower.tail = FALSE)``.
 
     IDs are matched without regard to case, and a repeated ID counts once. An ID that joins several names, as
-    "TP53|7157" and "HBA1 /// HBA2" do, stands for the first of them that is in a set.
+    "TP53|7157" and "HBA1 /// HBA2" do, stands for the first of them that is in a set. Human and mouse Ensembl and
+    Entrez IDs, in the data or in the sets, are turned into symbols.
 
     Parameters
     ----------
@@ -49,7 +45,7 @@ def enrichment(
     key
         The column of ``obs`` that holds the clusters.
     gene_symbols
-        A column of gene annotations to match, instead of the names.
+        A column of gene annotations to match. By default it is the names, or the column of IDs that matches best.
     background
         All the measured genes, if `adata` holds only those that passed a filter.
     markers
@@ -64,80 +60,18 @@ def enrichment(
     ``n_background`` (N), ``fold`` enrichment, ``p_value``, ``fdr`` (Benjamini-Hochberg over every cluster and
     tested set) and the shared ``genes``.
     """
-    groups, sets = clusters(adata, key), read_sets(gene_sets)
-    known = set(chain.from_iterable(sets.values()))
-    axis, ids = match_ids({"var": adata.var, "obs": adata.obs}, gene_symbols, known)
+    groups, sets = clusters(adata, key), GeneSetIds(gene_sets)
+    axis, ids = sets.match({"var": adata.var, "obs": adata.obs}, gene_symbols)
     if axis == "obs":
         lists = pd.DataFrame({"cluster": groups, "id": ids})
     else:
         found = (rank_markers(adata, key) if markers is None else markers).query(f"fdr < {MARKER_FDR}")
         lists = pd.DataFrame({"cluster": found["cluster"].astype(groups.dtype), "id": ids[found["position"]]})
-    measured = chain(ids, () if background is None else _standard(background, known))
+    measured = chain(ids, () if background is None else sets.spelled(list(background)))
     universe = pd.Index(sorted(set(measured) - {""}))
-    table = _test(lists[lists["id"] != ""].dropna().drop_duplicates(), sets, universe, min_size)
+    table = _test(lists[lists["id"] != ""].dropna().drop_duplicates(), sets.members, universe, min_size)
     adata.uns[f"{key}_enrichment"] = table
     return table
-
-
-def read_sets(gene_sets: GeneSets) -> dict[str, set[str]]:
-    """Each set's IDs, in upper case."""
-    sets = gene_sets if isinstance(gene_sets, Mapping) else io.read_gmt(gene_sets)
-    if text := [name for name, genes in sets.items() if isinstance(genes, str)]:
-        raise ValueError(
-            f"gene_sets must map each name to a list of genes, but {text[0]!r} maps to one string."
-        )
-    return {str(name): {str(gene).strip().upper() for gene in genes} - {""} for name, genes in sets.items()}
-
-
-def match_ids(
-    axes: dict[str, pd.DataFrame], gene_symbols: str | None, known: set[str]
-) -> tuple[str, np.ndarray]:
-    """Return the axis whose names are the sets' genes, and those names in the sets' spelling."""
-    given = {
-        axis: table.index if gene_symbols is None else table[gene_symbols]
-        for axis, table in axes.items()
-        if gene_symbols is None or gene_symbols in table
-    }
-    if not given:
-        columns = [name for table in axes.values() for name in table.columns]
-        raise ValueError(
-            f"gene_symbols={gene_symbols!r} is not among the annotations, which are {columns[:30]}."
-        )
-    # The numbers that AnnData gives to unnamed rows are not Entrez IDs.
-    named = {axis: ids for axis, ids in given.items() if any(name != str(i) for i, name in enumerate(ids))}
-    matched = {axis: _standard(ids, known) for axis, ids in (named or given).items()}
-    axis = max(matched, key=lambda axis: len(known.intersection(matched[axis])))
-    measured = set(matched[axis]) - {""}
-    if (shared := len(known & measured)) < max(1, _LEAST_OVERLAP * min(len(known), len(measured))):
-        examples = " or ".join(
-            str([str(name) for name in ids.dropna().unique()[:3]]) for ids in given.values()
-        )
-        raise ValueError(
-            f"The gene sets and the data share only {shared:,} IDs. The sets have {len(known):,}, such as "
-            f"{sorted(known)[:: max(1, len(known) // 3)][:3]}, and the data has {examples}. Use sets with the same "
-            "kind of ID, or name a column of gene annotations with gene_symbols (--gene-symbols)."
-        )
-    return axis, matched[axis]
-
-
-def _standard(ids: Iterable[object], known: set[str]) -> np.ndarray:
-    """IDs as the sets spell them; a missing ID is empty."""
-
-    def standard(value: object) -> str:
-        text = (
-            ""
-            if pd.isna(value)
-            else f"{value:.15g}"
-            if isinstance(value, float)
-            else str(value).strip().upper()
-        )
-        return (
-            text
-            if text in known
-            else next((part for part in re.split(r"\s*[/|]+\s*", text) if part in known), text)
-        )
-
-    return np.array([standard(value) for value in ids], dtype=object)
 
 
 def _test(lists: pd.DataFrame, sets: dict[str, set[str]], universe: pd.Index, min_size: int) -> pd.DataFrame:

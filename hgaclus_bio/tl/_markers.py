@@ -7,6 +7,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
+from .._gene_ids import shown_names
 from .._matrix import dense_copy
 from ..core.runtime.counts import check_count
 from ._columns import clusters
@@ -16,6 +17,7 @@ N_MARKERS = 200
 _COLUMNS = {
     "cluster": object,
     "gene": object,
+    "symbol": object,
     "position": int,
     "auc": float,
     "difference": float,
@@ -47,8 +49,8 @@ def markers(
     Returns
     -------
     A table, best first within each cluster, also stored in ``uns[key + "_markers"]``: ``cluster``, ``gene``, its
-    ``position`` in ``var``, ``auc`` (the chance that a member is higher than another sample), the
-    ``difference`` of the means, ``p_value`` and ``fdr``.
+    ``symbol`` (or its name again, if none is known), its ``position`` in ``var``, ``auc`` (the chance that a member
+    is higher than another sample), the ``difference`` of the means, ``p_value`` and ``fdr``.
     """
     table = rank_markers(adata, key, n_genes, layer)
     adata.uns[f"{key}_markers"] = table
@@ -67,7 +69,7 @@ def rank_markers(
     groups = groups.dropna()
     codes, sizes = groups.cat.codes.to_numpy(), groups.value_counts(sort=False).to_numpy()
     tested = np.flatnonzero((sizes > 1) & (sizes < len(codes)))
-    tables = []
+    tables, symbols = [], shown_names(adata.var)
     if len(tested):
         # Numbered groups and genes keep repeated names, and names with "/", away from scanpy.
         numbered = AnnData(values)
@@ -83,6 +85,7 @@ def rank_markers(
         table = {
             "cluster": groups.cat.categories[code],
             "gene": adata.var_names[genes],
+            "symbol": symbols[genes],
             "position": genes,
             "auc": np.minimum(
                 0.5 + ranked["scores"] * np.sqrt((len(codes) + 1) / (12 * inside * outside)), 1

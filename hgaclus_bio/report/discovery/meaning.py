@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ... import pl
-from ...pl._heatmap import gene_names
+from ..._gene_ids import shown_names
 from ...pl._outcomes import p_text
 from ...tl._columns import as_groups
 from .. import _passages
@@ -23,7 +23,7 @@ def markers(study: Study) -> None:
         " descriptive:** the subtypes were made from the same values, so such genes turn up even in pure noise. AUC"
         " is the chance that a member has a higher value than another sample, here for the first gene."
     )
-    named = found.assign(gene=gene_names(study.expression, study.symbols)[found["position"]].astype(str))
+    named = found.assign(gene=shown_names(study.expression.var, study.symbols)[found["position"]].astype(str))
     rows = [
         {
             "Subtype": name,

@@ -1,0 +1,66 @@
+"""Find the genes that two cohorts share, whatever IDs each uses."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .symbols import Names, comparable, id_columns, is_numbered, plain, translated
+
+
+class GeneMatch(NamedTuple):
+    """The number of the shared gene that each column measures, or -1. Several columns may measure one gene."""
+
+    reference: NDArray[np.intp]
+    new: NDArray[np.intp]
+
+    @property
+    def n_shared(self) -> int:
+        return int(self.reference.max(initial=-1)) + 1
+
+
+def match_genes(reference: pd.DataFrame, new: pd.DataFrame) -> GeneMatch:
+    """Match two ``var`` tables: by name, then by any of their IDs without versions, then by current symbols.
+
+    Each step takes only the genes that are left. Names that are repeated equally often on both sides match in order.
+
+    >>> ours = pd.DataFrame({"symbol": ["TP53", "ESR1", "MYC"]}, ["a", "b", "c"])
+    >>> match = match_genes(ours, pd.DataFrame(index=["ENSG00000091831.2", "b2", "ENSG00000141510", "ENSG00000141510"]))
+    >>> match.reference.tolist(), match.new.tolist()
+    ([0, 1, -1], [1, -1, 0, 0])
+    """
+    match = GeneMatch(np.full(len(reference), -1), np.full(len(new), -1))
+    for ours, theirs in _spellings(reference, new):
+        left = (match.reference < 0) & (ours != ""), (match.new < 0) & (theirs != "")
+        shared = pd.Index(ours[left[0]], object).unique().intersection(theirs[left[1]], sort=False)
+        first = match.n_shared
+        for numbers, names, is_left in zip(match, (ours, theirs), left, strict=True):
+            found = shared.get_indexer(names[is_left])
+            numbers[is_left] = np.where(found >= 0, first + found, -1)
+        if (match.reference >= 0).all() or (match.new >= 0).all():
+            break
+    return match
+
+
+def _spellings(reference: pd.DataFrame, new: pd.DataFrame) -> Iterator[tuple[Names, Names]]:
+    """Pairs of lists of IDs to compare, the most exact first."""
+    names = [np.asarray(var.index.astype(str), object) for var in (reference, new)]
+    columns = id_columns(reference), id_columns(new)
+    # Row numbers name nothing if both sides have better IDs, and they are not the other side's Entrez IDs.
+    has_row_numbers = is_numbered(reference) or is_numbered(new)
+    if not (has_row_numbers and (all(columns) or any(translated(side).any() for side in names))):
+        if not (reference.index.is_unique and new.index.is_unique):
+            yield _with_occurrence(names[0]), _with_occurrence(names[1])
+        yield names[0], names[1]
+    for spelling in (plain, comparable):
+        pairs = product(*([spelling(column) for column in ids] for ids in columns))
+        yield from sorted(pairs, key=lambda pair: -len(set(pair[0]) & set(pair[1])))
+
+
+def _with_occurrence(names: Any) -> Names:
+    groups = pd.Series(names).groupby(names, sort=False)
+    counts = zip(names, groups.cumcount(), groups.transform("size"), strict=True)
+    return np.array([f"{name}\t{number} of {size}" for name, number, size in counts], object)
