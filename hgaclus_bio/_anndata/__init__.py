@@ -4,7 +4,7 @@ from .formats import FORMAT_VERSION
 from .labels import labelled
 from .results import result_key, store, stored
 from .seeds import Seed, generator
-from .selection import MaskVar, RestrictTo, Selection, reselect, select
+from .selection import MaskVar, RestrictTo, Selection, reselect, select, whole_matrix
 
 __all__ = [
     "FORMAT_VERSION",
@@ -19,4 +19,5 @@ __all__ = [
     "select",
     "store",
     "stored",
+    "whole_matrix",
 ]

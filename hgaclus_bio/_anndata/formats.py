@@ -15,8 +15,9 @@ from ..core.prepare.floor import Floor
 from ..core.prepare.preparation import Preparation
 from ..core.prepare.scale import Scaling
 from ..core.subtypes.assignment import NearestCentre, Spread
-from ..core.subtypes.classifier import Envelope, Rule
+from ..core.subtypes.classifier import Rule
 from ..core.subtypes.embedding import GeneSpace
+from ..core.subtypes.envelope import Envelope
 from ..core.subtypes.model import SubtypeModel
 from .layout import cluster_names
 
@@ -97,7 +98,7 @@ def model_of(result: Fields) -> SubtypeModel | NearestCentre:
     if "preparation" not in result:
         return NearestCentre(centres, spread, result["params"]["metric"])
     return SubtypeModel(
-        _preparation(result["preparation"]),
+        preparation_of(result),
         [_rule(model["splits"][str(position)]) for position in range(len(model["splits"]))],
         model["groups"],
         model["agreement"],
@@ -105,7 +106,8 @@ def model_of(result: Fields) -> SubtypeModel | NearestCentre:
     )
 
 
-def _preparation(fields: Fields) -> Preparation:
+def preparation_of(result: Fields) -> Preparation:
+    fields = result["preparation"]
     factors, trend = fields.get("size_factors"), fields.get("trend")
     size_factors = None if factors is None else SizeFactors(factors.get("reference"), factors.get("profile"))
     return Preparation(

@@ -13,6 +13,7 @@ from anndata import AnnData
 from numpy.typing import ArrayLike, NDArray
 
 from ..core.geometry import Distances, Geometry, Points
+from ..core.geometry.source import Source
 from ..core.runtime.naming import some
 from ..core.runtime.threads import thread_count
 from .layout import name_prefix
@@ -57,10 +58,7 @@ def select(
     n_jobs: int | None = None,
 ) -> Selection:
     """Resolve the options that choose the data. No value is read or copied, but a distance matrix is checked."""
-    if not isinstance(adata, AnnData):
-        raise TypeError(
-            f"Expected an AnnData object, not {type(adata).__name__}. Wrap a matrix in AnnData(X)."
-        )
+    _require_anndata(adata)
     use_rep = None if use_rep == "X" and n_pcs is None else use_rep
     _refuse_conflicts(
         {"obsp": obsp},
@@ -82,9 +80,7 @@ def select(
             name, mask_var, labels = f"obsm[{use_rep!r}]", None, None
         else:
             name = "X" if layer is None else f"layers[{layer!r}]"
-            matrix = adata.X if layer is None else _lookup(adata.layers, "layers", "layer", layer)
-            if matrix is None:
-                raise ValueError("adata.X is empty. Name a layer, use_rep or obsp.")
+            matrix = _layer(adata, layer)
             mask_var, columns = _mask(adata, mask_var)
             labels = adata.var_names
             genes = np.array(labels if columns is None else labels[columns], dtype=object)
@@ -96,6 +92,12 @@ def select(
     chosen = (metric, use_rep, None if n_pcs is None else int(n_pcs), layer, mask_var, obsp)
     params = {"matrix": name, **dict(zip(MATRIX_PARAMS, chosen, strict=True)), "restrict_to": restriction}
     return Selection(geometry, rows, genes, params)
+
+
+def whole_matrix(adata: AnnData, layer: str | None = None) -> Source:
+    """``X`` or a layer, whole, for a step that clusters nothing."""
+    _require_anndata(adata)
+    return Points.of(_layer(adata, layer), names=(adata.obs_names, adata.var_names)).source
 
 
 def reselect(adata: AnnData, key: str, **overrides: Any) -> tuple[Selection, pd.Categorical]:
@@ -123,6 +125,19 @@ def reselect(adata: AnnData, key: str, **overrides: Any) -> tuple[Selection, pd.
     return selection, (
         labels if selection.rows is None else labels[selection.rows]
     ).remove_unused_categories()
+
+
+def _require_anndata(adata: Any) -> None:
+    if not isinstance(adata, AnnData):
+        raise TypeError(
+            f"Expected an AnnData object, not {type(adata).__name__}. Wrap a matrix in AnnData(X)."
+        )
+
+
+def _layer(adata: AnnData, layer: str | None) -> Any:
+    if (matrix := adata.X if layer is None else _lookup(adata.layers, "layers", "layer", layer)) is None:
+        raise ValueError("adata.X is empty. Name a layer, use_rep or obsp.")
+    return matrix
 
 
 def _refuse_conflicts(*groups: dict[str, Any]) -> None:
@@ -195,11 +210,16 @@ def _restriction(
     if is_result(parent := adata.uns.get(key)) and "score" in parent:
         # By this, tl.predict can tell whether the parent's result has been replaced since.
         restriction["parent_score"] = parent["score"]
-        # The user may have renamed its clusters. Their medoids tell what each is called now.
-        names = pd.Series(groups, adata.obs_names)[~adata.obs_names.duplicated()].reindex(parent["medoids"])
-        if names.notna().all() and names.is_unique:
-            restriction["parent_names"] = names.to_numpy(object)
+        if (names := current_names(adata, key)) is not None:
+            restriction["parent_names"] = names
     return np.flatnonzero(groups.isin(categories)), restriction
+
+
+def current_names(adata: AnnData, key: str) -> NDArray[Any] | None:
+    """What the clusters of a result are called now, since the user may have renamed them. Their medoids tell."""
+    labels = pd.Series(text_categories(adata.obs[key]), adata.obs_names)
+    names = labels[~adata.obs_names.duplicated()].reindex(adata.uns[key]["medoids"])
+    return names.to_numpy(object) if names.notna().all() and names.is_unique else None
 
 
 def restriction_of(restrict_to: tuple[str, Sequence[Any]]) -> tuple[str, list[str]]:

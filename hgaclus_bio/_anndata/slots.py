@@ -9,7 +9,7 @@ from anndata import AnnData
 RATINGS = ("", "_confidence", "_runner_up", "_outlier")
 """What follows the key in the columns of ``obs`` that `tl.predict` writes."""
 SUBTYPE_COLUMNS = (*RATINGS, "_medoid")
-DERIVED = ("_markers", "_enrichment", "_associations", "_survival", "_colors")
+DERIVED = ("_markers", "_enrichment", "_associations", "_survival", "_panel", "_validation", "_colors")
 """Entries of ``uns`` that describe a column of labels, and are wrong once it changes."""
 
 
@@ -61,3 +61,15 @@ def make_room(adata: AnnData, key: str, *, copy: bool, keep: Collection[tuple[st
         if (attribute, name) not in keep and name in getattr(adata, attribute):
             del getattr(adata, attribute)[name]
     return adata
+
+
+def set_columns_aside(adata: AnnData, names: list[str]) -> dict[str, str]:
+    """Rename the user's own columns that a result would overwrite, and return what each is called now."""
+    renamed = {}
+    for name in adata.obs.columns.intersection(names):
+        renamed[name] = f"given_{name}"
+        while renamed[name] in adata.obs:
+            renamed[name] += "_"
+    if renamed:
+        adata.obs = adata.obs.rename(columns=renamed)
+    return renamed

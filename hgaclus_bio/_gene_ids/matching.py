@@ -56,7 +56,8 @@ def _spellings(reference: pd.DataFrame, new: pd.DataFrame) -> Iterator[tuple[Nam
             yield _with_occurrence(names[0]), _with_occurrence(names[1])
         yield names[0], names[1]
     for spelling in (plain, comparable):
-        pairs = product(*([spelling(column) for column in ids] for ids in columns))
+        ours, theirs = ([spelling(column) for column in ids] for ids in columns)
+        pairs = product(ours, theirs)
         yield from sorted(pairs, key=lambda pair: -len(set(pair[0]) & set(pair[1])))
 
 

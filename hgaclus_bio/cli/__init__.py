@@ -14,7 +14,7 @@ import click
 
 from .. import __version__
 
-COMMANDS = ("cluster", "compare", "discover", "genes", "predict")
+COMMANDS = ("cluster", "compare", "discover", "genes", "panel", "predict", "validate")
 # What the package raises for bad input or a missing tool. Any other exception is a fault of ours.
 _EXPECTED = (ValueError, TypeError, KeyError, OSError, MemoryError, ImportError, RuntimeError)
 _logger = logging.getLogger("hgaclus_bio")

@@ -1,29 +1,40 @@
-"""What ``discover`` and ``genes`` share: the options for gene sets and output, and the run of the notebook."""
+"""What the commands that write a report share: their options, and the run of the notebook."""
 
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ._options import Command, Source, output_folder
+from ._options import Source, output_folder, together
 
-_OPTIONAL_TABLES = ("markers", "enrichment", "associations", "cox")
-_OPTIONS = (
+_OPTIONAL_TABLES = ("markers", "enrichment", "associations", "cox", "panel", "panel-accuracy")
+_INPUT_FILES = ("gene_sets", "model", "model_samples")
+
+survival_options = together(
+    click.option("--time", metavar="COLUMN", help="Follow-up times, for survival."),
+    click.option(
+        "--event", metavar="COLUMN", help="Whether follow-up ended in the event: 0 and 1, alive and dead, ..."
+    ),
+    click.option(
+        "--event-value",
+        metavar="VALUE",
+        help="The value of --event that marks an event, in any other coding.",
+    ),
+    click.option("--covariates", metavar="A,B", multiple=True, help="What the Cox model adjusts for."),
+)
+output_options = together(
+    click.option("--markdown", is_flag=True, help="Write only the page, as Markdown and PNG for a git host."),
+    output_folder,
+)
+study_options = together(
     click.option(
         "--gene-sets",
         type=click.Path(exists=True, dir_okay=False, path_type=Path),
         help="A GMT file of gene sets to test each cluster for.",
     ),
     click.option("--gene-symbols", metavar="COLUMN", help="The gene annotation to name and match genes by."),
-    click.option("--markdown", is_flag=True, help="Write only the page, as Markdown and PNG for a git host."),
-    output_folder,
+    output_options,
 )
-
-
-def study_options(command: Command) -> Command:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
 
 
 def write_study(
@@ -38,10 +49,10 @@ def write_study(
         "reading": source.reading,
         "save": not markdown,
     }
-    inputs = [*source.files, parameters["gene_sets"]]
+    inputs = [*source.files, *map(parameters.get, _INPUT_FILES)]
     is_rerun = not markdown and (output / f"{name}.ipynb").is_file()
     with io.atomic_folder(output, inputs=inputs) as folder:
-        page_name = (source.dataset if markdown else None) or name
+        page_name = (source.dataset if markdown and "model" not in parameters else None) or name
         page = report.run(notebook, parameters, folder, name=page_name, markdown=markdown)
         tables = [Path("tables", f"{name}-{table}.csv") for table in _OPTIONAL_TABLES]
         stale = [output / table for table in tables if is_rerun and not (folder / table).exists()]

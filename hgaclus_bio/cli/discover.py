@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from ._options import Source, data_options, seed_option
-from ._study import study_options, write_study
+from ._study import study_options, survival_options, write_study
 
 _COUNT = click.IntRange(min=1)
 _SUBTYPE_OPTIONS = ("evidence", "max_clusters", "scale", "n_genes", "layer", "use_rep", "sex_genes")
@@ -30,14 +30,7 @@ _SUBTYPE_OPTIONS = ("evidence", "max_clusters", "scale", "n_genes", "layer", "us
 @click.option(
     "--use-rep", metavar="NAME", help="An embedding in obsm to cluster, such as X_pca for single cells."
 )
-@click.option("--time", metavar="COLUMN", help="Follow-up times, for survival.")
-@click.option(
-    "--event", metavar="COLUMN", help="Whether follow-up ended in the event: 0 and 1, alive and dead, ..."
-)
-@click.option(
-    "--event-value", metavar="VALUE", help="The value of --event that marks an event, in any other coding."
-)
-@click.option("--covariates", metavar="A,B", multiple=True, help="What the Cox model adjusts for.")
+@survival_options
 @click.option(
     "--batch",
     metavar="A,B",

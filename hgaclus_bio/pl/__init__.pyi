@@ -13,4 +13,6 @@ from ._outcomes import enrichment as enrichment
 from ._outcomes import survival as survival
 from ._profiles import profiles as profiles
 from ._profiles import som_map as som_map
+from ._transfer import panel as panel
+from ._transfer import validation as validation
 from ._tree import tree as tree

@@ -9,8 +9,10 @@ from ._kgaclus import kgaclus as kgaclus
 from ._kmeans import kmeans as kmeans
 from ._markers import markers as markers
 from ._pam import pam as pam
+from ._panel import panel as panel
 from ._predict import predict as predict
 from ._prepared import prepared as prepared
 from ._som import som as som
 from ._subtypes import subtypes as subtypes
 from ._survival import survival as survival
+from ._validate import validate as validate

@@ -7,7 +7,7 @@ import numpy as np
 from anndata import AnnData
 from numpy.typing import NDArray
 
-from .._anndata import Selection, select
+from .._anndata import Selection, whole_matrix
 from .._anndata.special_genes import mitochondrial, sex_specific
 from ..core.prepare.preparation import Choices, probe_rows
 from ..core.prepare.quality import MEASURES, measure_quality
@@ -72,7 +72,7 @@ def describe(
     genes, allowed = np.array(adata.var_names, object), np.zeros(adata.n_vars, bool)
     allowed[slice(None) if source.columns is None else source.columns] = True
     if not allowed.all():
-        source = select(adata, layer=selection.params["layer"], mask_var=None).points.source.subset(rows)
+        source = whole_matrix(adata, selection.params["layer"]).subset(rows)
     left_out = allowed & sex_specific(adata.var) & (not sex_genes)
     if (left_out == allowed).all():
         raise ValueError(
@@ -87,7 +87,7 @@ def quality_of(adata: AnnData, described: Described, members: Members) -> Floats
     if members.cohort.quality is not None:
         return members.cohort.quality
     if described.genes is None and adata.X is not None and adata.n_vars:
-        values = load(select(adata, mask_var=None).points.source.subset(described.rows[members.rows]))
+        values = load(whole_matrix(adata).subset(described.rows[members.rows]))
         if not np.isnan(values).all(axis=1).any():
             scale = Choices().for_values(values, adata.n_vars).scale
             return measure_quality(values, probe_rows(values), str(scale), mitochondrial(adata.var))

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from .. import _matrix
-from .._anndata import select, stored
-from .._anndata.formats import genes_of, model_of
-from .._anndata.genes import match_genes, take_columns
+from .._anndata import stored, whole_matrix
+from .._anndata.formats import genes_of, model_of, preparation_of
+from .._anndata.genes import positions_of, take_columns
 from .._anndata.slots import is_result
 from ..core.geometry.source import Source, stack
 from ..core.prepare.adjustment import Design
@@ -22,7 +22,6 @@ from ..core.prepare.scale import Scaling
 from ..core.runtime.arrays import Floats
 from ..core.runtime.memory import require_memory
 from ..core.subtypes.assignment import LEAST_GENE_SHARE
-from ..core.subtypes.model import SubtypeModel
 from ._nuisances import design_of
 
 
@@ -48,11 +47,11 @@ def prepared(adata: AnnData, key: str = "subtype", *, all_genes: bool = False) -
     result = stored(adata, key)
     if "preparation" not in result:
         raise ValueError(f"uns[{key!r}] is not a result of tl.subtypes, which alone prepares its input.")
-    source = select(adata, layer=result["input"].get("layer"), mask_var=None).points.source
+    source = whole_matrix(adata, result["input"].get("layer"))
     columns = np.arange(adata.n_vars)
     if not all_genes and (genes := genes_of(result)) is not None:
         weights = model_of(result).weights
-        positions = match_genes(adata.var_names, genes, weights)
+        positions = positions_of(genes, adata.var_names)
         columns = positions[(positions >= 0) & (weights > 0)]
     require_memory(4 * adata.n_obs * len(columns), "The prepared matrix", "Take some of the samples first.")
     values = np.concatenate([logs[:, columns] for logs in _Steps.of(adata, source, result).blocks(source)])
@@ -72,7 +71,7 @@ def log_expression(adata: AnnData, key: str, layer: str | None) -> Any:
     read = result.get("input", {}).get("layer")
     layer = read if layer is None and read is not None and read in adata.layers else layer
     matrix = _matrix.stored(adata, layer)
-    source = select(adata, layer=layer, mask_var=None).points.source
+    source = whole_matrix(adata, layer)
     steps = _Steps.of(adata, source, result if layer == read else {})
     if steps.change_nothing:
         return matrix
@@ -94,9 +93,7 @@ class _Steps(NamedTuple):
         """The result's own, if they still apply. The matrix may have been logged since, or its genes renamed."""
         probe = probe_of(source)
         if "preparation" in result and (genes := genes_of(result)) is not None:
-            model = model_of(result)
-            assert isinstance(model, SubtypeModel)
-            steps, positions = model.preparation, match_genes(adata.var_names, genes, np.zeros(len(genes)))
+            steps, positions = preparation_of(result), positions_of(genes, adata.var_names)
             if (positions >= 0).mean() >= LEAST_GENE_SHARE and steps.scaling.suits(probe):
                 design = design_of(adata, result["preparation"].get("nuisances"))
                 return cls(steps.scaling, positions, steps.detection_limit, design, steps.effects)

@@ -153,7 +153,9 @@ def test_markers_are_still_normalised_after_the_genes_are_renamed():
     before = hb.tl.markers(subtypes(adata, 3))
     adata.var_names = "renamed " + adata.var_names
     pd.testing.assert_frame_equal(
-        hb.tl.markers(adata).drop(columns="gene"), before.drop(columns="gene"), atol=1e-5
+        hb.tl.markers(adata).drop(columns=["gene", "symbol"]),
+        before.drop(columns=["gene", "symbol"]),
+        atol=1e-5,
     )
 
 

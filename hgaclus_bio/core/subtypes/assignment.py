@@ -13,6 +13,14 @@ from ..runtime.arrays import Floats
 
 UNLIKE_DEVIATIONS = 4
 """A row is unlike a cluster if it is this many standard deviations farther from the centre than the members are."""
+DOUBT_SHARE = 0.2
+DOUBT_FROM = 0.25, 3.5
+DOUBT_HALVES = 1.5
+"""An unseen class would lie about as far from a cluster as its nearest neighbour does. So doubt that a row is of a
+known kind starts that share of the way there, within those bounds, and halves the confidence after that much more. All
+are in standard deviations, and were set by leaving classes out of the design cohorts."""
+POOLED_MEMBERS = 5
+"""The pooled spread counts as this many members of each cluster."""
 LEAST_GENE_SHARE = 0.5
 """Of the genes in use, by weight, that a sample must have."""
 
@@ -51,11 +59,42 @@ class Spread(NamedTuple):
 
     def unlike(self, distances: Floats) -> NDArray[np.bool_]:
         """The rows that are out of every cluster's reach."""
-        # Members helped to place their centre, so they are nearer to it than a newcomer will be.
+        deviations = UNLIKE_DEVIATIONS * np.maximum(self.sd, self.pooled(self.sd))
+        reach = np.maximum(
+            self.newcomer_mean + deviations * self._to_newcomer, self.largest * self._to_newcomer
+        )
+        return (distances > reach + 1e-6 * distances.mean()).all(axis=1)
+
+    def known(self, distances: Floats, labels: NDArray[np.integer], centres: Floats) -> Floats:
+        """The probability that rows with these `labels` are of a kind that the clusters hold; 1 for a usual member."""
+        from scipy.spatial.distance import cdist
+
+        usual = np.maximum(self.newcomer_mean, 1e-6 * distances.mean() + 1e-300)
+        relative = self.sd * self._to_newcomer / usual
+        variance = (self.sizes * relative**2 + POOLED_MEMBERS * self.pooled(relative) ** 2) / (
+            self.sizes - 1 + POOLED_MEMBERS
+        )
+        sd = np.maximum(np.sqrt(variance * (1 + 1 / np.maximum(self.sizes, 1))), 1e-3)
+        to_next = (cdist(centres, centres) + np.diag(np.full(len(centres), np.inf))).min(axis=1)
+        ratios = np.maximum(distances[np.arange(len(labels)), labels] / usual[labels], 1)
+        return chance_known(np.log(ratios) / sd[labels], (np.log(np.hypot(1, to_next / usual)) / sd)[labels])
+
+    @property
+    def newcomer_mean(self) -> Floats:
+        """The mean distance of a new member to each cluster's centre."""
+        return np.where(self.sizes > 1, self.mean, self.pooled(self.mean)) * self._to_newcomer
+
+    @property
+    def _to_newcomer(self) -> Floats:
+        """Members helped to place their centre, so a newcomer is this many times as far from it."""
         sizes = np.maximum(self.sizes, 2)
-        mean = np.where(self.sizes > 1, self.mean, self.pooled(self.mean))
-        reach = np.maximum(mean + UNLIKE_DEVIATIONS * np.maximum(self.sd, self.pooled(self.sd)), self.largest)
-        return (distances > reach * np.sqrt((sizes + 1) / (sizes - 1)) + 1e-6 * distances.mean()).all(axis=1)
+        return np.sqrt((sizes + 1) / (sizes - 1))
+
+
+def chance_known(deviations: Floats, to_next: Floats) -> Floats:
+    """From how many standard deviations out some rows lie, and how many the next cluster does."""
+    excess = np.maximum(deviations - np.clip(DOUBT_SHARE * to_next, *DOUBT_FROM), 0)
+    return 1 / (1 + (excess / DOUBT_HALVES) ** 2)
 
 
 def posterior(costs: Floats, temperature: float) -> Floats:
@@ -191,5 +230,6 @@ class NearestCentre(NamedTuple):
         distances = np.nan_to_num(distances)
         labels, outlier = distances.argmin(axis=1), self.spread.unlike(distances)
         chances = posterior(distances**2, self.spread.temperature(self.centres, self.metric)).max(axis=1)
+        chances *= self.spread.known(distances, labels, self.centres)
         confidence = np.where(outlier, 0, chances) if self.n_groups > 1 else np.full(len(labels), np.nan)
         return Placement(labels, confidence, second_nearest(distances, labels), outlier).only_where(placeable)

@@ -9,12 +9,9 @@ from numpy.typing import NDArray
 
 from ..geometry.scores import Labels, centres_of
 from ..runtime.arrays import Floats
-from .assignment import Spread, costs_as_if_new, distances_to, posterior, second_nearest
-from .embedding import Cohort, Embedding, GeneSpace
+from .assignment import costs_as_if_new, distances_to, posterior, second_nearest
+from .embedding import Cohort, GeneSpace
 from .tree import Split
-
-AMPLITUDE_SLACK = 2
-"""A sample is unlike the cohort if it varies this many times more, or less, than any member."""
 
 
 @dataclass(frozen=True)
@@ -98,34 +95,3 @@ def walk(
         )
         nodes[rows] = rule.children[labels]
     return Walk(nodes, probability, other_branch)
-
-
-@dataclass(frozen=True)
-class Envelope:
-    """How far the cohort's samples lie from their groups' centres, to tell a sample that is like none of them."""
-
-    space: GeneSpace
-    centres: Floats
-    spread: Spread
-    amplitudes: Floats
-    """The least and the largest, since correlation is blind to how much a sample varies."""
-
-    @classmethod
-    def fit(cls, cohort: Cohort, root: Embedding, labels: Labels) -> "Envelope":
-        points, amplitudes = cohort.coordinates(root.rows, root.space)
-        centres = centres_of(points, labels)
-        spread = Spread.of(labels, np.linalg.norm(points - centres[labels], axis=1), len(centres))
-        return cls(root.space, centres, spread, np.array([amplitudes.min(), amplitudes.max()]))
-
-    def excludes(self, values: Floats, typical: Floats) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-        """Whether each sample is unlike every group, and whether it is constant and so has no distance at all.
-
-        For its amplitude, the `typical` sample fills its gaps.
-        """
-        space = self.space
-        values = values[:, space.genes]
-        distances = distances_to(self.centres, values, space.metric, space.weights)
-        _, amplitudes = space.coordinates(np.where(np.isnan(values), typical[space.genes], values))
-        least, largest = self.amplitudes
-        odd = (amplitudes < least / AMPLITUDE_SLACK) | (amplitudes > largest * AMPLITUDE_SLACK)
-        return odd | self.spread.unlike(np.nan_to_num(distances)), np.isnan(distances[:, 0])

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from ..runtime.arrays import Floats
 from .assignment import Placement
-from .classifier import Envelope, fit_rule, walk
+from .classifier import fit_rule, walk
+from .envelope import Envelope
 from .finder import Finder
 from .grouping import Grouping
 from .members import Input, Members
@@ -49,7 +50,7 @@ def fit_model(
         [rule for rule in rules if rule.node in made],
         grouping.nodes,
         np.bincount(grouping.labels, stability.agreement) / np.bincount(grouping.labels),
-        Envelope.fit(cohort, tree.root, grouping.labels),
+        Envelope.fit(tree.root.space, cohort.values, grouping.labels),
     )
 
     path = walk(model.rules, cohort.values, np.zeros(tree.n_samples, np.int32), known)

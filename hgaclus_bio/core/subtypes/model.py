@@ -12,7 +12,8 @@ from ..prepare.genes import varies
 from ..prepare.preparation import MOST_UNDETECTED, Preparation
 from ..runtime.arrays import Floats
 from .assignment import LEAST_GENE_SHARE, Placement, has_enough_genes
-from .classifier import Envelope, Rule, Walk, walk
+from .classifier import Rule, Walk, walk
+from .envelope import Envelope
 
 
 @dataclass(frozen=True)
@@ -58,18 +59,17 @@ class SubtypeModel:
         if self.envelope.space.metric == "correlation":
             placeable &= varies(stored, axis=1)
         path = walk(self.rules, values, np.zeros(len(values), np.int32))
-        unlike, constant = self.envelope.excludes(values, self.typical)
-        agreement = self.agreement[self.labels_of(path.nodes)]
-        return self.placement(values, path, agreement, unlike).only_where(placeable & ~constant)
+        labels = self.labels_of(path.nodes)
+        fits = self.envelope.fits(values, labels, self.typical)
+        placed = self.placement(values, path, self.agreement[labels] * fits.known, fits.unlike)
+        return placed.only_where(placeable & ~fits.constant)
 
-    def placement(
-        self, values: Floats, path: Walk, agreement: Floats, outlier: NDArray[np.bool_]
-    ) -> Placement:
-        """Rate prepared samples that took `path`. The runner-up is where the closest other branch leads."""
+    def placement(self, values: Floats, path: Walk, trust: Floats, outlier: NDArray[np.bool_]) -> Placement:
+        """Rate prepared samples that took `path`: its probability times `trust`. The runner-up is the closest call."""
         if self.n_groups == 1:
             return Placement(path.nodes, np.full(len(values), np.nan), path.other_branch, outlier)
         runner_up = self.labels_of(walk(self.rules, values, path.other_branch).nodes)
-        confidence = np.where(outlier, 0, path.probability * agreement)
+        confidence = np.where(outlier, 0, path.probability * trust)
         return Placement(self.labels_of(path.nodes), confidence, runner_up, outlier)
 
     def labels_of(self, nodes: Labels) -> Labels:

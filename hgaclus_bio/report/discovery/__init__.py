@@ -1,6 +1,6 @@
 """The steps and passages of the subtype report. Every statement is computed from the results."""
 
-from .meaning import associations, markers, survival
+from .meaning import associations, markers, panel, survival
 from .structure import agreement, data, evidence, members, pictures
 from .study import Study, announce
 from .summary import methods, verdict
@@ -15,6 +15,7 @@ __all__ = [
     "markers",
     "members",
     "methods",
+    "panel",
     "pictures",
     "survival",
     "verdict",

@@ -7,6 +7,7 @@ from ... import pl
 from ..._gene_ids import shown_names
 from ...pl._outcomes import p_text
 from ...tl._columns import as_groups
+from ...tl._panel import panel_summary, panel_table
 from .. import _passages
 from .._blocks import Escaped, escape, figure, listing, say, table
 from .._passages import FDR, P_VALUES
@@ -51,6 +52,23 @@ def markers(study: Study) -> None:
         say("No gene set is enriched at an FDR below {fdr}.", fdr=FDR)
 
 
+def panel(study: Study) -> None:
+    if (found := study.found("panel")) is None:
+        return
+    say(
+        "## A gene panel\n\n{summary} The subtypes were found in these same samples, so expect less in another"
+        " cohort.",
+        summary=panel_summary(found),
+    )
+    figure(pl.panel(study.adata, KEY, show=False), "Accuracy against the number of genes.")
+    say(
+        "The table needs no software, for samples from this platform. {rule} A subtype's column holds its centroid.",
+        rule=found["rule"],
+    )
+    genes = panel_table(found).rename(columns={"symbol": "Gene"})
+    table(genes, formats=dict.fromkeys(genes.columns[1:], ".2f"))
+
+
 def batch_warning(study: Study) -> Escaped:
     """A plain warning if the subtypes follow a batch, or nothing."""
     found = study.found("associations")
@@ -89,7 +107,7 @@ def associations(study: Study) -> None:
             names=listing(tested["variable"][tested["batch"]]),
         )
     else:
-        say("No batch variable was tested, so a batch effect is not ruled out. `--batch` removes one.")
+        say("No batch variable was tested, so a batch effect is not ruled out.")
     if len(tested):
         say(
             "Effect sizes run from 0 to 1: Cramér's V for categories, and epsilon squared (ε²) for numbers. The false"

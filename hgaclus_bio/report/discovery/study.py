@@ -3,6 +3,7 @@
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -13,10 +14,13 @@ import pandas as pd
 from anndata import AnnData
 
 from ... import datasets, io, tl
-from ..._anndata.slots import SUBTYPE_COLUMNS, make_room
+from ..._anndata.slots import SUBTYPE_COLUMNS, make_room, set_columns_aside
 from ...pl._style import key_colors
 from ...tl._associations import annotations
 from ...tl._columns import column
+from ...tl._nuisances import replicate_column
+from ...tl._panel import panel_table
+from ...tl._reference import TooFewClassesError
 from ...tl._survival import UndecidedError, follow_up
 from .. import _passages
 from .._provenance import input_hashes, load, output
@@ -24,6 +28,17 @@ from .._provenance import input_hashes, load, output
 KEY = "subtype"
 WRITTEN = [KEY + suffix for suffix in SUBTYPE_COLUMNS]
 OTHER_SEEDS = 3
+PANEL_GENES = 50
+_METHODS = {
+    "markers": "Markers were ranked by Wilcoxon's test in scanpy, and are descriptive.",
+    "panel": "The gene panel was chosen by forward selection under a linear discriminant, anew in each of five folds.",
+    "enrichment": "Gene sets were tested by the hypergeometric test against all measured genes, with the"
+    " Benjamini-Hochberg correction.",
+    "associations": "Annotations were tested by the Kruskal-Wallis, chi-squared or Fisher's test, with the"
+    " Benjamini-Hochberg correction.",
+    "survival": "Survival was analysed by Kaplan-Meier curves, the log-rank test and Cox regression with Efron's"
+    " method for ties.",
+}
 
 
 def announce(step: str) -> None:
@@ -51,12 +66,14 @@ class Study:
     agreement: dict[str, list[float]] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, data: str, samples: str | None, reading: dict[str, Any]) -> "Study":
-        """Read a file, or a data set as it was measured."""
+    def read(
+        cls, data: str, samples: str | None, reading: dict[str, Any], genes: set[str] | None = None
+    ) -> "Study":
+        """Read a file, or a data set as it was measured. Known `genes` tell which way round a table is."""
         name = data if data in datasets.names() and not Path(data).is_file() else None
         if name == "yeast":
             raise ValueError("The yeast data are a time course, for `hgaclus genes`.")
-        adata = load(data, samples=samples, prepared=False, **reading)
+        adata = load(data, samples=samples, prepared=False, genes=genes, **reading)
         defaults = datasets.manifest(name).settings.get("discover", {}) if name else {}
         return cls(data, adata, input_hashes(adata), _set_own_columns_aside(adata), defaults)
 
@@ -67,9 +84,9 @@ class Study:
         event: str | None,
         event_value: str | None,
         covariates: Sequence[str],
-        batch: Sequence[str],
-        gene_sets: str | None,
-        gene_symbols: str | None,
+        batch: Sequence[str] = (),
+        gene_sets: str | None = None,
+        gene_symbols: str | None = None,
         regress_out: Sequence[str] = (),
         replicates: str | None = None,
     ) -> None:
@@ -110,7 +127,7 @@ class Study:
 
     @property
     def k(self) -> int:
-        return int(self.result["n_clusters"])
+        return len(self.adata.obs[KEY].cat.categories)
 
     @cached_property
     def members(self) -> np.ndarray:
@@ -134,12 +151,18 @@ class Study:
             found = tl.enrichment(self.expression, key=KEY, markers=self.found("markers"), **self.gene_sets)
             self.adata.uns[f"{KEY}_enrichment"] = found
 
+    def choose_panel(self) -> None:
+        """Unless the data are no more than a panel, or the subtypes are too few or too small to cross-validate one."""
+        if self.adata.n_vars > PANEL_GENES and self.k > 1 and self.adata.X is not None:
+            with suppress(TooFewClassesError):
+                tl.panel(self.adata, KEY, n_genes=PANEL_GENES)
+
     def test_annotations(self, seed: int) -> None:
         # Follow-up is censored, so only the survival tests are valid for it.
         untested = [
             self.follow_up.get("time"),
             self.follow_up.get("event"),
-            self.result["params"].get("replicates"),
+            replicate_column(self.adata, self.nuisances.get("replicates")),
             *self.defaults.get("untested", ()),
         ]
         variables = [name for name in annotations(self.adata, KEY) if name not in untested]
@@ -175,14 +198,22 @@ class Study:
             tool(components, self.k, rng=seed, key_added=KEY)
             self.agreement[name] = [adjusted_rand_score(ours[self.members], components.obs[KEY].cat.codes)]
 
+    def methods_of_tests(self) -> list[str]:
+        return [text for tool, text in _METHODS.items() if self.found(tool) is not None]
+
+    def sample_table(self) -> pd.DataFrame:
+        """The results first, and then the user's own columns."""
+        obs = self.adata.obs
+        written = [name for name in WRITTEN if name in obs]
+        # Whole numbers with gaps are held as floats, and would be written as 61.0.
+        with np.errstate(invalid="ignore"):
+            given = obs.drop(columns=written).convert_dtypes().rename(columns={"sample": "given_sample"})
+        return pd.concat([obs[written], given], axis=1).rename_axis("sample")
+
     def save(self) -> None:
         """Write the samples' table, the model, the R object if the input was one, and each table of results."""
         obs = self.adata.obs
-        # Whole numbers with gaps are held as floats, and would be written as 61.0.
-        with np.errstate(invalid="ignore"):
-            given = obs.drop(columns=WRITTEN).convert_dtypes().rename(columns={"sample": "given_sample"})
-        rows = pd.concat([obs[WRITTEN], given], axis=1)
-        io.write_csv(rows.rename_axis("sample"), output("subtypes.csv"))
+        io.write_csv(self.sample_table(), output("subtypes.csv"))
         io.write(self.adata, output("subtypes.h5ad"))
         if io.is_r_file(self.data):
             # The R object keeps its own columns under their names, so ours give way.
@@ -190,15 +221,24 @@ class Study:
             own = obs.drop(columns=WRITTEN).rename(columns={new: old for old, new in self.renamed.items()})
             joined = AnnData(obs=pd.concat([own, added], axis=1), uns={"read": self.adata.uns["read"]})
             io.write(joined, output("subtypes.rds"), template=self.data)
-        tables = {tool: self.found(tool) for tool in ("markers", "enrichment", "associations")}
-        tables |= {
+        tables = {
             "tree": self.result["tree"].rename_axis("node").reset_index(),
             "criteria": self.result["table"],
-            "cox": (self.found("survival") or {}).get("cox"),
         }
-        for name, table in tables.items():
+        if (panel := self.found("panel")) is not None:
+            tables |= {
+                "panel": panel_table(panel).reset_index(allow_duplicates=True),
+                "panel-accuracy": panel["curve"],
+            }
+        self.save_tables("subtypes", tables)
+
+    def save_tables(self, prefix: str, own: dict[str, pd.DataFrame]) -> None:
+        """Write a report's `own` tables, and those of the tests that ran."""
+        tables = {tool: self.found(tool) for tool in ("markers", "enrichment", "associations")}
+        tables["cox"] = (self.found("survival") or {}).get("cox")
+        for name, table in (tables | own).items():
             if table is not None and len(table):
-                _passages.save_table(f"subtypes-{name}", table.drop(columns="position", errors="ignore"))
+                _passages.save_table(f"{prefix}-{name}", table.drop(columns="position", errors="ignore"))
 
     def _columns(self, given: Sequence[str], option: str) -> list[str]:
         """Commas separate names, except in a column's own name, such as "Age, years"."""
@@ -210,10 +250,4 @@ class Study:
 def _set_own_columns_aside(adata: AnnData) -> dict[str, str]:
     """Drop an earlier run's results, and rename the user's columns that this run would overwrite."""
     make_room(adata, KEY, copy=False)
-    renamed = {}
-    for name in adata.obs.columns.intersection(WRITTEN):
-        renamed[name] = f"given_{name}"
-        while renamed[name] in adata.obs:
-            renamed[name] += "_"
-    adata.obs = adata.obs.rename(columns=renamed)
-    return renamed
+    return set_columns_aside(adata, WRITTEN)

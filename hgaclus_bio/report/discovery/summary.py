@@ -19,7 +19,7 @@ def verdict(study: Study) -> None:
     """The title, and the findings in a paragraph."""
     sentences = [_count(study)]
     if study.k > 1:
-        sentences += [_confidence(study), _annotations(study), _survival(study)]
+        sentences += [_confidence(study), outcomes(study)]
     # A batch that the groups follow closely opens the verdict itself.
     warning = Escaped("") if study.result["verdict"].startswith(FOLLOW_A_BATCH) else batch_warning(study)
     say(
@@ -28,6 +28,11 @@ def verdict(study: Study) -> None:
         findings=Escaped(" ".join(filter(None, sentences))),
         warning=warning,
     )
+
+
+def outcomes(study: Study) -> str:
+    """What the subtypes go with, as sentences of a verdict."""
+    return " ".join(filter(None, [_annotations(study), _survival(study)]))
 
 
 def _count(study: Study) -> str:
@@ -92,15 +97,6 @@ def methods(study: Study, n_clusters: int | None, seed: int) -> None:
         else "The groups are the tree's main splits, and such further ones as gave the best silhouette.",
         f"Stability was measured on {params['n_resamples']} resamples.",
     ]
-    optional = {
-        "markers": "Markers were ranked by Wilcoxon's test in scanpy, and are descriptive.",
-        "enrichment": "Gene sets were tested by the hypergeometric test against all measured genes, with the"
-        " Benjamini-Hochberg correction.",
-        "associations": "Annotations were tested by the Kruskal-Wallis, chi-squared or Fisher's test, with the"
-        " Benjamini-Hochberg correction.",
-        "survival": "Survival was analysed by Kaplan-Meier curves, the log-rank test and Cox regression with Efron's"
-        " method for ties.",
-    }
-    sentences += [text for tool, text in optional.items() if study.found(tool) is not None]
+    sentences += study.methods_of_tests()
     say("{text}", text=" ".join(sentences))
     record(seed, study.hashes)

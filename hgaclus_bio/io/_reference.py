@@ -1,0 +1,34 @@
+"""Read the cohort whose classes are carried to another."""
+
+from pathlib import Path
+
+from anndata import AnnData
+
+from .._anndata.slots import is_result
+from .._gene_ids import comparable, id_columns
+from ._read import read
+
+
+def read_reference(path: str | Path, samples: str | Path | None, key: str | None) -> tuple[AnnData, str]:
+    """The cohort and the key of its classes: by default "subtype", or its only result."""
+    if key is None and samples is None and Path(path).suffix.lower() not in (".h5ad", ".zarr"):
+        raise ValueError(
+            f"The model comes first, and is an h5ad file, not {str(path)!r}. For a table of samples with known "
+            "classes, name their column with --key."
+        )
+    reference = read(path, samples=samples)
+    keys = [name for name, result in reference.uns.items() if is_result(result) and "model" in result]
+    if key is not None or "subtype" in keys or len(keys) == 1:
+        return reference, key or ("subtype" if "subtype" in keys else keys[0])
+    if keys:
+        raise ValueError(f"{path} holds the results {', '.join(keys)}. Choose one with --key.")
+    raise ValueError(
+        f"{path} holds no result. `hgaclus discover` and `hgaclus cluster -o` write one; or name a column of classes "
+        "with --key."
+    )
+
+
+def known_genes(reference: AnnData) -> set[str]:
+    """The spellings of the reference's genes by which to tell which way round another table is."""
+    spellings = (names for ids in id_columns(reference.var) for names in (map(str, ids), comparable(ids)))
+    return set(reference.var_names).union(*spellings)

@@ -1,0 +1,138 @@
+import logging
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from .._gene_ids import shown_names
+from ..core.runtime.blas import one_blas_thread
+from ..core.runtime.counts import check_count
+from ..core.runtime.threads import thread_count
+from ..core.transfer.discriminant import N_FOLDS, N_MARKERS, Centroids
+from ..core.transfer.panel import choose_genes, cross_validate, on_panel
+from ._learned_prediction import balanced_accuracy
+from ._reference import Reference
+
+log = logging.getLogger("hgaclus_bio")
+
+SIZES = (5, 10, 20, 50, 100, 200)
+LEAST_GENES = 3
+"""Subtracting a sample's mean leaves one number of two genes, and none of one."""
+_UNITS = {
+    "counts": "log2(count + 1)",
+    "linear": "log2 expression",
+    "intensity": "log2 intensity",
+    "log": "log expression, in the reference's base",
+    "beta": "beta values",
+    "zscore": "z-scores",
+    "copy_number": "log2 copy-number ratios",
+}
+
+
+@one_blas_thread()
+def panel(
+    adata: AnnData,
+    key: str = "subtype",
+    *,
+    n_genes: int = 50,
+    layer: str | None = None,
+    n_jobs: int | None = None,
+) -> pd.DataFrame:
+    """Choose a few genes that tell the classes apart nearly as well as all do.
+
+    Genes are added one at a time, each for the pairs of classes that the earlier ones separate worst. Accuracy is
+    measured by five-fold cross-validation, with the genes chosen anew inside each fold. For subtypes, that is agreement
+    with labels that were found in these same samples, so expect less in another cohort.
+
+    `tl.predict` takes data that hold only these genes. The table also works without this package: subtract from each
+    sample its mean over the panel, divide each gene's difference from a centroid by `sd`, and choose the centroid
+    with the least sum of squares. That is for the reference's platform.
+
+    Parameters
+    ----------
+    adata
+        Samples in rows, on any scale that `tl.subtypes` takes.
+    key
+        A result, or any column of classes in ``obs``. A class needs three patients.
+    n_genes
+        The size of the panel, from 3 to 500.
+    layer
+        A layer to use. The default is the one that the result was made on, or else ``X``.
+    n_jobs
+        As in `tl.hgaclus`.
+
+    Returns
+    -------
+    The panel, indexed by gene and in the order of choice: each gene's ``symbol``, its standard deviation ``sd`` within
+    classes, and a column of centroids for each class. ``uns[key + "_panel"]`` holds:
+
+    ``genes``, ``classes``, ``centroids``
+        That table in parts: ``gene``, ``symbol``, ``position`` in ``var`` and ``sd``; names; and genes x classes.
+    ``curve``
+        For each ``n_genes``, the ``accuracy`` and ``balanced_accuracy`` of `tl.predict`'s classifier, and the
+        ``centroid_accuracy`` of the plain table. The last row is for all genes.
+    ``rule``
+        How to use the table, in words.
+
+    Examples
+    --------
+    >>> import hgaclus_bio as hb
+    >>> cohort = hb.datasets.nci60(prepared=False)
+    >>> cohort = cohort[cohort.obs["label"].isin(["colon", "leukemia", "melanoma"])].copy()
+    >>> hb.tl.panel(cohort, "label", n_genes=10).shape
+    (10, 5)
+    """
+    if not LEAST_GENES <= check_count("n_genes", n_genes) <= N_MARKERS:
+        raise ValueError(f"n_genes must be from {LEAST_GENES} to {N_MARKERS}, not {n_genes}.")
+    n_threads = thread_count(n_jobs)
+    labelled, classes = Reference.of(adata, key).labelled(least_patients=3, layer=layer)
+    steps, values = labelled.prepared(n_threads)
+    labels, centres = labelled.labels, steps.centres_samples
+
+    chosen = choose_genes(values, labels, n_genes)
+    centroids, positions = Centroids.fit(on_panel(values, chosen, centres), labels), steps.genes[chosen]
+    sizes = [size for size in sorted({*SIZES, len(chosen)}) if size < values.shape[1]]
+    held_out = cross_validate(
+        values, labels, labelled.patients, [*sizes, values.shape[1]], centres, n_threads
+    )
+    curve = {
+        "n_genes": [*sizes, adata.n_vars],
+        "accuracy": (held_out.by_classifier == labels).mean(axis=1),
+        "balanced_accuracy": [balanced_accuracy(labels, found) for found in held_out.by_classifier],
+        "centroid_accuracy": (held_out.by_centroid == labels).mean(axis=1),
+    }
+    genes = {
+        "gene": np.array(adata.var_names[positions], object),
+        "symbol": shown_names(adata.var)[positions].astype(str).astype(object),
+        "position": positions,
+        "sd": centroids.sd,
+    }
+    adata.uns[f"{key}_panel"] = result = {
+        "genes": pd.DataFrame(genes),
+        "classes": np.array(classes, object),
+        "centroids": centroids.means.T,
+        "curve": pd.DataFrame(curve),
+        "rule": f"Take {_UNITS[str(labelled.choices.scale)]}"
+        + ", and subtract from each sample its mean over these genes" * centres
+        + ". For each class, divide each gene's difference from the centroid by sd, and add up the squares. The "
+        "class with the least sum is the sample's.",
+    }
+    log.info("%s", panel_summary(result))
+    return panel_table(result)
+
+
+def panel_table(result: dict) -> pd.DataFrame:
+    """The stored panel as one table."""
+    centroids = pd.DataFrame(result["centroids"], columns=list(result["classes"]))
+    return pd.concat([result["genes"][["symbol", "sd"]], centroids], axis=1).set_index(
+        result["genes"]["gene"]
+    )
+
+
+def panel_summary(result: dict) -> str:
+    curve, size = result["curve"], len(result["genes"])
+    own = curve[curve["n_genes"] >= size].iloc[0]
+    return (
+        f"In {N_FOLDS}-fold cross-validation, with genes chosen inside each fold, a panel of {size} genes places "
+        f"{own['accuracy']:.0%} of the samples in their class, and all genes place {curve['accuracy'].iloc[-1]:.0%}."
+    )

@@ -1,0 +1,184 @@
+import logging
+from collections.abc import Iterable
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from numpy.typing import NDArray
+from scipy.stats import false_discovery_control
+
+from .._anndata import Seed, generator, result_key
+from .._anndata.slots import DERIVED
+from .._gene_ids import shown_names
+from ..core.runtime.blas import one_blas_thread
+from ..core.runtime.naming import some
+from ..core.transfer.transfer import filled
+from ..core.transfer.validation import ClassEvidence, weigh_evidence
+from ._associations import annotations, associations
+from ._columns import names as column_names
+from ._nuisances import patient_numbers, replicate_column
+from ._predict import Prediction
+from ._reference import Reference
+from ._survival import survival
+
+log = logging.getLogger("hgaclus_bio")
+
+FDR = 0.05
+LEAST_PATIENTS = 6
+
+
+@one_blas_thread()
+def validate(
+    adata: AnnData,
+    reference: AnnData | str | PathLike[str],
+    key: str = "subtype",
+    *,
+    variables: str | Iterable[str] | None = None,
+    time: str | None = None,
+    event: str | None = None,
+    event_value: object = None,
+    covariates: str | Iterable[str] | None = None,
+    layer: str | None = None,
+    rng: Seed = 0,
+    key_added: str | None = None,
+) -> pd.DataFrame:
+    """Test whether each subtype of a reference exists in an independent cohort, from any platform.
+
+    The samples are placed by `tl.predict`. Since any classifier fills its classes, a subtype is confirmed only if it
+    passes three tests: the cohort varies along the subtype's axis more than along those of random splits of the
+    reference, which keep the genes' correlation; its markers rise and fall together; and it gets more samples than the
+    classifier's mistakes would give it. That shows that the division recurs, and not that a gap separates its sides.
+
+    Parameters
+    ----------
+    adata, reference, key, layer, key_added
+        As in `tl.predict`. The reference needs its matrix. A patient's samples in one subtype count once.
+    variables
+        The annotations of `adata` to test, as in `tl.associations`. By default, all but `time` and `event`.
+    time, event, event_value, covariates
+        As in `tl.survival`, to compare the survival of the subtypes in `adata`.
+    rng
+        Seed of the random splits.
+
+    Returns
+    -------
+    A table with a row for each subtype:
+
+    ``cluster``, ``confirmed``
+        Its name, and whether its ``fdr`` is at most 0.05.
+    ``n``, ``share``, ``reference_share``
+        Its samples in `adata` that are no outliers, their share of all, and its share in the reference.
+    ``in_group_proportion``
+        The share of those whose nearest neighbour is in the subtype too (Kapp and Tibshirani 2007).
+    ``marker_agreement``
+        The share of its 50 best markers that go with the others in `adata` as they do in the reference; 0.5 by chance.
+    ``p_axis``, ``p_markers``, ``p_share``, ``p_value``, ``fdr``
+        The three tests, the largest of them, and that after the Benjamini-Hochberg correction.
+
+    The slots of `tl.predict` are written, and those of `tl.associations` if ``obs`` has annotations, and of
+    `tl.survival` if asked for. ``uns[key_added + "_validation"]`` has the `table`, a `verdict` in words, and the
+    `markers`, each with its difference from the other subtypes in both cohorts, in standard deviations.
+
+    Examples
+    --------
+    >>> import hgaclus_bio as hb
+    >>> cohort = hb.datasets.model1()
+    >>> hb.tl.validate(hb.datasets.model1(rng=1), cohort, "label", key_added="subtype").shape[0]
+    3
+    """
+    written, random = result_key(key if key_added is None else key_added, key), generator(rng)[0]
+    if (time is None) != (event is None) or (time is None and (covariates or event_value is not None)):
+        raise ValueError("Survival needs both time and event.")
+    prediction = Prediction(adata, Reference.of(reference, key), layer, None)
+    result = weigh_subtypes(prediction, random)
+
+    # The sheet is tested on the side, so that a bad column leaves `adata` as it was.
+    sheet, _ = prediction.write_into(AnnData(obs=adata.obs.copy(), uns=dict(adata.uns)), written)
+    if variables is None:
+        variables = [name for name in annotations(sheet, written) if name not in (time, event)]
+    if tested := column_names(variables):
+        associations(sheet, written, tested, rng=random)
+    if time is not None and event is not None:
+        survival(sheet, time, event, key=written, covariates=covariates, event_value=event_value)
+    prediction.write(written, copy=False)
+    adata.uns.update({name: sheet.uns[name] for suffix in DERIVED if (name := written + suffix) in sheet.uns})
+    adata.uns[f"{written}_validation"] = result
+    log.info("%s", result["verdict"])
+    return result["table"]
+
+
+def weigh_subtypes(prediction: Prediction, rng: np.random.Generator) -> dict[str, Any]:
+    """What ``uns[key + "_validation"]`` holds."""
+    learned, ratings, adata = prediction.learned, prediction.ratings, prediction.adata
+    classifier, names = learned.transfer.classifier, learned.classes
+    labels = np.where(ratings["_outlier"], -1, pd.Index(names).get_indexer(ratings[""].astype(object)))
+    patients = patient_numbers(adata, replicate_column(adata, None))
+    rows = learned.rows[_once_each(labels[learned.rows], patients[learned.rows])]
+    if len(rows) < LEAST_PATIENTS:
+        raise ValueError(f"Validation needs at least {LEAST_PATIENTS} patients with values, not {len(rows)}.")
+    members = _once_each(classifier.labels, learned.reference_patients)
+    evidence = weigh_evidence(classifier, members, filled(learned.prepared(rows)), labels[rows], rng)
+
+    sizes = np.bincount(labels[labels >= 0], minlength=len(names))
+    known = prediction.reference.classes().value_counts(normalize=True)
+    tests = pd.DataFrame([found[:3] for found in evidence], columns=ClassEvidence._fields[:3])
+    p_values = tests.max(axis=1)
+    fdr = false_discovery_control(p_values.clip(upper=1))
+    table = pd.DataFrame(
+        {
+            "cluster": np.array(names, object),
+            "confirmed": fdr <= FDR,
+            "n": sizes,
+            "share": sizes / adata.n_obs,
+            "reference_share": known[names].to_numpy(),
+            "in_group_proportion": [found.in_group_proportion for found in evidence],
+            "marker_agreement": [(found.agreement > 0).mean() for found in evidence],
+            **tests,
+            "p_value": p_values,
+            "fdr": fdr,
+        }
+    )
+    verdict = _verdict(table, (prediction.reference.result or {}).get("evidence"))
+    return {"verdict": verdict, "table": table, "markers": _marker_table(prediction, evidence)}
+
+
+def _once_each(labels: NDArray[np.integer], patients: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Each patient's first sample in each class."""
+    return np.sort(np.unique(np.column_stack([labels, patients]), axis=0, return_index=True)[1])
+
+
+def _marker_table(prediction: Prediction, evidence: list[ClassEvidence]) -> pd.DataFrame:
+    learned, var = prediction.learned, prediction.reference.adata.var
+    numbers, first = np.unique(learned.match.reference, return_index=True)
+    positions, symbols = first[numbers >= 0][learned.transfer.steps.genes], shown_names(var)
+    tables = [
+        {
+            "cluster": name,
+            "gene": np.array(var.index[positions[found.markers]], object),
+            "symbol": symbols[positions[found.markers]].astype(str).astype(object),
+            "reference_difference": found.effects[0],
+            "difference": found.effects[1],
+            "agrees": found.agreement > 0,
+        }
+        for name, found in zip(learned.classes, evidence, strict=True)
+    ]
+    return pd.concat(map(pd.DataFrame, tables), ignore_index=True)
+
+
+def _verdict(table: pd.DataFrame, reference_evidence: str | None) -> str:
+    k, n_confirmed = len(table), table["confirmed"].sum()
+    if not n_confirmed:
+        return f"{'Neither' if k == 2 else 'None'} of the {k} subtypes is confirmed in this cohort."
+    text = f"{'Both' if k == 2 else f'All {k}'} subtypes are confirmed in this cohort."
+    if n_confirmed < k:
+        text = (
+            f"{n_confirmed} of the {k} subtypes {'is' if n_confirmed == 1 else 'are'} confirmed in this cohort. "
+            f"Not confirmed: {some(table['cluster'][~table['confirmed']], 20)}."
+        )
+    if reference_evidence in ("graded", "none"):
+        text += (
+            " No gap separated them all in the reference, so they may be regions of a continuum that recurs."
+        )
+    return text
