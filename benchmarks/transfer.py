@@ -13,13 +13,14 @@ from corpus import bulk_cohorts, read
 from harness import Table, duration, on_all_cores, show, timed
 from scipy import sparse
 from scipy.spatial.distance import cdist
+from scipy.stats import zscore
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import StratifiedKFold
 
 import hgaclus_bio as hb
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from populations import expression_cohort
+from populations import expression_cohort, on_another_platform
 
 BREAST = [f"brca_er_{name}" for name in ("expo", "nki", "tcga", "vdx")]
 PAIRS = [*permutations(BREAST, 2), *permutations(["crc_msi_agesen", "crc_msi_tcga"])]
@@ -47,16 +48,16 @@ def logs_of(adata):
         values = np.log2(
             1 + 1e6 * np.maximum(values, 0) / np.nansum(np.maximum(values, 0), axis=1, keepdims=True)
         )
-    return pd.DataFrame(values, columns=adata.var_names).pipe(lambda table: table.fillna(table.mean()))
+    return pd.DataFrame(
+        np.where(np.isnan(values), np.nanmean(values, axis=0), values), columns=adata.var_names
+    )
 
 
 def standardised_centroids(new, reference):
     """The usual way: genes standardised within each cohort, then the nearest centroid."""
     genes = reference.var_names.intersection(new.var_names)
-    ours, theirs = (
-        ((x - x.mean()) / x.std()).fillna(0) for x in (logs_of(a)[genes] for a in (reference, new))
-    )
-    centroids = ours.groupby(reference.obs["label"].to_numpy()).mean()
+    ours, theirs = (np.nan_to_num(zscore(logs_of(adata)[genes].to_numpy())) for adata in (reference, new))
+    centroids = pd.DataFrame(ours).groupby(reference.obs["label"].to_numpy()).mean()
     return centroids.index[cdist(theirs, centroids).argmin(axis=1)]
 
 
@@ -246,14 +247,12 @@ def speed():
         both = expression_cohort([n // 2] * 4, n_genes=n_genes)
         both.X = both.X.astype(np.float32)
         reference, same = both[::2].copy(), both[1::2].copy()
-        other = ad.AnnData(
-            same.X + np.random.default_rng(0).normal(size=n_genes).astype(np.float32), var=same.var
-        )
+        other = on_another_platform(same)
         hb.tl.subtypes(reference)
         calls = {
             "`tl.predict`, same platform": partial(predicted, same, reference, "subtype"),
             "`tl.predict`, aligned": partial(predicted, other, reference, "subtype"),
-            "Standardised centroids, in pandas": partial(standardised_centroids, other, reference),
+            "Standardised centroids": partial(standardised_centroids, other, reference),
             "`tl.panel`": partial(hb.tl.panel, reference),
             "`tl.validate`": partial(confirmed, other, reference),
         }

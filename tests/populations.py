@@ -112,3 +112,19 @@ def in_batches(adata, shares, seed=0):
     adata.X = adata.X + rng.normal(0, rng.uniform(0.5, 1.5), (len(shares[0]), adata.n_vars))[batches]
     adata.obs["batch"] = batches
     return adata
+
+
+def on_another_platform(adata, form="log", seed=1):
+    """Log2 expression with another offset and gain for each gene, and more noise, in one of five forms."""
+    rng, p = np.random.default_rng([seed, 2]), adata.n_vars
+    logs = (
+        7 + rng.normal(0, 1.5, p) + (adata.X - 7) * rng.uniform(0.6, 1.1, p) + rng.normal(0, 0.2, adata.shape)
+    )
+    values = {
+        "log": logs,
+        "counts": rng.poisson(2**logs * rng.uniform(1, 4, (adata.n_obs, 1))),
+        "linear": 2**logs,
+        "ratios": (logs - np.median(logs, axis=0)) / np.log2(10),
+        "z-scores": (logs - logs.mean(axis=0)) / np.maximum(logs.std(axis=0), 1e-9),
+    }[form]
+    return AnnData(values, adata.obs.copy(), adata.var[[]].copy())

@@ -24,6 +24,7 @@ SECTIONS = [
     "Markers",
     "Clinical and batch variables",
     "Survival",
+    "A gene panel",
     "Agreement across seeds and methods",
     "Methods",
     "Reproducibility",
@@ -102,7 +103,7 @@ def test_the_page_is_whole_in_order_and_keeps_text_as_text(full):
     _, out, data = full
     seen = open_report(out / "subtypes.html")
     assert [line for line in seen.text.splitlines() if line in SECTIONS] == SECTIONS
-    assert seen.figures == 8
+    assert seen.figures == 9
     verdict = seen.text.partition(SECTIONS[0])[0]
     assert "2 distinct subtypes" in verdict and "Survival differs" in verdict
     assert "The groups follow 'plate', which looks like a batch" in verdict and "--batch plate" in verdict

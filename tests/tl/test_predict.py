@@ -78,12 +78,13 @@ def test_a_sample_unlike_every_cluster_is_marked(cohorts):
     )
 
 
-def test_logarithms_are_refused_where_the_reference_had_counts(cohorts):
+def test_logarithms_are_placed_where_the_reference_had_counts(cohorts):
     reference, new = cohorts[0], cohorts[1].copy()
     new.X = np.log2(new.X + 1)
+    assert predicted(new, reference)["subtype"].tolist() == new.obs["label"].tolist()
     with pytest.raises(ValueError, match="same scale"):
-        hb.tl.predict(new, reference)
-    assert list(new.obs) == ["label"]
+        hb.tl.predict(one := new[[0]].copy(), reference)
+    assert list(one.obs) == ["label"]
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "correlation", "spearman", "cosine", "manhattan"])
@@ -111,7 +112,7 @@ def test_a_cohort_predicts_its_own_labels(tool, size, metric):
     assert rated["again"].tolist() == adata.obs[tool].tolist() and not rated["again_outlier"].any()
 
 
-def test_repeated_gene_names_match_in_order_or_not_at_all():
+def test_repeated_gene_names_match_in_order():
     reference, new = planted([10, 10]), planted([3, 3], seed=1)
     names = ["twice", "twice", *reference.var_names[2:]]
     with pytest.warns(UserWarning, match="not unique"):
@@ -120,16 +121,15 @@ def test_repeated_gene_names_match_in_order_or_not_at_all():
         assert not len(
             hb.tl.predict(new, reference, "hgaclus", copy=True).uns["hgaclus_prediction"]["missing_genes"]
         )
-    with pytest.warns(UserWarning, match="ambiguous: 'twice'"):
-        predicted(new[:, 1:], reference, "hgaclus")
 
 
-def test_a_representation_must_be_named():
+def test_a_representation_is_used_if_it_is_named_and_else_the_genes():
     adata = planted([10, 10])
     adata.obsm["X_pca"] = adata.X[:, :50]
     hb.tl.hgaclus(adata, 2, n_pcs=30)
+    assert predicted(adata, adata, "hgaclus")["hgaclus"].tolist() == adata.obs["hgaclus"].tolist()
     with pytest.raises(ValueError, match="use_rep"):
-        predicted(adata, adata, "hgaclus")
+        predicted(adata, AnnData(obs=adata.obs, var=adata.var, uns=adata.uns), "hgaclus")
     assert (
         predicted(adata, adata, "hgaclus", use_rep="X_pca")["hgaclus"].tolist()
         == adata.obs["hgaclus"].tolist()

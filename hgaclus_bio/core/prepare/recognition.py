@@ -83,7 +83,7 @@ def _are_standardised(values: Floats) -> bool:
     means, variances = gene_moments(values)
     varies = variances > 0
     fits = (np.abs(means) < ZSCORE_TOLERANCE) & (
-        np.abs(variances - 1) < ZSCORE_TOLERANCE + 1 / (len(values) - 1)
+        np.abs(variances - 1) < ZSCORE_TOLERANCE + 1 / max(len(values) - 1, 1)
     )
     return bool(varies.any() and fits[varies].mean() > 0.9)
 

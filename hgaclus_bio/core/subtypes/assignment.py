@@ -13,12 +13,12 @@ from ..runtime.arrays import Floats
 
 UNLIKE_DEVIATIONS = 4
 """A row is unlike a cluster if it is this many standard deviations farther from the centre than the members are."""
-DOUBT_SHARE = 0.2
+DOUBT_MARGIN = 1
 DOUBT_FROM = 0.25, 3.5
 DOUBT_HALVES = 1.5
 """An unseen class would lie about as far from a cluster as its nearest neighbour does. So doubt that a row is of a
-known kind starts that share of the way there, within those bounds, and halves the confidence after that much more. All
-are in standard deviations, and were set by leaving classes out of the design cohorts."""
+known kind starts that margin short of halfway there, within those bounds, and halves the confidence after that much
+more. All are in standard deviations, and were set by leaving classes out of the benchmark's design cohorts."""
 POOLED_MEMBERS = 5
 """The pooled spread counts as this many members of each cluster."""
 LEAST_GENE_SHARE = 0.5
@@ -93,7 +93,7 @@ class Spread(NamedTuple):
 
 def chance_known(deviations: Floats, to_next: Floats) -> Floats:
     """From how many standard deviations out some rows lie, and how many the next cluster does."""
-    excess = np.maximum(deviations - np.clip(DOUBT_SHARE * to_next, *DOUBT_FROM), 0)
+    excess = np.maximum(deviations - np.clip(to_next / 2 - DOUBT_MARGIN, *DOUBT_FROM), 0)
     return 1 / (1 + (excess / DOUBT_HALVES) ** 2)
 
 
