@@ -128,3 +128,46 @@ def on_another_platform(adata, form="log", seed=1):
         "z-scores": (logs - logs.mean(axis=0)) / np.maximum(logs.std(axis=0), 1e-9),
     }[form]
     return AnnData(values, adata.obs.copy(), adata.var[[]].copy())
+
+
+def layered_cohort(sizes, views, seed=0, *, n_genes=1500, factors=5):
+    """A MuData object. Each of the `views` is a layer, and says which group of that layer each class falls in.
+
+    The layers take turns to be counts, beta values and log values. The truth is in ``obs["label"]``.
+    """
+    from mudata import MuData
+
+    truth, layers = np.repeat(np.arange(len(sizes)), sizes), {}
+    for number, view in enumerate(views):
+        groups = np.array(view)[truth]
+        own = expression_cohort(
+            np.bincount(groups), [seed, number], factors=factors, n_genes=n_genes, as_counts=number % 3 == 0
+        )
+        values = own.X[np.argsort(np.argsort(groups, kind="stable"))]
+        layers[f"layer{number}"] = AnnData(1 / (1 + 2 ** (7 - values)) if number % 3 == 1 else values)
+        layers[f"layer{number}"].var_names = f"layer{number}_" + own.var_names
+    cohort = MuData(layers)
+    cohort.obs["label"] = truth.astype(str)
+    return cohort
+
+
+def with_layers(cohort, **layers):
+    """The same patients, with some layers added or replaced."""
+    from mudata import MuData
+
+    changed = MuData({name: layer.copy() for name, layer in (dict(cohort.mod) | layers).items() if layer is not None})
+    changed.obs["label"] = cohort.obs["label"]
+    return changed
+
+
+def with_noise_layer(cohort, seed=0):
+    """Add independent noise with ten times the features of the first layer."""
+    noise = AnnData(np.random.default_rng([seed, 3]).normal(size=(cohort.n_obs, 10 * cohort["layer0"].n_vars)))
+    noise.var_names = "noise" + noise.var_names
+    return with_layers(cohort, noise=noise)
+
+
+def with_gaps(cohort, seed=0, layers=("layer0",)):
+    """Drop each of these layers for a fifth of the patients."""
+    rng = np.random.default_rng([seed, 4])
+    return with_layers(cohort, **{name: cohort[name][rng.permutation(cohort.n_obs) >= cohort.n_obs / 5] for name in layers})

@@ -16,9 +16,9 @@ from ..core.prepare.preparation import Preparation
 from ..core.prepare.scale import Scaling
 from ..core.subtypes.assignment import NearestCentre, Spread
 from ..core.subtypes.classifier import Rule
-from ..core.subtypes.embedding import GeneSpace
 from ..core.subtypes.envelope import Envelope
-from ..core.subtypes.model import SubtypeModel
+from ..core.subtypes.model import Layer, SubtypeModel
+from ..core.subtypes.spaces import GeneSpace, JointSpace, NodeSpace
 from .layout import cluster_names
 
 FORMAT_VERSION = 2
@@ -35,13 +35,36 @@ def spread_fields(spread: Spread) -> dict[str, Any]:
     }
 
 
-def subtype_fields(model: SubtypeModel, genes: Any, nuisances: Fields | None) -> dict[str, Any]:
-    """The entries "preparation" and "model" of a result.
+def subtype_fields(model: SubtypeModel, layers: Mapping[str | None, Fields]) -> dict[str, Any]:
+    """The entries of a result that hold its model. Each of the `layers` has what `layer_fields` gives, and perhaps more.
 
-    `genes` is None for the columns of an embedding. `nuisances` has the `column`, `level`, `mean` and `sd` of each
-    term that has effects.
+    A cohort of one unnamed layer has that layer's entries at the top. Otherwise they are under "layers".
     """
-    preparation, scaling, envelope = model.preparation, model.preparation.scaling, model.envelope
+    splits = {
+        str(position): {
+            "node": rule.node,
+            "children": rule.children,
+            **_space_fields(rule.space),
+            "centers": rule.centres,
+            "sizes": rule.sizes,
+            "damped": rule.damped if len(rule.damped) else None,
+            "temperature": rule.temperature,
+        }
+        for position, rule in enumerate(model.rules)
+    }
+    tree = {"groups": model.groups, "agreement": model.agreement, "splits": splits}
+    if None in layers:
+        return {**layers[None], "model": tree | layers[None]["model"]}
+    # h5ad sorts the keys of a dictionary.
+    return {"model": tree, "layers": dict(layers), "layer_names": np.array(list(layers), object)}
+
+
+def layer_fields(layer: Layer, genes: Any, nuisances: Fields | None) -> dict[str, Any]:
+    """`genes` is None for the columns of an embedding.
+
+    `nuisances` has the `column`, `level`, `mean` and `sd` of each term that has effects.
+    """
+    preparation, scaling, envelope = layer.preparation, layer.preparation.scaling, layer.envelope
     factors, trend = scaling.size_factors, preparation.trend
     return {
         "preparation": {
@@ -60,20 +83,6 @@ def subtype_fields(model: SubtypeModel, genes: Any, nuisances: Fields | None) ->
             "means": preparation.means,
         },
         "model": {
-            "groups": model.groups,
-            "agreement": model.agreement,
-            "splits": {
-                str(position): {
-                    "node": rule.node,
-                    "children": rule.children,
-                    **_space_fields(rule.space),
-                    "centers": rule.centres,
-                    "sizes": rule.sizes,
-                    "damped": rule.damped if len(rule.damped) else None,
-                    "temperature": rule.temperature,
-                }
-                for position, rule in enumerate(model.rules)
-            },
             **_space_fields(envelope.space),
             "centers": envelope.centres,
             **spread_fields(envelope.spread),
@@ -82,27 +91,43 @@ def subtype_fields(model: SubtypeModel, genes: Any, nuisances: Fields | None) ->
     }
 
 
+def layer_results(result: Fields) -> dict[str | None, Fields]:
+    """The entries of each layer of a result, in order."""
+    return (
+        {name: result["layers"][name] for name in result["layer_names"]}
+        if "layers" in result
+        else {None: result}
+    )
+
+
 def genes_of(result: Fields) -> Any:
-    """The names of the columns that a result's model takes; None if they are not genes."""
-    genes = result.get("preparation", result["model"]).get("genes")
+    """The names of the columns that one layer's model takes; None if they are not genes."""
+    genes = result["preparation" if "preparation" in result else "model"].get("genes")
     return None if genes is None else np.asarray(genes, object)
 
 
 def model_of(result: Fields) -> SubtypeModel | NearestCentre:
     """The model in a result of the current format."""
     model = result["model"]
-    centres = np.asarray(model["centers"], float)
-    spread = Spread(
-        *(np.asarray(model[name]) for name in ("sizes", "distance_mean", "distance_sd", "distance_max"))
-    )
-    if "preparation" not in result:
-        return NearestCentre(centres, spread, result["params"]["metric"])
+    if "splits" not in model:
+        return NearestCentre(np.asarray(model["centers"], float), _spread(model), result["params"]["metric"])
     return SubtypeModel(
-        preparation_of(result),
+        [Layer(preparation_of(layer), _envelope(layer["model"])) for layer in layer_results(result).values()],
         [_rule(model["splits"][str(position)]) for position in range(len(model["splits"]))],
         model["groups"],
         model["agreement"],
-        Envelope(_space(model), centres, spread, model["amplitudes"]),
+    )
+
+
+def _spread(fields: Fields) -> Spread:
+    return Spread(
+        *(np.asarray(fields[name]) for name in ("sizes", "distance_mean", "distance_sd", "distance_max"))
+    )
+
+
+def _envelope(fields: Fields) -> Envelope:
+    return Envelope(
+        _gene_space(fields), np.asarray(fields["centers"], float), _spread(fields), fields["amplitudes"]
     )
 
 
@@ -127,16 +152,26 @@ def preparation_of(result: Fields) -> Preparation:
     )
 
 
-def _space_fields(space: GeneSpace) -> dict[str, Any]:
-    return {"columns": space.genes, "weights": space.weights, "metric": space.metric}
+def _space_fields(space: NodeSpace) -> dict[str, Any]:
+    if isinstance(space, GeneSpace):
+        return {"columns": space.genes, "weights": space.weights, "metric": space.metric}
+    layers = {str(position): _space_fields(layer) for position, layer in enumerate(space.layers)}
+    return {"layers": layers, "scales": space.scales, "shares": space.shares}
 
 
-def _space(fields: Fields) -> GeneSpace:
+def _gene_space(fields: Fields) -> GeneSpace:
     return GeneSpace(fields["columns"], fields["weights"], fields["metric"])
 
 
+def _space(fields: Fields) -> NodeSpace:
+    if "layers" not in fields:
+        return _gene_space(fields)
+    layers = [_gene_space(fields["layers"][str(position)]) for position in range(len(fields["layers"]))]
+    return JointSpace(layers, fields["scales"], fields["shares"])
+
+
 def _rule(fields: Fields) -> Rule:
-    damped = np.empty((0, len(fields["columns"]))) if fields.get("damped") is None else fields["damped"]
+    damped = np.empty((0, fields["centers"].shape[1])) if fields.get("damped") is None else fields["damped"]
     return Rule(
         fields["node"],
         fields["children"],

@@ -6,15 +6,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .._gene_ids import match_genes
+from .._gene_ids import GeneMatch, match_genes
 from ..core.runtime.arrays import Floats
 
 
 def positions_of(genes: NDArray[Any], names: pd.Index) -> NDArray[np.intp]:
     """The first position in `names` of each of the `genes`, or -1."""
     ours, theirs = match_genes(pd.DataFrame(index=genes), pd.DataFrame(index=names))
-    numbers, first = np.unique(theirs, return_index=True)
-    return np.append(first[numbers >= 0], -1)[ours]
+    return np.append(GeneMatch.first_columns(theirs), -1)[ours]
 
 
 def take_columns(values: Floats, positions: NDArray[np.intp]) -> Floats:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from numpy.typing import NDArray
 
 from ..core.search.clustering import Clustering
 from ..core.subtypes.assignment import Spread
@@ -47,26 +48,32 @@ def store(
     the `genes`, the clusters' `centers` in the metric's coordinates, and the mean, standard deviation and
     maximum of the members' distances to them (Euclidean, or Manhattan under that metric).
     """
-    medoids = clustering.medoids if selection.rows is None else selection.rows[clustering.medoids]
+    columns, result = clustering_fields(adata, selection.rows, clustering, params | selection.params)
+    if clustering.centres is not None:
+        result["model"] = _model_of(selection, clustering)
+
+    adata = make_room(adata, key, copy=copy, keep=[("obsm", selection.params.get("use_rep"))])
+    adata.obs[key], adata.obs[f"{key}_medoid"] = columns
+    adata.uns[key] = result
+    return adata if copy else None
+
+
+def clustering_fields(
+    adata: AnnData, rows: NDArray[np.intp] | None, clustering: Clustering, params: dict[str, Any]
+) -> tuple[tuple[pd.Categorical, NDArray[np.bool_]], dict[str, Any]]:
+    """For a clustering of some `rows`: the columns of labels and medoids, and the entry of ``uns``."""
+    medoids = clustering.medoids if rows is None else rows[clustering.medoids]
     is_medoid = np.zeros(adata.n_obs, bool)
     is_medoid[medoids] = True
-    labels = _labels(adata, selection, clustering)
     result = {
         "format_version": FORMAT_VERSION,
-        "params": params | selection.params,
+        "params": params,
         "medoids": np.array(adata.obs_names.array[medoids], dtype=object),
         "score": float(clustering.score),
         "history": clustering.history,
         **{name: value for name, value in clustering.details.items() if name != "settings"},
     }
-    if clustering.centres is not None:
-        result["model"] = _model_of(selection, clustering)
-
-    adata = make_room(adata, key, copy=copy, keep=[("obsm", selection.params.get("use_rep"))])
-    adata.obs[key] = labels
-    adata.obs[f"{key}_medoid"] = is_medoid
-    adata.uns[key] = result
-    return adata if copy else None
+    return (_labels(adata, rows, params["restrict_to"], clustering), is_medoid), result
 
 
 def stored(adata: AnnData, key: str) -> dict[str, Any]:
@@ -87,14 +94,15 @@ def _numbered(k: int) -> pd.CategoricalDtype:
     return pd.CategoricalDtype([str(c) for c in range(k)])
 
 
-def _labels(adata: AnnData, selection: Selection, clustering: Clustering) -> pd.Categorical:
+def _labels(
+    adata: AnnData, rows: Any, restriction: dict[str, Any] | None, clustering: Clustering
+) -> pd.Categorical:
     k = len(clustering.medoids) if clustering.centres is None else len(clustering.centres)
     labels = pd.Categorical.from_codes(clustering.labels, dtype=_numbered(k), validate=False)
-    if (restriction := selection.params["restrict_to"]) is None:
+    if restriction is None:
         return labels
-    assert selection.rows is not None
     parents = text_categories(adata.obs[restriction["key"]])
-    return nested(parents, selection.rows, labels.rename_categories(cluster_names(k, restriction)))
+    return nested(parents, rows, labels.rename_categories(cluster_names(k, restriction)))
 
 
 def _model_of(selection: Selection, clustering: Clustering) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from ..core.geometry import Distances, Geometry, Points
 from ..core.geometry.source import Source
 from ..core.runtime.naming import some
 from ..core.runtime.threads import thread_count
+from .layers import is_layered, patients_of
 from .layout import name_prefix
 from .slots import is_result
 
@@ -58,6 +59,8 @@ def select(
     n_jobs: int | None = None,
 ) -> Selection:
     """Resolve the options that choose the data. No value is read or copied, but a distance matrix is checked."""
+    if is_layered(adata) and (use_rep is not None or obsp is not None):
+        adata = patients_of(adata)
     _require_anndata(adata)
     use_rep = None if use_rep == "X" and n_pcs is None else use_rep
     _refuse_conflicts(
@@ -65,7 +68,7 @@ def select(
         {"use_rep": use_rep, "n_pcs": n_pcs},
         {"layer": layer, "mask_var": None if mask_var is ... else mask_var},
     )
-    rows, restriction = _restriction(adata, restrict_to)
+    rows, restriction = restricted_rows(adata, restrict_to)
     n_threads, genes, columns = thread_count(n_jobs), None, None
     geometry: Geometry
     if obsp is not None:
@@ -97,6 +100,8 @@ def select(
 def whole_matrix(adata: AnnData, layer: str | None = None) -> Source:
     """``X`` or a layer, whole, for a step that clusters nothing."""
     _require_anndata(adata)
+    if not adata.n_obs:
+        raise ValueError("adata has no samples.")
     return Points.of(_layer(adata, layer), names=(adata.obs_names, adata.var_names)).source
 
 
@@ -128,6 +133,10 @@ def reselect(adata: AnnData, key: str, **overrides: Any) -> tuple[Selection, pd.
 
 
 def _require_anndata(adata: Any) -> None:
+    if is_layered(adata):
+        raise TypeError(
+            f"This takes one layer of a MuData object, such as mdata[{next(iter(adata.mod), '')!r}]."
+        )
     if not isinstance(adata, AnnData):
         raise TypeError(
             f"Expected an AnnData object, not {type(adata).__name__}. Wrap a matrix in AnnData(X)."
@@ -196,7 +205,7 @@ def _mask(adata: AnnData, mask_var: MaskVar) -> tuple[Any, NDArray[np.intp] | No
     return mask_var if isinstance(mask_var, str) else mask, None if mask.all() else np.flatnonzero(mask)
 
 
-def _restriction(
+def restricted_rows(
     adata: AnnData, restrict_to: RestrictTo
 ) -> tuple[NDArray[np.intp] | None, dict[str, Any] | None]:
     if restrict_to is None:

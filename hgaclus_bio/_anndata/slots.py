@@ -27,10 +27,10 @@ def owned(adata: AnnData, key: str) -> Iterator[tuple[str, str]]:
     yield "uns", key
     if "medoids" in result:
         yield from (("obs", key), ("obs", f"{key}_medoid"))
-    if "preparation" in result:
+    if is_subtypes := "preparation" in result or "layers" in result:
         yield from (("obs", key + suffix) for suffix in RATINGS)
         yield "var", f"{key}_weight"
-    if "preparation" in result or "toroidal" in result["params"]:  # Subtypes, or a self-organizing map.
+    if is_subtypes or "toroidal" in result["params"]:  # The latter is a self-organizing map.
         yield "obsm", f"X_{key}"
     if "tree" in result:
         yield "obsm", f"{key}_tree"
@@ -52,24 +52,42 @@ def written_columns(adata: AnnData) -> set[str]:
 def make_room(adata: AnnData, key: str, *, copy: bool, keep: Collection[tuple[str, Any]] = ()) -> AnnData:
     """The object to write into, without the earlier result under `key` or anything that was derived from it."""
     stale = dict.fromkeys([*owned(adata, key), *(("uns", key + suffix) for suffix in DERIVED)])
-    if copy:
-        adata = adata.to_memory(copy=True) if adata.isbacked else adata.copy()
-    elif adata.is_view:
-        # Writing to a view makes it an object of its own. Deleting from one would reach into its parent.
-        adata.uns = dict(adata.uns)
+    adata = _writable(adata, copy)
     for attribute, name in stale:
         if (attribute, name) not in keep and name in getattr(adata, attribute):
             del getattr(adata, attribute)[name]
     return adata
 
 
-def set_columns_aside(adata: AnnData, names: list[str]) -> dict[str, str]:
-    """Rename the user's own columns that a result would overwrite, and return what each is called now."""
-    renamed = {}
-    for name in adata.obs.columns.intersection(names):
+def set_columns_aside(
+    adata: AnnData, key: str, names: list[str], *, copy: bool
+) -> tuple[AnnData, dict[str, str]]:
+    """Rename those of the columns that the result under `key` is to write which are the user's own.
+
+    Their markers, colours and so on follow them. Return the object to write into, and what each is called now.
+    """
+    adata, renamed = _writable(adata, copy), {}
+    ours = {name for attribute, name in owned(adata, key) if attribute == "obs"}
+    for name in adata.obs.columns.intersection(names).difference(list(ours)):
         renamed[name] = f"given_{name}"
         while renamed[name] in adata.obs:
             renamed[name] += "_"
+        for suffix in DERIVED:
+            if name + suffix in adata.uns:
+                adata.uns[renamed[name] + suffix] = adata.uns.pop(name + suffix)
     if renamed:
         adata.obs = adata.obs.rename(columns=renamed)
-    return renamed
+    return adata, renamed
+
+
+def _writable(adata: AnnData, copy: bool) -> AnnData:
+    if copy:
+        return adata.to_memory(copy=True) if adata.isbacked and isinstance(adata, AnnData) else adata.copy()
+    if adata.is_view:
+        # Writing to a view makes it an object of its own. Deleting from one would reach into its parent.
+        if not isinstance(adata, AnnData):
+            raise ValueError(
+                "A view of a MuData object cannot take results. Call its copy() first, or pass copy=True."
+            )
+        adata.uns = dict(adata.uns)
+    return adata

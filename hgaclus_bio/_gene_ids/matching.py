@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .symbols import Names, comparable, id_columns, is_numbered, plain, translated
+from .symbols import Names, comparable, gene_symbols, id_columns, is_numbered, plain, translated
 
 
 class GeneMatch(NamedTuple):
@@ -16,6 +16,12 @@ class GeneMatch(NamedTuple):
 
     reference: NDArray[np.intp]
     new: NDArray[np.intp]
+
+    @staticmethod
+    def first_columns(numbers: NDArray[np.intp]) -> NDArray[np.intp]:
+        """For each shared gene, the first column of one side that measures it."""
+        genes, columns = np.unique(numbers, return_index=True)
+        return columns[genes >= 0]
 
     @property
     def n_shared(self) -> int:
@@ -49,9 +55,7 @@ def _spellings(reference: pd.DataFrame, new: pd.DataFrame) -> Iterator[tuple[Nam
     """Pairs of lists of IDs to compare, the most exact first."""
     names = [np.asarray(var.index.astype(str), object) for var in (reference, new)]
     columns = id_columns(reference), id_columns(new)
-    # Row numbers name nothing if both sides have better IDs, and they are not the other side's Entrez IDs.
-    has_row_numbers = is_numbered(reference) or is_numbered(new)
-    if not (has_row_numbers and (all(columns) or any(translated(side).any() for side in names))):
+    if not _are_row_numbers(reference, new, names):
         if not (reference.index.is_unique and new.index.is_unique):
             yield _with_occurrence(names[0]), _with_occurrence(names[1])
         yield names[0], names[1]
@@ -59,6 +63,20 @@ def _spellings(reference: pd.DataFrame, new: pd.DataFrame) -> Iterator[tuple[Nam
         ours, theirs = ([spelling(column) for column in ids] for ids in columns)
         pairs = product(ours, theirs)
         yield from sorted(pairs, key=lambda pair: -len(set(pair[0]) & set(pair[1])))
+
+
+def _are_row_numbers(reference: pd.DataFrame, new: pd.DataFrame, names: list[Names]) -> bool:
+    """Whether equal names mean nothing: they number rows against Entrez IDs, or their genes' symbols mostly differ."""
+    if (is_numbered(reference) or is_numbered(new)) and any(translated(side).any() for side in names):
+        return True
+    if not all(name.isdecimal() for side in names for name in side):
+        return False
+    ours, theirs = (
+        pd.Series(comparable(gene_symbols(var)), side).groupby(level=0).first()
+        for var, side in zip((reference, new), names, strict=True)
+    )
+    both = pd.concat([ours[ours != ""], theirs[theirs != ""]], axis=1, join="inner").to_numpy()
+    return bool(len(both) and (both[:, 0] == both[:, 1]).mean() < 0.5)
 
 
 def _with_occurrence(names: Any) -> Names:

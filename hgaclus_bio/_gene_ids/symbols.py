@@ -22,7 +22,8 @@ MOST_PROBES = 20
 """A column whose values each stand for more rows than this, such as a version or a biotype, holds no IDs."""
 
 _ID_WORDS = re.compile(
-    r"symbol|ensembl|entrez|hugo|refseq|(gene|feature).?(id|name)|^(genes?|name)$", re.IGNORECASE
+    r"symbol|ensembl|entrez|hugo|refseq|(gene|feature|hgnc|display).?name|(gene|feature).?id|^(gene|name)s?$",
+    re.IGNORECASE,
 )
 _SYMBOL_WORDS = re.compile(r"symbol|^(external.)?(gene|feature).?name$|^hugo$", re.IGNORECASE)
 _VERSIONED = re.compile(r"(ENS[A-Z]*\d{6,}|[NX][MR]_\d+)(?:\.\d+)?(?:_PAR_Y)?", re.IGNORECASE)
@@ -39,8 +40,8 @@ def _table(kind: str) -> dict[str, str]:
 
 
 def is_numbered(var: pd.DataFrame) -> bool:
-    """Whether the genes have only the numbers that AnnData gives to unnamed ones."""
-    return all(name == str(row) for row, name in enumerate(var.index))
+    """Whether the genes have only the numbers that AnnData or R gives to unnamed ones."""
+    return any(all(name == str(row) for row, name in enumerate(var.index, first)) for first in (0, 1))
 
 
 def id_columns(var: pd.DataFrame) -> list[Any]:

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from .._gene_ids import shown_names
 from ..core.prepare.genes import gene_moments
+from ..tl._layers import chosen_layer
 from ..tl._markers import rank_markers
 from ..tl._prepared import log_expression
 from ._strips import annotation_strips, cluster_strip, draw_strips
@@ -20,6 +21,7 @@ from ._style import (
     MISSING,
     categories,
     finish,
+    key_colors,
     literal,
     panels,
     usual_key,
@@ -62,7 +64,7 @@ def heatmap(
     gene_symbols
         A column of ``var`` to label the genes with, where it has a value. By default they show their symbols.
     layer
-        A layer to draw instead of ``X``.
+        A layer to draw instead of ``X``; for a MuData object, one of its layers.
     ax, show
         As in scanpy.
 
@@ -71,6 +73,8 @@ def heatmap(
     The axes if ``show=False``, else None.
     """
     key = key or usual_key(adata, "subtype", "hgaclus")
+    key_colors(adata, key)  # All the layers of a MuData object are to share them.
+    adata, layer = chosen_layer(adata, key, layer)
     codes = categories(adata, key).codes
     rows = np.argsort(codes, kind="stable")[(codes < 0).sum() :]
     rows = np.sort(rows[np.linspace(0, len(rows) - 1, min(len(rows), _MOST_SAMPLES)).astype(int)])

@@ -28,7 +28,7 @@ def run(study: Study, reference: AnnData, key: str, layer: str | None, seed: int
 def verdict(study: Study, model: str) -> None:
     headline, _, rest = study.found("validation")["verdict"].partition(". ")
     obs = study.adata.obs
-    sure = f"Of the {len(obs):,} samples, {(obs[f'{KEY}_confidence'] >= DOUBTFUL).sum():,} are placed with a confidence"
+    sure = f"{(obs[f'{KEY}_confidence'] >= DOUBTFUL).mean():.0%} of the {len(obs):,} samples are placed with a confidence"
     sentences = (
         f"**{escape(headline.removesuffix('.'))}.**",
         escape(rest),
@@ -57,7 +57,7 @@ def evidence(study: Study) -> None:
     percentages = dict.fromkeys(("Share", "In the reference", "Markers that agree"), ".0%")
     table(pd.DataFrame(shown), formats=percentages | {"In-group proportion": ".2f"}, max_rows=len(found))
     say(
-        "Outliers count for no subtype. The in-group proportion is the share of a subtype's samples whose nearest"
+        "A sample counts for a subtype if it is likelier of that than of any other kind. The in-group proportion is the share of a subtype's samples whose nearest"
         " neighbour is in it too. A marker agrees if it goes with the subtype's other markers as it does in the"
         " reference, which half of them would do by chance.\n\nAny classifier fills its classes, so a subtype is"
         " confirmed only if it passes three tests:\n\n"

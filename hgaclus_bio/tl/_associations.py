@@ -9,6 +9,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy import stats
 
+from .._anndata.layers import sheet_of
 from .._anndata.slots import SUBTYPE_COLUMNS, written_columns
 from ._columns import as_groups, clusters, column, names, words_of
 
@@ -94,7 +95,7 @@ def associations(
 def annotations(adata: AnnData, key: str) -> list[str]:
     """The columns of ``obs``, but for clusterings and what was written beside them."""
     written = written_columns(adata) | {key + suffix for suffix in SUBTYPE_COLUMNS}
-    return [name for name in adata.obs.columns if name not in written]
+    return [name for name in sheet_of(adata).columns if name not in written]
 
 
 def is_batch_name(name: str) -> bool:

@@ -6,13 +6,15 @@ from collections.abc import Iterable
 import pandas as pd
 from anndata import AnnData
 
+from .._anndata.layers import sheet_of
+
 
 def column(adata: AnnData, name: str, argument: str) -> pd.Series:
     """Return ``obs[name]`` indexed by position, since observation names may repeat."""
-    if name not in adata.obs:
-        known = ", ".join(map(repr, adata.obs.columns[:30])) or "none"
+    if name not in (sheet := sheet_of(adata)):
+        known = ", ".join(map(repr, sheet.columns[:30])) or "none"
         raise ValueError(f"{argument}={name!r} is not a sample annotation. The columns of obs are: {known}.")
-    return adata.obs[name].reset_index(drop=True)
+    return sheet[name].reset_index(drop=True)
 
 
 def as_groups(values: pd.Series) -> pd.Series:

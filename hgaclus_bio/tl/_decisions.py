@@ -1,6 +1,9 @@
 """Each decision of `tl.subtypes`, in words."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core.prepare.imputation import N_NEIGHBOURS
 from ..core.prepare.quality import explained_shares
@@ -30,8 +33,8 @@ _DONORS = {
 _MEASURES = ("log library size (total signal)", "genes detected", "mitochondrial share")
 
 
-def preparation_decisions(described: Described, members: Members) -> dict[str, str]:
-    terms, patient = described.nuisances, described.patient_column
+def preparation_decisions(described: Described, members: Members, patient: str | None) -> dict[str, str]:
+    terms = described.nuisances
     cohort, steps = members.cohort, {}
     if described.genes is None:
         steps["representation"] = (
@@ -59,12 +62,12 @@ def preparation_decisions(described: Described, members: Members) -> dict[str, s
     }
 
 
-def sample_decisions(described: Described, placement: Placement, looked_for: bool) -> dict[str, str]:
+def sample_decisions(names: NDArray[Any], placement: Placement, looked_for: bool) -> dict[str, str]:
     unlabelled = placement.labels < 0
     steps = {"outliers": "None." if looked_for else "Not looked for."}
-    if len(unlike := described.samples[placement.outlier & ~unlabelled]):
+    if len(unlike := names[placement.outlier & ~unlabelled]):
         steps["outliers"] = f"Unlike every subtype, and kept from shaping any: {some(unlike)}."
-    return steps | ({"empty samples": set_aside(described.samples[unlabelled])} if unlabelled.any() else {})
+    return steps | ({"empty samples": set_aside(names[unlabelled])} if unlabelled.any() else {})
 
 
 def quality_decision(grouping: Grouping, quality: Floats) -> str:
@@ -118,7 +121,7 @@ def _floor(members: Members) -> str:
 
 
 def _genes(described: Described, members: Members) -> str:
-    weights, n_genes = members.root.space.weights, members.cohort.values.shape[1]
+    weights, n_genes = members.space.weights, members.cohort.values.shape[1]
     weighting = ", the more variable with more weight" if np.ptp(weights) else ""
     text = (
         f"The first split used {len(weights):,} of {n_genes:,} genes, chosen by variance without labels{weighting}. "

@@ -46,10 +46,15 @@ def tree_table(
     )
 
 
-def quality_table(grouping: Grouping, quality: Floats) -> pd.DataFrame:
-    """Further columns of the tree's table: how each split follows the measures of quality."""
+def quality_table(grouping: Grouping, qualities: list[Floats]) -> pd.DataFrame:
+    """Further columns of the tree's table: how each split follows the measures of quality, in any layer."""
     shown = _split_of_each_node(grouping.tree)
-    shares = [explained_shares(quality[split.rows], split.division.labels) for split in shown]
+    shares = [
+        np.fmax.reduce(
+            [explained_shares(quality[split.rows], split.division.labels) for quality in qualities]
+        )
+        for split in shown
+    ]
     table = pd.DataFrame(shares or [np.full(len(MEASURES), np.nan)], columns=list(MEASURES))
     return table.assign(technical=[split.is_technical for split in shown] or False)
 

@@ -7,10 +7,12 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
+from .._anndata.layers import is_layered
 from .._gene_ids import shown_names
 from .._matrix import dense_copy
 from ..core.runtime.counts import check_count
 from ._columns import clusters
+from ._layers import layer_cohort
 from ._prepared import log_expression
 
 N_MARKERS = 200
@@ -44,7 +46,8 @@ def markers(
     n_genes
         How many genes to keep for each cluster, at most.
     layer
-        A layer to use. The default is the one that `tl.subtypes` read, or else ``X``.
+        A layer to use. The default is the one that `tl.subtypes` read, or else ``X``. For a MuData object, one of its
+        layers; by default all, and the table names the ``layer`` of each marker.
 
     Returns
     -------
@@ -52,7 +55,14 @@ def markers(
     ``symbol`` (or its name again, if none is known), its ``position`` in ``var``, ``auc`` (the chance that a member
     is higher than another sample), the ``difference`` of the means, ``p_value`` and ``fdr``.
     """
-    table = rank_markers(adata, key, n_genes, layer)
+    if is_layered(adata):
+        names = list(adata.mod) if layer is None else [layer]
+        tables = [
+            rank_markers(layer_cohort(adata, key, name), key, n_genes).assign(layer=name) for name in names
+        ]
+        table = pd.concat(tables, ignore_index=True)
+    else:
+        table = rank_markers(adata, key, n_genes, layer)
     adata.uns[f"{key}_markers"] = table
     return table
 

@@ -10,6 +10,7 @@ import pandas as pd
 from anndata import AnnData
 from numpy.typing import NDArray
 
+from .._anndata.layers import sheet_of
 from ..core.prepare.adjustment import Design
 from ..core.runtime.naming import some
 from ._columns import as_groups, column, names, words_of
@@ -99,7 +100,7 @@ def replicate_column(adata: AnnData, replicates: str | Literal[False] | None) ->
         return None
     if replicates is not None:
         return str(column(adata, replicates, "replicates").name)
-    for name in adata.obs.columns:
+    for name in sheet_of(adata).columns:
         if _PATIENT_WORDS.search(words_of(str(name))):
             sizes = _patients(adata, name).value_counts()
             are_ids = len(sizes) > FEW_WORDS or (len(sizes) > 2 and sizes.index.str.contains(r"\d").all())

@@ -2,22 +2,24 @@ import logging
 
 import numpy as np
 import pandas as pd
-from anndata import AnnData
 
+from .._anndata.layers import Data
 from .._gene_ids import shown_names
 from ..core.runtime.blas import one_blas_thread
 from ..core.runtime.counts import check_count
 from ..core.runtime.threads import thread_count
 from ..core.transfer.discriminant import N_FOLDS, N_MARKERS, Centroids
 from ..core.transfer.panel import choose_genes, cross_validate, on_panel
-from ._learned_prediction import balanced_accuracy
-from ._reference import Reference
+from ._layers import chosen_layer
+from ._transfer.learned import balanced_accuracy
+from ._transfer.reference import Reference
 
 log = logging.getLogger("hgaclus_bio")
 
 SIZES = (5, 10, 20, 50, 100, 200)
 LEAST_GENES = 3
 """Subtracting a sample's mean leaves one number of two genes, and none of one."""
+_OWN_COLUMNS = ("gene", "symbol", "sd")
 _UNITS = {
     "counts": "log2(count + 1)",
     "linear": "log2 expression",
@@ -31,7 +33,7 @@ _UNITS = {
 
 @one_blas_thread()
 def panel(
-    adata: AnnData,
+    adata: Data,
     key: str = "subtype",
     *,
     n_genes: int = 50,
@@ -57,7 +59,8 @@ def panel(
     n_genes
         The size of the panel, from 3 to 500.
     layer
-        A layer to use. The default is the one that the result was made on, or else ``X``.
+        A layer to use. The default is the one that the result was made on, or else ``X``. For a MuData object, one
+        of its layers.
     n_jobs
         As in `tl.hgaclus`.
 
@@ -85,25 +88,27 @@ def panel(
     if not LEAST_GENES <= check_count("n_genes", n_genes) <= N_MARKERS:
         raise ValueError(f"n_genes must be from {LEAST_GENES} to {N_MARKERS}, not {n_genes}.")
     n_threads = thread_count(n_jobs)
-    labelled, classes = Reference.of(adata, key).labelled(least_patients=3, layer=layer)
+    cohort, matrix = chosen_layer(adata, key, layer)
+    labelled, classes = Reference.of(cohort, key).labelled(least_patients=3, layer=matrix)
     steps, values = labelled.prepared(n_threads)
     labels, centres = labelled.labels, steps.centres_samples
 
-    chosen = choose_genes(values, labels, n_genes)
+    chosen = choose_genes(values, labels, n_genes, centres)
     centroids, positions = Centroids.fit(on_panel(values, chosen, centres), labels), steps.genes[chosen]
-    sizes = [size for size in sorted({*SIZES, len(chosen)}) if size < values.shape[1]]
+    others = [size for size in SIZES if not 0.8 < size / len(chosen) < 1.25]
+    sizes = [size for size in sorted([*others, len(chosen)]) if size < values.shape[1]]
     held_out = cross_validate(
         values, labels, labelled.patients, [*sizes, values.shape[1]], centres, n_threads
     )
     curve = {
-        "n_genes": [*sizes, adata.n_vars],
+        "n_genes": [*sizes, cohort.n_vars],
         "accuracy": (held_out.by_classifier == labels).mean(axis=1),
         "balanced_accuracy": [balanced_accuracy(labels, found) for found in held_out.by_classifier],
         "centroid_accuracy": (held_out.by_centroid == labels).mean(axis=1),
     }
     genes = {
-        "gene": np.array(adata.var_names[positions], object),
-        "symbol": shown_names(adata.var)[positions].astype(str).astype(object),
+        "gene": np.array(cohort.var_names[positions], object),
+        "symbol": shown_names(cohort.var)[positions].astype(str).astype(object),
         "position": positions,
         "sd": centroids.sd,
     }
@@ -123,7 +128,10 @@ def panel(
 
 def panel_table(result: dict) -> pd.DataFrame:
     """The stored panel as one table."""
-    centroids = pd.DataFrame(result["centroids"], columns=list(result["classes"]))
+    centroids = pd.DataFrame(
+        result["centroids"],
+        columns=[f"{name} centroid" if name in _OWN_COLUMNS else name for name in result["classes"]],
+    )
     return pd.concat([result["genes"][["symbol", "sd"]], centroids], axis=1).set_index(
         result["genes"]["gene"]
     )

@@ -12,6 +12,7 @@ from .. import _matrix
 from .._anndata import stored, whole_matrix
 from .._anndata.formats import genes_of, model_of, preparation_of
 from .._anndata.genes import positions_of, take_columns
+from .._anndata.layers import Data
 from .._anndata.slots import is_result
 from ..core.geometry.source import Source, stack
 from ..core.prepare.adjustment import Design
@@ -22,10 +23,13 @@ from ..core.prepare.scale import Scaling
 from ..core.runtime.arrays import Floats
 from ..core.runtime.memory import require_memory
 from ..core.subtypes.assignment import LEAST_GENE_SHARE
+from ._layers import chosen_layer
 from ._nuisances import design_of
 
 
-def prepared(adata: AnnData, key: str = "subtype", *, all_genes: bool = False) -> AnnData:
+def prepared(
+    adata: Data, key: str = "subtype", *, all_genes: bool = False, layer: str | None = None
+) -> AnnData:
     """The log values behind a `tl.subtypes` result, for markers and heatmaps.
 
     Parameters
@@ -37,6 +41,8 @@ def prepared(adata: AnnData, key: str = "subtype", *, all_genes: bool = False) -
     all_genes
         Keep every gene that has values, whatever `mask_var` was, and not only those that the groups rest on. A result
         on `use_rep` rests on no gene, so it always gives all of ``X``, normalised as its values suggest.
+    layer
+        For a MuData object, one of its layers.
 
     Returns
     -------
@@ -44,13 +50,14 @@ def prepared(adata: AnnData, key: str = "subtype", *, all_genes: bool = False) -
     batches as recorded in the result, without the floor, trend or weights, and with a gene's mean
     where a value is missing.
     """
+    adata, _ = chosen_layer(adata, key, layer)
     result = stored(adata, key)
     if "preparation" not in result:
         raise ValueError(f"uns[{key!r}] is not a result of tl.subtypes, which alone prepares its input.")
     source = whole_matrix(adata, result["input"].get("layer"))
     columns = np.arange(adata.n_vars)
     if not all_genes and (genes := genes_of(result)) is not None:
-        weights = model_of(result).weights
+        weights = result["weights"] if "weights" in result else model_of(result).weights
         positions = positions_of(genes, adata.var_names)
         columns = positions[(positions >= 0) & (weights > 0)]
     require_memory(4 * adata.n_obs * len(columns), "The prepared matrix", "Take some of the samples first.")

@@ -1,7 +1,7 @@
 """Turn what the core found into the slots of a `tl.subtypes` result."""
 
 import logging
-from dataclasses import replace
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,23 +9,28 @@ import pandas as pd
 from anndata import AnnData
 from numpy.typing import NDArray
 
-from .._anndata import Selection, layout, store
-from .._anndata.formats import subtype_fields
+from .._anndata import layout
+from .._anndata.formats import layer_fields, subtype_fields
+from .._anndata.layers import Data
+from .._anndata.results import clustering_fields
 from .._anndata.slots import make_room
 from ..core.geometry import Points
 from ..core.geometry.scores import dispersion
+from ..core.runtime.arrays import Floats
 from ..core.search.clustering import Clustering
 from ..core.subtypes.criteria import Criteria
 from ..core.subtypes.finder import Finder
 from ..core.subtypes.fitting import Fit
 from ..core.subtypes.grouping import Grouping
+from ..core.subtypes.layers import Joined
 from ..core.subtypes.members import Members
 from ..core.subtypes.resampling import POOL_ROWS
 from . import _wording as wording
 from ._caveats import confounding, unremoved_batch
 from ._decisions import preparation_decisions, quality_decision, sample_decisions
 from ._findings import quality_table, tables_over_k, tree_table
-from ._input import Described, quality_of
+from ._input import Described, Samples, quality_of
+from ._layer_findings import layer_coverage, layer_sentence, layer_tables
 
 log = logging.getLogger("hgaclus_bio")
 
@@ -33,8 +38,9 @@ log = logging.getLogger("hgaclus_bio")
 class Analysis(NamedTuple):
     """The stages of one call, in order."""
 
-    described: Described
-    members: Members
+    samples: Samples
+    layers: list[Described]
+    members: Joined
     finder: Finder
     grouping: Grouping
     fit: Fit
@@ -43,23 +49,22 @@ class Analysis(NamedTuple):
     @property
     def member_rows(self) -> NDArray[np.intp]:
         """The places in the object of the samples that shaped the tree."""
-        return self.described.rows[self.members.rows]
+        return self.samples.rows[self.members.rows]
+
+    @property
+    def layer_names(self) -> list[str]:
+        """Empty unless the cohort is a MuData object."""
+        return [layer.view.name for layer in self.layers if layer.view.name is not None]
 
 
-def write_result(
-    adata: AnnData, key: str, selection: Selection, analysis: Analysis, options: dict[str, Any], copy: bool
-) -> AnnData:
+def write_result(adata: Data, key: str, analysis: Analysis, options: dict[str, Any], copy: bool) -> Data:
     """Write every slot, once nothing can fail any more. `options` are the call's, as the user gave them."""
-    described, members, _, grouping, fit, criteria = analysis
-    restriction = selection.params["restrict_to"]
-    group_names = layout.cluster_names(grouping.n_groups, restriction)
-    details = _findings(adata, analysis, group_names, options) | subtype_fields(
-        fit.model, described.genes, described.nuisances
-    )
-    details["input"] = {
-        name: selection.params[name] for name in ("matrix", "layer", "mask_var", "use_rep", "n_pcs")
-    }
-    params = members.choices._asdict() | _effective(members) | options | {"n_clusters": grouping.n_groups}
+    samples, layers, members, _, grouping, fit, criteria = analysis
+    group_names = layout.cluster_names(grouping.n_groups, samples.restriction)
+    details = _findings(analysis, group_names, options) | subtype_fields(fit.model, _layer_entries(analysis))
+    # Plots and scores of the result find their matrix through the last three.
+    params = details.pop("params", {}) | options | {"n_clusters": grouping.n_groups}
+    params |= {"matrix": f"obsm['X_{key}']", "use_rep": f"X_{key}", "restrict_to": samples.restriction}
 
     labels = fit.placement.labels.astype(np.int32)
     score = (
@@ -67,48 +72,81 @@ def write_result(
     )
     medoids = members.rows[grouping.tree.medoids[grouping.nodes]]
     clustering = Clustering(labels, medoids, score, np.array([score]), details=details)
-    # Plots and scores of the result find their matrix through these.
-    components = {"matrix": f"obsm['X_{key}']", "use_rep": f"X_{key}", "restrict_to": restriction}
+    columns, result = clustering_fields(samples.sheet, samples.rows, clustering, params)
 
     adata = make_room(adata, key, copy=copy)
-    store(adata, replace(selection, params=components), clustering, key, params, copy=False)
-    _write_samples(adata, key, described.rows, fit, group_names)
+    adata.obs[key], adata.obs[f"{key}_medoid"] = columns
+    adata.uns[key] = result
+    _write_samples(adata, key, samples.rows, fit, group_names)
     _write_over_k(adata, key, analysis.member_rows, criteria, max(grouping.n_groups, 2))
-    if described.genes is not None:
+    if all(layer.genes is not None for layer in layers) and len(fit.model.weights) == len(adata.var):
         adata.var[f"{key}_weight"] = fit.model.weights
     return adata
 
 
-def _findings(
-    adata: AnnData, analysis: Analysis, group_names: list[str], options: dict[str, Any]
-) -> dict[str, Any]:
-    described, members, finder, grouping, fit, criteria = analysis
-    verdict, quality = _verdict(adata, analysis, options), quality_of(adata, described, members)
-    decisions = (
-        preparation_decisions(described, members)
-        | sample_decisions(described, fit.placement, options["outliers"])
-        | {"depth and quality": quality_decision(grouping, quality), "number of subtypes": verdict}
-    )
-    for step, decision in decisions.items():
-        log.info("%s: %s", step.capitalize(), decision)
-    tree = tree_table(
-        grouping, described.samples[members.rows], group_names, fit.in_node.sum(axis=0), fit.stability
-    )
+def _layer_entries(analysis: Analysis) -> dict[str | None, Mapping[str, Any]]:
+    entries: dict[str | None, Mapping[str, Any]] = {}
+    for described, members, layer in zip(
+        analysis.layers, analysis.members.layers, analysis.fit.model.layers, strict=True
+    ):
+        params = members.choices._asdict() | _effective(members)
+        fields = layer_fields(layer, described.genes, described.nuisances)
+        entries[described.view.name] = fields | {"input": described.read, "params": params}
+    return entries
+
+
+def _findings(analysis: Analysis, group_names: list[str], options: dict[str, Any]) -> dict[str, Any]:
+    samples, layers, members, finder, grouping, fit, criteria = analysis
+    names, verdict = samples.names, _verdict(analysis, options)
+    qualities = [
+        layout.spread_out(
+            quality_of(samples, described, own),
+            np.searchsorted(members.rows, own.rows),
+            len(members.rows),
+            np.nan,
+        )
+        for described, own in zip(layers, members.layers, strict=True)
+    ]
+    layered = layer_tables(members, grouping, names, analysis.layer_names)
+    verdict += layer_sentence(layered, grouping)
+    decisions = _decisions(analysis, qualities, options, verdict)
+    for row in decisions.itertuples():
+        log.info("%s%s: %s", row.step.capitalize(), f" ({row.layer})" * bool(row.layer), row.decision)
+    tree = tree_table(grouping, names[members.rows], group_names, fit.in_node.sum(axis=0), fit.stability)
     return {
         "n_clusters": grouping.n_groups,
         "evidence": grouping.evidence,
         "n_distinct": finder.n_distinct_beside(grouping),
         "verdict": verdict,
-        "decisions": pd.DataFrame({"step": list(decisions), "decision": list(decisions.values())}),
-        "tree": tree.join(quality_table(grouping, quality)),
+        "decisions": decisions if analysis.layer_names else decisions.drop(columns="layer"),
+        "tree": tree.join(quality_table(grouping, qualities)),
         **tables_over_k(criteria),
-        "outliers": described.samples[fit.placement.outlier],
+        **layered,
+        "outliers": names[fit.placement.outlier],
         "variance_ratio": members.root.variance_ratio,
     }
 
 
-def _verdict(adata: AnnData, analysis: Analysis, options: dict[str, Any]) -> str:
-    described, members, finder, grouping, *_ = analysis
+def _decisions(
+    analysis: Analysis, qualities: list[Floats], options: dict[str, Any], verdict: str
+) -> pd.DataFrame:
+    samples, layers, members, _, grouping, fit, _ = analysis
+    rows = []
+    for described, own in zip(layers, members.layers, strict=True):
+        steps = preparation_decisions(described, own, samples.patient_column)
+        if described.view.name is not None:
+            steps["patients"] = layer_coverage(described.view, samples, own)
+        rows += [(described.view.name or "", *step) for step in steps.items()]
+    rows += [
+        ("", *step) for step in sample_decisions(samples.names, fit.placement, options["outliers"]).items()
+    ]
+    for described, quality in zip(layers, qualities, strict=True):
+        rows.append((described.view.name or "", "depth and quality", quality_decision(grouping, quality)))
+    return pd.DataFrame([*rows, ("", "number of subtypes", verdict)], columns=["layer", "step", "decision"])
+
+
+def _verdict(analysis: Analysis, options: dict[str, Any]) -> str:
+    samples, _, members, finder, grouping, *_ = analysis
     n_distinct, batches, is_given = (
         finder.n_distinct_beside(grouping),
         list(options["batch"]),
@@ -116,11 +154,11 @@ def _verdict(adata: AnnData, analysis: Analysis, options: dict[str, Any]) -> str
     )
     n_drawn, limit = len(members.rows) + len(members.set_aside), None if is_given else options["max_clusters"]
     return (
-        unremoved_batch(adata, analysis.member_rows, grouping.labels, batches)
+        unremoved_batch(samples.sheet, analysis.member_rows, grouping.labels, batches)
         + wording.verdict(grouping, n_distinct, asked=is_given or grouping is not finder.recommended)
-        + confounding(adata, analysis.member_rows, grouping.labels, batches, n_distinct > 1)
-        + wording.adjustments(list(options["covariates"]), described.patient_column, members.cohort.patients)
-        + wording.limits(grouping, finder.recommended.n_groups, limit, n_drawn, len(described.rows))
+        + confounding(samples.sheet, analysis.member_rows, grouping.labels, batches, n_distinct > 1)
+        + wording.adjustments(list(options["covariates"]), samples.patient_column, members.cohort.patients)
+        + wording.limits(grouping, finder.recommended.n_groups, limit, n_drawn, len(samples.rows))
     )
 
 
@@ -129,7 +167,7 @@ def _effective(members: Members) -> dict[str, Any]:
     return {
         "normalize": preparation.scaling.size_factors is not None,
         "floor": preparation.floor.applies,
-        "n_genes": len(members.root.space.genes),
+        "n_genes": len(members.space.genes),
     }
 
 

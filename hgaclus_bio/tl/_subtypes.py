@@ -1,30 +1,35 @@
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from copy import deepcopy
+from numbers import Real
 from types import EllipsisType
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
-from anndata import AnnData
 
 from .._anndata import MaskVar, RestrictTo, Seed, generator, result_key, select
+from .._anndata.layers import Data, check_layer_names, is_layered, views
 from ..core.prepare.preparation import Choices
+from ..core.runtime.arrays import Floats
 from ..core.runtime.blas import one_blas_thread
 from ..core.runtime.counts import check_count
+from ..core.runtime.threads import thread_map
 from ..core.subtypes.consensus import cluster_counts
 from ..core.subtypes.criteria import rate_on_components
 from ..core.subtypes.finder import Finder
 from ..core.subtypes.fitting import fit_model
-from ..core.subtypes.members import prepare_members
+from ..core.subtypes.layers import Joined, join_layers
+from ..core.subtypes.members import Members, prepare_members
 from ._columns import names
 from ._findings import check_evidence
-from ._input import checked, describe
+from ._input import Described, Samples, describe, naming_layer
 from ._subtype_result import Analysis, write_result
 from ._wording import set_aside
 
 
 @one_blas_thread()
 def subtypes(
-    adata: AnnData,
+    adata: Data,
     n_clusters: int | None = None,
     *,
     evidence: Literal["graded", "distinct"] = "graded",
@@ -33,6 +38,7 @@ def subtypes(
     covariates: str | Iterable[str] | None = None,
     replicates: str | Literal[False] | None = None,
     sex_genes: bool = False,
+    layer_weights: Mapping[str, float] | None = None,
     scale: Literal["counts", "linear", "log", "intensity", "beta", "zscore", "copy_number"] | None = None,
     normalize: bool | None = None,
     floor: bool | None = None,
@@ -53,7 +59,7 @@ def subtypes(
     n_jobs: int | None = None,
     key_added: str = "subtype",
     copy: bool = False,
-) -> AnnData | None:
+) -> Data | None:
     """Go from an expression matrix to subtypes: a tree of HGACLUS splits, their evidence, and one grouping.
 
     The cohort is split, and then each part, with its genes chosen anew. A split is "distinct" if a gap separates its
@@ -66,7 +72,9 @@ def subtypes(
     Parameters
     ----------
     adata
-        Samples in rows, genes in columns: on any `scale`, dense or sparse. Values may be missing.
+        Samples in rows, genes in columns: on any `scale`, dense or sparse. Values may be missing. Or a MuData object,
+        with a layer for each kind of measurement, of which a patient may lack some. Then `batch`, `covariates`, the
+        options from `scale` to `geometry` and those from `use_rep` to `mask_var` may each be a dictionary by layer.
     n_clusters
         The number of groups. The recommended number gives the recommended grouping, and any other the best of a
         finer cut of the tree and a new first split into that many parts.
@@ -84,6 +92,9 @@ def subtypes(
         themselves. By default it is a column named like "patient" or "donor" that has repeats; False uses none.
     sex_genes
         Let XIST and the Y chromosome's genes shape the splits.
+    layer_weights
+        For a MuData object: the weights of some layers, by name; 0 leaves one out of every split. The others get
+        theirs from the data, anew in each split: near 1 if their features vary together, and 0 if they are noise.
     scale
         What the values are: "counts", also estimated ones; "linear" expression; "log" in any base; protein
         "intensity", where zero means missing; methylation "beta" values; "zscore"; or "copy_number".
@@ -146,6 +157,10 @@ def subtypes(
         populations; `verdict`, `tree`, `table`, `clusters` and `outliers` as in `tl.choose_k`; `decisions` (a `step`
         and its `decision` in words); `params`, `medoids`, `score`, `history` and `format_version` as in
         `tl.hgaclus`; the components' `variance_ratio`; and `input`, `preparation` and `model`, for `tl.predict`.
+        For a MuData object, each of the `layers` has its own `input`, `preparation` and `params`, and a decision names
+        its `layer`. `layer_support` has a row for each split (by its `node`) and `layer`: its `weight`, the adjusted
+        Rand index of the split with that layer alone (`agreement`), and whether that `supports` it. `layer_conflicts`
+        lists each `sample` that a supporting `layer` would put on another side of a split of the grouping.
 
     Examples
     --------
@@ -159,26 +174,40 @@ def subtypes(
     random, seed = generator(rng, random_state)
     check_evidence(evidence)
     n_resamples = check_count("n_resamples", n_resamples)
-    for name, count in (("n_clusters", n_clusters), ("max_clusters", max_clusters), ("n_genes", n_genes)):
+    for name, count in (("n_clusters", n_clusters), ("max_clusters", max_clusters)):
         if count is not None:
             check_count(name, count)
-    selection = select(
-        adata,
-        use_rep=use_rep,
-        n_pcs=n_pcs,
-        layer=layer,
-        mask_var=mask_var,
-        restrict_to=restrict_to,
-        n_jobs=n_jobs,
-    )
-    if selection.params["use_rep"] == f"X_{key}":
+    preparation = Choices(scale, normalize, floor, n_genes, weighted, imputation, geometry)._asdict()
+    matrix = {"use_rep": use_rep, "n_pcs": n_pcs, "layer": layer, "mask_var": mask_var}
+    check_layer_names(adata, preparation | matrix | {"batch": batch, "covariates": covariates})
+    given_weights, layers = _given_weights(adata, layer_weights), views(adata)
+    selections = []
+    for view in layers:
+        with naming_layer(view):
+            own = {
+                name: view.own(option, ... if name == "mask_var" else None) for name, option in matrix.items()
+            }
+            selections.append(select(view.adata, **own, n_jobs=n_jobs))
+    if not is_layered(adata) and selections[0].params["use_rep"] == f"X_{key}":
         raise ValueError(
             f"key_added={key!r} would overwrite obsm['X_{key}'], which is the input. Choose another."
         )
-    choices = checked(Choices(scale, normalize, floor, n_genes, weighted, imputation, geometry), selection)
-    described = describe(adata, selection, batch, covariates, replicates, sex_genes)
+    samples = Samples.of(
+        adata, restrict_to, replicates, are_cells=any(each.genes is None for each in selections)
+    )
+    described = []
+    for view, selection in zip(layers, selections, strict=True):
+        with naming_layer(view):
+            choices = Choices(
+                **{name: view.own(option, getattr(Choices(), name)) for name, option in preparation.items()}
+            )
+            described.append(
+                describe(
+                    samples, view, selection, choices, (view.own(batch), view.own(covariates)), sex_genes
+                )
+            )
 
-    members = prepare_members(described.data, choices, outliers, random, selection.points.n_threads)
+    members = _join(described, samples, given_weights, outliers, random, selections[0].points.n_threads)
     finder = Finder(members.cohort, members.root, evidence, int(random.integers(2**63)), bool(merge))
     if n_clusters is not None:
         grouping = finder.grouping(*cluster_counts(n_clusters, len(members.rows)))
@@ -186,24 +215,66 @@ def subtypes(
         grouping = finder.best_among(range(2, max_clusters + 1))
     else:
         grouping = finder.recommended
-    fit = fit_model(described.data, members, finder, grouping, n_resamples)
+    fit = fit_model([each.data for each in described], members, finder, grouping, n_resamples)
     criteria = rate_on_components(finder, grouping, n_clusters is not None, max_clusters, n_resamples)
 
-    if len(unlabelled := described.samples[fit.placement.labels < 0]):
+    if len(unlabelled := samples.names[fit.placement.labels < 0]):
         warnings.warn(set_aside(unlabelled), stacklevel=3)
     options = {
         "n_clusters": n_clusters,
         "evidence": evidence,
         "max_clusters": max_clusters,
-        "batch": np.array(names(batch), object),
-        "covariates": np.array(names(covariates), object),
-        "replicates": False if replicates is False else described.patient_column,
+        "batch": _all_names(batch),
+        "covariates": _all_names(covariates),
+        "replicates": False if replicates is False else samples.patient_column,
         "sex_genes": bool(sex_genes),
         "merge": bool(merge),
         "outliers": bool(outliers),
         "n_resamples": n_resamples,
         "rng": seed,
     }
-    analysis = Analysis(described, members, finder, grouping, fit, criteria)
-    adata = write_result(adata, key, selection, analysis, options, copy)
+    analysis = Analysis(samples, described, members, finder, grouping, fit, criteria)
+    adata = write_result(adata, key, analysis, options, copy)
     return adata if copy else None
+
+
+def _join(
+    layers: list[Described],
+    samples: Samples,
+    weights: Floats,
+    outliers: bool,
+    rng: np.random.Generator,
+    n_threads: int,
+) -> Joined:
+    """Prepare each layer by itself. Their generators are equal, so that all draw the same samples from a large cohort."""
+    generators = [rng, *(deepcopy(rng) for _ in layers[1:])]
+
+    def prepare(number: int) -> Members:
+        layer = layers[number]
+        with naming_layer(layer.view):
+            return prepare_members(layer.data, layer.choices, outliers, generators[number], n_threads)
+
+    return join_layers(thread_map(prepare, range(len(layers)), n_threads), samples.patients, weights)
+
+
+def _given_weights(data: Data, weights: Mapping[str, float] | None) -> Floats:
+    """One for each layer; NaN where the data decide."""
+    if not isinstance(weights, Mapping | None):
+        raise TypeError(f"layer_weights must be a dictionary by layer, not {weights!r}.")
+    check_layer_names(data, {"layer_weights": weights})
+    if wrong := [
+        weight
+        for weight in (weights or {}).values()
+        if not (isinstance(weight, Real) and 0 <= weight < np.inf)
+    ]:
+        raise ValueError(f"layer_weights must be numbers from 0 up, not {wrong[0]!r}.")
+    given = np.array([view.own(weights or {}, np.nan) for view in views(data)], float)
+    if (given == 0).all():
+        raise ValueError("layer_weights leaves every layer out.")
+    return given
+
+
+def _all_names(columns: Any) -> np.ndarray:
+    """The columns that an option names for any layer."""
+    by_layer = columns.values() if isinstance(columns, Mapping) else [columns]
+    return np.array(names(name for own in by_layer for name in names(own)), object)

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from scipy.stats import false_discovery_control
 
 from .._anndata import Seed, generator, result_key
+from .._anndata.layers import Data, sheet_of
 from .._anndata.slots import DERIVED
-from .._gene_ids import shown_names
+from .._gene_ids import GeneMatch, shown_names
 from ..core.runtime.blas import one_blas_thread
 from ..core.runtime.naming import some
 from ..core.transfer.transfer import filled
@@ -19,20 +20,22 @@ from ..core.transfer.validation import ClassEvidence, weigh_evidence
 from ._associations import annotations, associations
 from ._columns import names as column_names
 from ._nuisances import patient_numbers, replicate_column
-from ._predict import Prediction
-from ._reference import Reference
 from ._survival import survival
+from ._transfer.prediction import Prediction
+from ._transfer.reference import Reference
 
 log = logging.getLogger("hgaclus_bio")
 
 FDR = 0.05
 LEAST_PATIENTS = 6
+LEAST_FIT = 0.5
+"""A sample counts for its subtype if it is likelier of that than of any other kind."""
 
 
 @one_blas_thread()
 def validate(
-    adata: AnnData,
-    reference: AnnData | str | PathLike[str],
+    adata: Data,
+    reference: Data | str | PathLike[str],
     key: str = "subtype",
     *,
     variables: str | Iterable[str] | None = None,
@@ -54,7 +57,8 @@ def validate(
     Parameters
     ----------
     adata, reference, key, layer, key_added
-        As in `tl.predict`. The reference needs its matrix. A patient's samples in one subtype count once.
+        As in `tl.predict`. The reference needs its matrix. A patient's samples in one subtype count once. Of several
+        layers, the one that tells the subtypes apart best is tested.
     variables
         The annotations of `adata` to test, as in `tl.associations`. By default, all but `time` and `event`.
     time, event, event_value, covariates
@@ -69,7 +73,7 @@ def validate(
     ``cluster``, ``confirmed``
         Its name, and whether its ``fdr`` is at most 0.05.
     ``n``, ``share``, ``reference_share``
-        Its samples in `adata` that are no outliers, their share of all, and its share in the reference.
+        Its samples in `adata` that are likelier of it than of anything else, their share of all, and its share in the reference.
     ``in_group_proportion``
         The share of those whose nearest neighbour is in the subtype too (Kapp and Tibshirani 2007).
     ``marker_agreement``
@@ -95,7 +99,7 @@ def validate(
     result = weigh_subtypes(prediction, random)
 
     # The sheet is tested on the side, so that a bad column leaves `adata` as it was.
-    sheet, _ = prediction.write_into(AnnData(obs=adata.obs.copy(), uns=dict(adata.uns)), written)
+    sheet, _ = prediction.write_into(AnnData(obs=sheet_of(adata).copy(), uns=dict(adata.uns)), written)
     if variables is None:
         variables = [name for name in annotations(sheet, written) if name not in (time, event)]
     if tested := column_names(variables):
@@ -111,9 +115,11 @@ def validate(
 
 def weigh_subtypes(prediction: Prediction, rng: np.random.Generator) -> dict[str, Any]:
     """What ``uns[key + "_validation"]`` holds."""
-    learned, ratings, adata = prediction.learned, prediction.ratings, prediction.adata
+    learned, ratings, adata = prediction.learned[0], prediction.ratings, prediction.data
     classifier, names = learned.transfer.classifier, learned.classes
-    labels = np.where(ratings["_outlier"], -1, pd.Index(names).get_indexer(ratings[""].astype(object)))
+    is_unaligned = prediction.details["shifted"] and not prediction.details["aligned"]
+    fits = (ratings["_confidence"] > LEAST_FIT * prediction.trust) & (not is_unaligned)
+    labels = np.where(fits, pd.Index(names).get_indexer(ratings[""].astype(object)), -1)
     patients = patient_numbers(adata, replicate_column(adata, None))
     rows = learned.rows[_once_each(labels[learned.rows], patients[learned.rows])]
     if len(rows) < LEAST_PATIENTS:
@@ -123,7 +129,7 @@ def weigh_subtypes(prediction: Prediction, rng: np.random.Generator) -> dict[str
 
     sizes = np.bincount(labels[labels >= 0], minlength=len(names))
     known = prediction.reference.classes().value_counts(normalize=True)
-    tests = pd.DataFrame([found[:3] for found in evidence], columns=ClassEvidence._fields[:3])
+    tests = pd.DataFrame(evidence)[["p_axis", "p_markers", "p_share"]]
     p_values = tests.max(axis=1)
     fdr = false_discovery_control(p_values.clip(upper=1))
     table = pd.DataFrame(
@@ -150,9 +156,9 @@ def _once_each(labels: NDArray[np.integer], patients: NDArray[np.intp]) -> NDArr
 
 
 def _marker_table(prediction: Prediction, evidence: list[ClassEvidence]) -> pd.DataFrame:
-    learned, var = prediction.learned, prediction.reference.adata.var
-    numbers, first = np.unique(learned.match.reference, return_index=True)
-    positions, symbols = first[numbers >= 0][learned.transfer.steps.genes], shown_names(var)
+    learned = prediction.learned[0]
+    var, columns = learned.reference.adata.var, GeneMatch.first_columns(learned.match.reference)
+    positions, symbols = columns[learned.transfer.steps.genes], shown_names(var)
     tables = [
         {
             "cluster": name,
@@ -170,7 +176,7 @@ def _marker_table(prediction: Prediction, evidence: list[ClassEvidence]) -> pd.D
 def _verdict(table: pd.DataFrame, reference_evidence: str | None) -> str:
     k, n_confirmed = len(table), table["confirmed"].sum()
     if not n_confirmed:
-        return f"{'Neither' if k == 2 else 'None'} of the {k} subtypes is confirmed in this cohort."
+        return f"{'Neither subtype' if k == 2 else f'None of the {k} subtypes'} is confirmed in this cohort."
     text = f"{'Both' if k == 2 else f'All {k}'} subtypes are confirmed in this cohort."
     if n_confirmed < k:
         text = (

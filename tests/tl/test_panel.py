@@ -21,7 +21,7 @@ def test_the_table_alone_and_predict_place_samples_that_have_only_the_panel(halv
     measured, centroids, sd = new[:, table.index].copy(), table.iloc[:, 2:], table.iloc[:, 1].to_numpy()
     logs = np.log2(measured.X + 1)
     nearest = cdist((logs - logs.mean(axis=1, keepdims=True)) / sd, centroids.T / sd).argmin(axis=1)
-    assert centroids.columns[nearest].tolist() == new.obs["label"].tolist()
+    assert centroids.columns[nearest].str.removesuffix(" centroid").tolist() == new.obs["label"].tolist()
     for cohort in (measured, measured[[33]], on_another_platform(ad.AnnData(logs, new.obs, measured.var))):
         rated = hb.tl.predict(cohort, reference, "label", copy=True).obs
         assert rated["label"].tolist() == cohort.obs["label"].tolist()
@@ -43,7 +43,7 @@ def test_the_pair_that_is_still_confused_gets_the_next_gene():
     values = np.random.default_rng(0).normal(size=(600, 6))
     values[labels == 0, :2] += [12, 11]
     values[labels == 1, 2] += 2
-    assert choose_genes(values, labels, 2).tolist() in ([0, 2], [1, 2])
+    assert choose_genes(values, labels, 2, False).tolist() in ([0, 2], [1, 2])
 
 
 def test_a_size_that_cannot_work_is_refused_and_a_new_result_drops_the_panel(halves):

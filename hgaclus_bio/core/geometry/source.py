@@ -1,6 +1,6 @@
 """Chosen rows and columns of a matrix in memory or on disk, dense or sparse, read a piece at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeVar
 
@@ -105,6 +105,37 @@ class Source:
 
     def _chosen_columns(self, values: Any) -> Any:
         return values if self.columns is None else values[:, self.columns]
+
+
+@dataclass(frozen=True)
+class Padded:
+    """Some `rows` of a `source`, where -1 stands for a row without any value."""
+
+    source: Source
+    rows: NDArray[np.intp]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.rows), self.source.shape[1]
+
+    def subset(self, index: Index) -> "Padded":
+        return Padded(self.source, self.rows[index])
+
+    def dense_blocks(self) -> Iterator[tuple[slice, NDArray[np.float64]]]:
+        for span in row_spans(*self.shape):
+            rows = self.rows[span]
+            values, present = np.full((len(rows), self.shape[1]), np.nan), np.flatnonzero(rows >= 0)
+            for part, block in self.source.subset(rows[present]).dense_blocks():
+                values[present[part]] = block
+            yield span, values
+
+
+def side_by_side_blocks(
+    sources: Sequence[Source | Padded],
+) -> Iterator[tuple[slice, list[NDArray[np.float64]]]]:
+    """As `dense_blocks`, for several matrices with the same rows."""
+    for span in row_spans(sources[0].shape[0], sum(source.shape[1] for source in sources)):
+        yield span, [next(source.subset(span).dense_blocks())[1] for source in sources]
 
 
 def open_source(matrix: Any, rows: NDArray[np.integer] | None, columns: NDArray[np.integer] | None) -> Source:

@@ -76,12 +76,12 @@ def keeps_signal(logs: Floats, floor: Floor, n_genes: int, weighted: bool) -> bo
 
     def signal(values: Floats) -> float:
         weights = gene_weights(gene_moments(values)[1], n_genes, weighted)
-        return _shared_signal(unit_rows(values[:, weights > 0], weights[weights > 0])[0])
+        return shared_signal(unit_rows(values[:, weights > 0], weights[weights > 0])[0])
 
     return signal(floor.transform(logs)) > LEAST_SIGNAL_KEPT * abs(signal(logs))
 
 
-def _shared_signal(coordinates: Floats) -> float:
+def shared_signal(coordinates: Floats) -> float:
     """How far the similarities among rows exceed what independent genes would give, as signal over noise."""
     centred = coordinates - coordinates.mean(axis=0)
     pairs: NDArray[np.bool_] = ~np.eye(len(centred), dtype=bool)

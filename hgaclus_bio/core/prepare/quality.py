@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from ..runtime.arrays import Floats
 from .base import log2_unit
 from .floor import are_ratios
+from .genes import gene_moments
 from .recognition import UNLOGGED
 
 MEASURES = ("library_size", "genes_detected", "mitochondrial_share")
@@ -29,8 +30,10 @@ def measure_quality(values: Floats, probe: Floats, scale: str, mitochondrial: ND
 
 def explained_shares(quality: Floats, labels: NDArray[np.integer]) -> Floats:
     """For each measure, the share of its variance that lies between the groups; NaN if it is all but constant."""
-    centred = quality - quality.mean(axis=0)
+    centred = np.nan_to_num(quality - gene_moments(quality)[0])
     members = labels == np.arange(labels.max() + 1)[:, None]
-    between = ((members @ centred) ** 2 / members.sum(axis=1, keepdims=True)).sum(axis=0)
+    between = ((members @ centred) ** 2 / np.maximum(members @ np.isfinite(quality).astype(int), 1)).sum(
+        axis=0
+    )
     total = (centred**2).sum(axis=0)
     return between / np.where(total > 1e-8 * len(labels), total, np.nan)

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from ..geometry.scores import Labels, centres_of
 from ..runtime.arrays import Floats
-from .assignment import costs_as_if_new, distances_to, posterior, second_nearest
-from .embedding import Cohort, GeneSpace
+from .assignment import costs_as_if_new, posterior, second_nearest
+from .embedding import Cohort
+from .spaces import NodeSpace
 from .tree import Split
 
 
@@ -20,7 +21,7 @@ class Rule:
 
     node: int
     children: Labels
-    space: GeneSpace
+    space: NodeSpace
     centres: Floats
     sizes: NDArray[np.integer]
     damped: Floats
@@ -30,30 +31,28 @@ class Rule:
 
     def costs(self, values: Floats) -> Floats:
         """Samples x children: the rise in the sum of squares, which is fair to a small part's noisy centre."""
-        space = self.space
-        distances = distances_to(
-            self.centres, values[:, space.genes], space.metric, space.weights, self.damped
-        )
-        # A sample that has none of these genes, or is constant on them, is as near to one child as to another.
-        return np.nan_to_num(distances) ** 2 * self.sizes / (self.sizes + 1)
+        squared = self.space.squared_to(self.centres, values[:, self.space.genes], self.damped)
+        return squared * self.sizes / (self.sizes + 1)
 
 
 def fit_rule(cohort: Cohort, split: Split) -> tuple[Rule, Floats]:
-    """A split's rule, and its members' costs, each as if that member were new."""
+    """A split's rule, and its members' costs, each as if that member were new, on the layers that it has."""
     embedding, labels, n_damped = split.embedding, split.division.labels, split.division.n_damped
     space, sizes = embedding.space, np.bincount(labels)
     centres = centres_of(cohort.coordinates(split.rows, space)[0], labels)
     damped = (embedding.axes * np.sqrt(1 - embedding.damping(n_damped) ** 2)).T[:n_damped]
     rule = Rule(split.node, np.array(split.children), space, centres, sizes, damped, np.nan)
 
-    values = cohort.values[np.ix_(split.rows, space.genes)]
-    squared = np.nan_to_num(distances_to(centres, values, space.metric, space.weights, damped)) ** 2
-    costs = costs_as_if_new(squared, labels)
+    def costs_of(values: Floats) -> Floats:
+        return costs_as_if_new(space.squared_to(centres, values, damped), labels)
+
+    measured = cohort.measured(split.rows, space.genes)
+    costs = costs_of(cohort.values[np.ix_(split.rows, space.genes)])
     # Between two Gaussian parts, a member's margin has a variance of twice the temperature times its mean.
     margins = costs - costs[np.arange(len(labels)), labels, None]
     means = centres_of(margins, labels)[labels]
     temperature = float(((margins - means) ** 2).sum() / max(2 * means.sum(), 1e-100))
-    return replace(rule, temperature=temperature), costs
+    return replace(rule, temperature=temperature), costs_of(measured) if np.isnan(measured).any() else costs
 
 
 class Walk(NamedTuple):

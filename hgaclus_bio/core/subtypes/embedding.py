@@ -10,11 +10,10 @@ from ..geometry import Distances, Geometry
 from ..geometry.components import classical_scaling, principal_axes, squared_distances
 from ..geometry.source import row_spans
 from ..geometry.space import Space
-from ..prepare.genes import FEW_GENES, gene_weights, unit_rows
+from ..prepare.genes import FEW_GENES, gene_weights
 from ..runtime.arrays import Floats
 from .resampling import Pool
-
-Rows = NDArray[np.intp]
+from .spaces import GeneSpace, NodeSpace, Rows
 
 N_COMPONENTS = 50
 """As in the usual single-cell analysis. Keeping all of them recovered known classes no better."""
@@ -25,31 +24,11 @@ PATIENTS_A_NEIGHBOUR = 5
 
 
 @dataclass(frozen=True)
-class GeneSpace:
-    """Some `genes` of a matrix with their `weights`, under "correlation", "cosine" or "euclidean"."""
-
-    genes: Rows
-    weights: Floats
-    metric: str
-
-    def coordinates(self, values: Floats) -> tuple[Floats, Floats]:
-        """Points whose Euclidean distances give the metric, and the amplitude divided out of each sample.
-
-        `values` has a column for each of `genes`. A constant sample has an amplitude of 0 and lies at the origin.
-        """
-        if self.metric == "euclidean":
-            return values * np.sqrt(self.weights), np.ones(len(values))
-        points, amplitudes = unit_rows(values, self.weights, self.metric == "correlation")
-        points[amplitudes == 0] = 0
-        return points, amplitudes
-
-
-@dataclass(frozen=True)
 class Embedding:
     """Some `rows` of a cohort as `scores` on principal `axes`, which pass through `centre` in the gene `space`."""
 
     rows: Rows
-    space: GeneSpace
+    space: NodeSpace
     centre: Floats
     axes: Floats
     """Genes x components."""
@@ -124,8 +103,20 @@ class Cohort:
         """Whether half of the columns can stand in for the other half. Components cannot: they are uncorrelated."""
         return self.are_genes and min(self.usable.sum(), self.n_genes) >= FEW_GENES
 
-    def coordinates(self, rows: Rows, space: GeneSpace) -> tuple[Floats, Floats]:
+    def coordinates(self, rows: Rows, space: NodeSpace) -> tuple[Floats, Floats]:
         return space.coordinates(self.values[np.ix_(rows, space.genes)])
+
+    @property
+    def parts(self) -> list["Cohort"]:
+        """Its layers."""
+        return [self]
+
+    def measured(self, rows: Rows, genes: Rows) -> Floats:
+        """Some values, with NaN for a layer that a patient lacks."""
+        return self.values[np.ix_(rows, genes)]
+
+    def node_space(self, rows: Rows) -> NodeSpace:
+        return self.gene_space(rows)
 
     def gene_space(self, rows: Rows) -> GeneSpace:
         """Choose and weight genes by their variance among `rows`."""
@@ -136,7 +127,7 @@ class Cohort:
 
     def embed(self, rows: Rows) -> Embedding:
         """The principal components of `rows` on their own genes. Identical samples have none."""
-        space = self.gene_space(rows)
+        space = self.node_space(rows)
         values = self.values[np.ix_(rows, space.genes)]
         points, amplitudes = space.coordinates(values)
         centre = points.mean(axis=0)
@@ -145,10 +136,8 @@ class Cohort:
             points[:] = 0
         axes = principal_axes(points, N_COMPONENTS)
         scores = points @ axes
-        levels = values @ space.weights / space.weights.sum() * (self.metric == "correlation")
-        unscaled = (
-            scores if self.metric == "euclidean" else _unscaled(scores, axes, centre, amplitudes, levels)
-        )
+        is_scaled = any(part.space.metric != "euclidean" for part in space.parts)
+        unscaled = _unscaled(space, values, points, amplitudes, axes, centre) if is_scaled else scores
         variance_ratio = (scores**2).sum(axis=0) / (np.einsum("ij,ij", points, points) or 1)
         return Embedding(rows, space, centre, axes, scores, unscaled, variance_ratio, self.patients[rows])
 
@@ -162,10 +151,19 @@ class Cohort:
         return np.where(self.usable, squares / len(rows) - (sums / len(rows)) ** 2, 0)
 
 
-def _unscaled(scores: Floats, axes: Floats, centre: Floats, amplitudes: Floats, levels: Floats) -> Floats:
-    """Give each sample its amplitude and mean level again, within the span of the axes and the centre."""
-    along = centre @ axes
-    across = np.full(len(scores), np.linalg.norm(centre - axes @ along))
-    points = np.column_stack([amplitudes[:, None] * (scores + along), amplitudes * across, levels])
-    points -= points.mean(axis=0)
-    return points @ principal_axes(points, N_COMPONENTS)
+def _unscaled(
+    space: NodeSpace, values: Floats, points: Floats, amplitudes: Floats, axes: Floats, centre: Floats
+) -> Floats:
+    """Give each sample its amplitude and mean level in each layer again, within the span of the axes and the centre."""
+    on_axes, others = np.zeros((len(values), axes.shape[1])), []
+    for (layer, scale, own), amplitude in zip(
+        space.parts, amplitudes.reshape(len(values), -1).T, strict=True
+    ):
+        along, usual = centre[own] @ axes[own], amplitude.mean() or 1
+        across = np.sqrt(np.maximum(centre[own] @ centre[own] - along @ along, 0))
+        levels = values[:, own] @ layer.weights / layer.weights.sum() * (layer.metric == "correlation")
+        on_axes += amplitude[:, None] / usual * (points[:, own] @ axes[own] + along)
+        others += [amplitude / usual * across, scale / usual * levels]
+    restored = np.column_stack([on_axes, *others])
+    restored -= restored.mean(axis=0)
+    return restored @ principal_axes(restored, N_COMPONENTS)

@@ -11,7 +11,7 @@ from ..geometry.scores import Labels, centres_of
 from ..prepare.floor import NO_FLOOR, Floor
 from ..runtime.arrays import Floats
 from .assignment import Spread, distances_to
-from .embedding import GeneSpace
+from .spaces import GeneSpace
 
 AMPLITUDE_SLACK = 2
 """A sample is unlike the cohort if it varies this many times more, or less, than any member."""
@@ -19,6 +19,11 @@ LEAST_SHIFT = 0.35
 """Of the members' usual distance to their centre. Halves of one cohort stay under it, and platforms far exceed it."""
 UNSHIFTED_SHARE = 0.2
 """A platform shifts every sample. If this share of them is not shifted, the others are of a new kind instead."""
+LARGE_CLASS = 5
+
+
+def large_classes(labels: NDArray[np.integer]) -> NDArray[np.intp]:
+    return np.flatnonzero(np.bincount(labels) >= LARGE_CLASS)
 
 
 class Fits(NamedTuple):
@@ -90,8 +95,11 @@ class Envelope:
     def stretched_to(self, values: Floats) -> "Envelope":
         """For an aligned cohort, whose usual sample is farther out since no alignment fits every gene."""
         distances = np.nan_to_num(self._distances(values))
-        usual = np.maximum(self.spread.newcomer_mean[distances.argmin(axis=1)], 1e-12)
-        factor, (sizes, *lengths) = max(np.median(distances.min(axis=1) / usual), 1), self.spread
+        labels = distances.argmin(axis=1)
+        ratios = distances.min(axis=1) / np.maximum(self.spread.newcomer_mean[labels], 1e-12)
+        # Samples of a new kind can outnumber the others, but they seldom join most of the groups.
+        usual = [np.median(ratios[labels == label]) for label in large_classes(labels)] or [np.median(ratios)]
+        factor, (sizes, *lengths) = max(float(np.quantile(usual, 0.5, method="lower")), 1), self.spread
         return replace(self, spread=Spread(sizes, *(factor * length for length in lengths)))
 
     def _distances(self, values: Floats) -> Floats:

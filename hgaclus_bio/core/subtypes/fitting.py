@@ -5,14 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ..geometry.source import side_by_side_blocks
 from ..runtime.arrays import Floats
 from .assignment import Placement
 from .classifier import fit_rule, walk
 from .envelope import Envelope
 from .finder import Finder
 from .grouping import Grouping
-from .members import Input, Members
-from .model import SubtypeModel
+from .layers import Joined
+from .members import Input
+from .model import Layer, Measured, SubtypeModel
 from .stability import tree_stability
 
 
@@ -31,8 +33,8 @@ class Fit:
 
 
 def fit_model(
-    data: Input,
-    members: Members,
+    inputs: list[Input],
+    members: Joined,
     finder: Finder,
     grouping: Grouping,
     n_resamples: int,
@@ -45,22 +47,26 @@ def fit_model(
         rule, costs = fit_rule(cohort, split)
         rules.append(rule)
         known[split.node] = split.division.labels, costs
+    layers = [
+        Layer(own.prepared.preparation, Envelope.fit(own.space, part.values, grouping.labels))
+        for own, part in zip(members.layers, cohort.parts, strict=True)
+    ]
     model = SubtypeModel(
-        members.prepared.preparation,
+        layers,
         [rule for rule in rules if rule.node in made],
         grouping.nodes,
         np.bincount(grouping.labels, stability.agreement) / np.bincount(grouping.labels),
-        Envelope.fit(tree.root.space, cohort.values, grouping.labels),
     )
 
     path = walk(model.rules, cohort.values, np.zeros(tree.n_samples, np.int32), known)
     placements = [model.placement(cohort.values, path, stability.agreement, np.zeros(tree.n_samples, bool))]
     scores, leaves = [tree.root.scores], [tree.leaves(tree.splits)]
-    others = np.setdiff1d(np.arange(data.source.shape[0]), members.rows)
-    for span, stored in data.source.subset(others).dense_blocks():
-        design = None if data.design is None else data.design.take(others[span])
-        values = model.preparation.transform(stored, design)
-        placements.append(model.predict_prepared(stored, values))
+    others = np.setdiff1d(np.arange(len(inputs[0].patients)), members.rows)
+    for span, blocks in side_by_side_blocks([data.source.subset(others) for data in inputs]):
+        designs = (data.design and data.design.take(others[span]) for data in inputs)
+        prepared = model.prepare(list(map(Measured, blocks, designs)))
+        placements.append(model.predict(prepared))
+        values = prepared.values
         leaves.append(walk(rules, values, np.zeros(len(values), np.int32)).nodes)
         scores.append(
             tree.root.project(np.where(np.isnan(values), model.typical, values)[:, tree.root.space.genes])

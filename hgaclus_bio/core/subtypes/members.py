@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..geometry.source import Source
+from ..geometry.source import Padded, Source
 from ..prepare.adjustment import Design
 from ..prepare.genes import FEW_GENES, varies
 from ..prepare.preparation import Choices, PreparedCohort, finish, lacks_values, normalise, probe_rows
@@ -14,9 +14,10 @@ from ..prepare.quality import measure_quality
 from ..runtime.arrays import Floats
 from ..runtime.memory import require_memory
 from .batches import fit_nuisances
-from .embedding import Cohort, Embedding, Rows
+from .embedding import Cohort, Embedding
 from .outliers import isolated_samples
 from .resampling import pool_rows
+from .spaces import GeneSpace, Rows
 
 LEAST_SAMPLES = 4
 
@@ -24,7 +25,7 @@ LEAST_SAMPLES = 4
 class Input(NamedTuple):
     """A matrix, and what is known of its genes and samples."""
 
-    source: Source
+    source: Source | Padded
     allowed: NDArray[np.bool_]
     """The columns that may shape a split."""
     mitochondrial: NDArray[np.bool_] | None
@@ -45,6 +46,11 @@ class Members(NamedTuple):
     cohort: Cohort
     root: Embedding
 
+    @property
+    def space(self) -> GeneSpace:
+        """That of the whole cohort in this layer."""
+        return self.root.space.parts[0].space
+
 
 def prepare_members(
     data: Input, choices: Choices, outliers: bool, rng: np.random.Generator, n_threads: int
@@ -64,14 +70,14 @@ def prepare_members(
         return _prepare(data, stored, drawn[kept], drawn[~kept], choices, seed, n_threads)
 
     everyone = members(kept)
-    if not outliers or not (alone := isolated_samples(everyone.cohort, everyone.root)).any():
+    if not outliers or not (alone := isolated_samples(everyone.cohort, everyone.space)).any():
         return everyone
     del everyone
     kept[np.flatnonzero(kept)[alone]] = False
     return members(kept)
 
 
-def load(source: Source) -> Floats:
+def load(source: Source | Padded) -> Floats:
     n, d = source.shape
     require_memory(16 * n * d, f"Preparing {n:,} x {d:,} values", "Drop genes that are never expressed.")
     values = np.empty((n, d), np.float32)

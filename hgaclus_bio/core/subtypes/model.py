@@ -1,7 +1,9 @@
-"""The fitted subtype model: a preparation, the rules of the splits that make the groups, and their envelope."""
+"""The fitted subtype model: each layer's preparation and envelope, and the rules of the splits that make the groups."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,55 +16,116 @@ from ..runtime.arrays import Floats
 from .assignment import LEAST_GENE_SHARE, Placement, has_enough_genes
 from .classifier import Rule, Walk, walk
 from .envelope import Envelope
+from .spaces import side_by_side
+
+
+class Measured(NamedTuple):
+    """New samples in one layer, with its genes and scale, and NaN for what they lack."""
+
+    stored: Floats
+    design: Design | None = None
+    absent: NDArray[np.bool_] | None = None
+    """The genes that were not measured at all."""
+
+
+class Prepared(NamedTuple):
+    values: Floats
+    """The layers side by side."""
+    has_layer: NDArray[np.bool_]
+    """Samples x layers: whether there are enough values to go by."""
 
 
 @dataclass(frozen=True)
-class SubtypeModel:
-    """All that it takes to place a new sample."""
-
+class Layer:
     preparation: Preparation
-    rules: list[Rule]
-    groups: Labels
-    """The node of each group."""
-    agreement: Floats
-    """For each group, how often resamples agree on its members, on average."""
     envelope: Envelope
-
-    @property
-    def n_groups(self) -> int:
-        return len(self.groups)
-
-    @cached_property
-    def weights(self) -> Floats:
-        """Each gene's mean weight over the splits; 0 if none uses it."""
-        weights = np.zeros(len(self.preparation.means))
-        spaces = [rule.space for rule in self.rules] or [self.envelope.space]
-        for space in spaces:
-            weights[space.genes] += space.weights / len(spaces)
-        return weights
 
     @cached_property
     def typical(self) -> Floats:
         """The prepared values of the cohort's mean sample."""
         return self.preparation.floor.transform(self.preparation.means)
 
-    def predict(
-        self, values: Floats, design: Design | None = None, absent: NDArray[np.bool_] | None = None
-    ) -> Placement:
-        """Place samples, each by itself. They have the cohort's genes and scale, with NaN for what they lack."""
-        return self.predict_prepared(values, self.preparation.transform(values, design, absent))
-
-    def predict_prepared(self, stored: Floats, values: Floats) -> Placement:
-        """As `predict`, for a caller that has prepared the `stored` values already."""
+    def has_values(self, stored: Floats, weights: Floats) -> NDArray[np.bool_]:
         least_share = LEAST_GENE_SHARE if np.isnan(self.preparation.detection_limit) else 1 - MOST_UNDETECTED
-        placeable = has_enough_genes(stored, self.weights, least_share)
-        if self.envelope.space.metric == "correlation":
-            placeable &= varies(stored, axis=1)
+        enough = has_enough_genes(stored, weights, least_share)
+        return enough & varies(stored, axis=1) if self.envelope.space.metric == "correlation" else enough
+
+
+@dataclass(frozen=True)
+class SubtypeModel:
+    """All that it takes to place a new sample."""
+
+    layers: list[Layer]
+    rules: list[Rule]
+    groups: Labels
+    """The node of each group."""
+    agreement: Floats
+    """For each group, how often resamples agree on its members, on average."""
+
+    @property
+    def n_groups(self) -> int:
+        return len(self.groups)
+
+    @cached_property
+    def columns(self) -> list[slice]:
+        return side_by_side(len(layer.typical) for layer in self.layers)
+
+    @cached_property
+    def weights(self) -> Floats:
+        """Each gene's mean weight over the splits; 0 if none uses it."""
+        weights = np.zeros(self.columns[-1].stop)
+        whole = [
+            layer.envelope.space.moved(own.start)
+            for layer, own in zip(self.layers, self.columns, strict=True)
+        ]
+        spaces = [rule.space for rule in self.rules] or whole
+        for space in spaces:
+            weights[space.genes] += space.weights / len(spaces)
+        return weights
+
+    @cached_property
+    def typical(self) -> Floats:
+        return np.concatenate([layer.typical for layer in self.layers])
+
+    def weights_in(self, number: int) -> Floats:
+        """Those of one layer's genes. A layer that no split uses has its envelope's."""
+        if (weights := self.weights[self.columns[number]]).any():
+            return weights
+        space = self.layers[number].envelope.space
+        return np.bincount(space.genes, space.weights, len(weights)).astype(float)
+
+    def prepare(self, measured: Sequence[Measured]) -> Prepared:
+        """One layer keeps its gaps. Of several, each is whole or missing, with typical values in its gaps."""
+        pairs = list(zip(self.layers, measured, strict=True))
+        values = [layer.preparation.transform(*own) for layer, own in pairs]
+        has = [
+            layer.has_values(own.stored, self.weights_in(number)) for number, (layer, own) in enumerate(pairs)
+        ]
+        if len(pairs) == 1:
+            return Prepared(values[0], has[0][:, None])
+        joined = np.hstack(values)
+        np.copyto(joined, self.typical, where=np.isnan(joined))
+        for columns, own in zip(self.columns, has, strict=True):
+            joined[~own, columns] = np.nan
+        return Prepared(joined, np.column_stack(has))
+
+    def predict(self, prepared: Prepared) -> Placement:
+        """Place samples, each by itself. An outlier is unlike every group in all the layers that it has."""
+        values, has_layer = prepared
         path = walk(self.rules, values, np.zeros(len(values), np.int32))
         labels = self.labels_of(path.nodes)
-        fits = self.envelope.fits(values, labels, self.typical)
-        placed = self.placement(values, path, self.agreement[labels] * fits.known, fits.unlike)
-        return placed.only_where(placeable & ~fits.constant)
+        fits = [
+            layer.envelope.fits(values[:, columns], labels, layer.typical)
+            for layer, columns in zip(self.layers, self.columns, strict=True)
+        ]
+        known, unlike, constant = (np.column_stack(each) for each in zip(*fits, strict=True))
+        has_layer = has_layer & ~constant
+        shares = has_layer * np.array([self.weights[columns].sum() + 1e-9 for columns in self.columns])
+        known = (shares * known).sum(axis=1) / np.maximum(shares.sum(axis=1), 1e-300)
+        placed = self.placement(
+            values, path, self.agreement[labels] * known, (unlike | ~has_layer).all(axis=1)
+        )
+        return placed.only_where(has_layer.any(axis=1))
 
     def placement(self, values: Floats, path: Walk, trust: Floats, outlier: NDArray[np.bool_]) -> Placement:
         """Rate prepared samples that took `path`: its probability times `trust`. The runner-up is the closest call."""

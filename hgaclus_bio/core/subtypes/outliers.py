@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from ..geometry.components import squared_distances
 from ..runtime.arrays import Floats
-from .embedding import Cohort, Embedding, Rows
+from .embedding import Cohort
 from .separation import LEAST_MEMBERS
+from .spaces import GeneSpace, Rows
 
 LEAST_SAMPLES = 10
 """Fewer say too little about what is usual."""
@@ -42,16 +43,17 @@ def isolated(squared: Floats, patients: Rows | None = None) -> NDArray[np.bool_]
     return reach > max(beyond_most, min(np.exp(middle + FAR_DEVIATIONS * spread), median))
 
 
-def isolated_samples(cohort: Cohort, root: Embedding) -> NDArray[np.bool_]:
+def isolated_samples(cohort: Cohort, space: GeneSpace) -> NDArray[np.bool_]:
     """Outliers in the shape of their profile, or in its level or amplitude, which correlation does not see.
 
     All genes are used, since the leading components of a large cohort can miss what is odd about one sample.
     """
-    spaces = {root.space.metric: root.space, "euclidean": replace(root.space, metric="euclidean")}
+    rows = np.arange(len(cohort.values))
+    spaces = {space.metric: space, "euclidean": replace(space, metric="euclidean")}
     return np.any(
         [
-            isolated(squared_distances(cohort.coordinates(root.rows, space)[0]), root.patients)
-            for space in spaces.values()
+            isolated(squared_distances(cohort.coordinates(rows, each)[0]), cohort.patients)
+            for each in spaces.values()
         ],
         axis=0,
     )

@@ -16,13 +16,17 @@ from ..geometry.scores import Labels
 from ..runtime.arrays import Floats
 from ..runtime.random import new_streams
 from ..search.subsets import search_subsets
-from .embedding import Cohort, GeneSpace, Rows
+from .assignment import nearest_as_if_new
+from .embedding import Cohort
 from .resampling import Centroids, adjusted_rand, overlaps, short_search
+from .spaces import GeneSpace, NodeSpace, Rows
 
 LEAST_RECURRENCE = 0.15
 """The mean adjusted Rand index that a graded split needs. Independent noise averages 0, and stays below this."""
 LEAST_RECURRENCE_ON_SAME_COLUMNS = 0.3
 """Two searches of the same few columns of noise often cut in similar directions, and reach about 0.15."""
+LEAST_SUPPORT = 0.3
+"""The adjusted Rand index from which a layer, or some of its genes, show a split."""
 MOST_SAMPLES = 400
 HALVINGS = 12
 """Of the samples, for each of the six ways to take two of four quarters of the genes."""
@@ -32,7 +36,7 @@ def is_enough(recurrence: float, cohort: Cohort) -> bool:
     return recurrence >= (LEAST_RECURRENCE if cohort.has_spare_genes else LEAST_RECURRENCE_ON_SAME_COLUMNS)
 
 
-def recurrence(cohort: Cohort, rows: Rows, space: GeneSpace, k: int, rng: np.random.Generator) -> float:
+def recurrence(cohort: Cohort, rows: Rows, space: NodeSpace, k: int, rng: np.random.Generator) -> float:
     """The mean adjusted Rand index between the two placements in `k` parts; 0 if half of the node is too small."""
     chosen = np.sort(rng.permutation(rows)[:MOST_SAMPLES])
     if (half := len(chosen) // 2) <= k:
@@ -55,7 +59,13 @@ def recurrence(cohort: Cohort, rows: Rows, space: GeneSpace, k: int, rng: np.ran
     return float(np.mean(agreements))
 
 
-def _distances_on_halves(cohort: Cohort, rows: Rows, space: GeneSpace) -> Iterator[tuple[Floats, Floats]]:
+def placed_alone(layer: Cohort, rows: Rows, space: GeneSpace, labels: Labels) -> tuple[Rows, float]:
+    """The part that each sample would join in this space, were it new, and the adjusted Rand index with `labels`."""
+    placed = nearest_as_if_new(layer.coordinates(rows, space)[0], labels)
+    return placed, float(adjusted_rand(overlaps(placed[None], labels[None], labels.max() + 1))[0])
+
+
+def _distances_on_halves(cohort: Cohort, rows: Rows, space: NodeSpace) -> Iterator[tuple[Floats, Floats]]:
     """Six times, the squared distances among `rows` on some genes, and on the others."""
     points = cohort.coordinates(rows, space)[0]
     points -= points.mean(axis=0)

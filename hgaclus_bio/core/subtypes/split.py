@@ -18,9 +18,10 @@ from ..runtime.random import Stream, new_streams
 from ..runtime.threads import thread_map
 from ..search.genetic.settings import Effort
 from ..search.subsets import search_subsets
-from .embedding import Embedding, Rows
+from .embedding import Embedding
 from .resampling import Centroids, count_distinct
 from .separation import LEAST_MEMBERS, Gap, measure_gap, patient_groups
+from .spaces import Rows
 
 MOST_PARTS = 8
 """In one split. More groups than this come from splitting the parts again."""

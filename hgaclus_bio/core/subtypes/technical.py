@@ -11,19 +11,24 @@ import numpy as np
 from ..geometry.scores import Labels
 from ..prepare.genes import FEW_GENES
 from ..prepare.quality import explained_shares
-from .assignment import nearest_as_if_new
-from .embedding import Cohort, Rows
-from .resampling import adjusted_rand, overlaps
+from .embedding import Cohort
+from .recurrence import LEAST_SUPPORT, placed_alone
+from .spaces import Rows
 
 FOLLOWS_DEPTH = 0.5
 """The share of the variance in library size, or in genes detected, that must lie between the parts."""
 WELL_EXPRESSED = 0.75
 """The quantile of the genes' mean levels above which they count as well expressed."""
-LEAST_AGREEMENT = 0.3
-"""The adjusted Rand index with which those genes must place left-out samples, for the split to be more than depth."""
 
 
 def is_technical(cohort: Cohort, rows: Rows, labels: Labels) -> bool:
+    """Of several layers, the split must be depth in one, and none of the others may show it."""
+    is_depth = [_is_depth(layer, rows, labels) for layer in cohort.parts]
+    others = (layer for layer, depth in zip(cohort.parts, is_depth, strict=True) if not depth)
+    return any(is_depth) and not any(_shows(layer, rows, labels) for layer in others)
+
+
+def _is_depth(cohort: Cohort, rows: Rows, labels: Labels) -> bool:
     if (
         cohort.quality is None
         or not (explained_shares(cohort.quality[rows], labels)[:2] > FOLLOWS_DEPTH).any()
@@ -34,7 +39,8 @@ def is_technical(cohort: Cohort, rows: Rows, labels: Labels) -> bool:
     if well_expressed.sum() < FEW_GENES:
         return False
     # A noisier sample correlates less with every other, so correlation would see depth even in these genes.
-    space = replace(cohort, usable=well_expressed, metric="euclidean").gene_space(rows)
-    points, _ = cohort.coordinates(rows, space)
-    placed = nearest_as_if_new(points, labels)
-    return bool(adjusted_rand(overlaps(placed[None], labels[None], labels.max() + 1))[0] < LEAST_AGREEMENT)
+    return not _shows(replace(cohort, usable=well_expressed, metric="euclidean"), rows, labels)
+
+
+def _shows(cohort: Cohort, rows: Rows, labels: Labels) -> bool:
+    return placed_alone(cohort, rows, cohort.gene_space(rows), labels)[1] >= LEAST_SUPPORT

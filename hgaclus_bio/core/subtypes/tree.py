@@ -12,9 +12,10 @@ from ..geometry.components import squared_distances
 from ..geometry.scores import Labels, centres_of
 from ..runtime.arrays import Floats
 from ..runtime.progress import Progress
-from .embedding import Cohort, Embedding, Rows
+from .embedding import Cohort, Embedding
 from .recurrence import is_enough, recurrence
 from .separation import FLAT_SEPARATION, LEAST_MEMBERS, patient_groups
+from .spaces import Rows
 from .split import Division, best_division, inherited_division
 from .technical import is_technical
 

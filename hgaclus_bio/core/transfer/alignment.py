@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 from scipy.special import expit, logsumexp, softmax
 
 from ..geometry.components import principal_axes
 from ..runtime.arrays import Floats
+from ..subtypes.envelope import large_classes
 from .classifier import TAIL_FREEDOM, Classifier, log_density
 from .coherence import coherence_p_value
 
@@ -29,6 +31,10 @@ LEAST_SECOND_CLASS = 1.5
 COHERENCE_LEVEL = 0.02
 ODDS_AGAINST_MIXTURE = 20
 """The classes must fit this many times better than one population before they are the likelier."""
+HALF_RESEMBLANCE = 0.68
+RESEMBLANCE_WIDTH = 0.04
+"""A class's markers agree at 0.8 or more across real platforms, and mostly under 0.65 where another kind of sample has
+taken its place. Between those, the probability that it is the class rises as a logistic curve."""
 
 
 class Mixture(NamedTuple):
@@ -49,9 +55,13 @@ class Alignment:
     classifier: Classifier
     means: Floats
     gain: float
+    levels_there: Floats
+    """The cohort's mean as the reference's platform would have measured it."""
     mixture: Mixture
     certainty: float
     """The probability that the cohort holds several of the classes, and not one population of another kind."""
+    resemblance: Floats
+    """For each class, the probability that the samples which took its place are of that class."""
 
     @classmethod
     def fit(cls, classifier: Classifier, values: Floats) -> "Alignment | None":
@@ -73,7 +83,11 @@ class Alignment:
         if np.sort(best.shares)[-2] * (len(values) + k) - 1 < LEAST_SECOND_CLASS:
             return None
         log_odds = best.log_likelihood - _one_population(positions) - np.log(ODDS_AGAINST_MIXTURE)
-        return cls(classifier, means, gain, best, float(expit(log_odds)))
+        labels = cdist((positions - best.offset) / best.scale, classifier.centres).argmin(axis=1)
+        agreement = _marker_agreement(classifier, centred, labels)
+        resemblance = expit((agreement - HALF_RESEMBLANCE) / RESEMBLANCE_WIDTH)
+        levels = _levels(classifier, centred / gain, labels)
+        return cls(classifier, means, gain, levels, best, float(expit(log_odds)), resemblance)
 
     @property
     def correction(self) -> float:
@@ -83,9 +97,7 @@ class Alignment:
 
     def levels(self, values: Floats) -> Floats:
         """The values as the reference's platform would have given them."""
-        return (
-            values - self.means
-        ) / self.gain + self.mixture.shares @ self.classifier.discriminant.centroids.means
+        return (values - self.means) / self.gain + self.levels_there
 
     def positions(self, values: Floats) -> Floats:
         middle = self.classifier.discriminant.centroids.means.mean(axis=0)
@@ -96,6 +108,35 @@ class Alignment:
     def variance(self) -> float:
         """Of a class on each axis of `positions`."""
         return self.mixture.variance / self.mixture.scale**2
+
+
+def _levels(classifier: Classifier, centred: Floats, labels: NDArray[np.intp]) -> Floats:
+    """Each class gives an estimate. Their median is not moved by one that has absorbed samples of another kind."""
+    residuals = classifier.discriminant.centroids.means[labels] - centred
+    if len(large := large_classes(labels)) < 3:
+        return residuals.mean(axis=0)
+    return np.median([residuals[labels == label].mean(axis=0) for label in large], axis=0)
+
+
+def _marker_agreement(classifier: Classifier, centred: Floats, labels: NDArray[np.intp]) -> Floats:
+    """For each class, how its markers' differences from the rest of the cohort agree with those in the reference.
+
+    Any two populations can be made to lie where two classes do on the classifier's few axes, but not gene by gene.
+    This is the cosine of the two lists of differences, as it would be without the cohort's sampling error.
+    """
+    centroids, markers = classifier.discriminant.centroids, classifier.discriminant.markers
+    values, means = centred[:, markers] / centroids.sd[markers], centroids.effects[:, markers]
+    members = (labels == np.arange(len(means))[:, None]).astype(float)
+    sizes = np.maximum(members.sum(axis=1), 1)
+    found, expected = members @ values / sizes[:, None], means - means[labels].mean(axis=0)
+    errors = (
+        ((values - found[labels]) ** 2).sum()
+        / max(len(values) - len(means), 1)
+        * (1 / sizes - 1 / len(values))
+    )
+    squares = (found**2).sum(axis=1)
+    lengths = np.sqrt(np.maximum(squares - errors, squares / 2)) * np.linalg.norm(expected, axis=1)
+    return (found * expected).sum(axis=1) / np.maximum(lengths, 1e-12)
 
 
 def _gain(classifier: Classifier, centred: Floats) -> float:

@@ -1,25 +1,30 @@
 """A discriminant whose confidence is set by cross-validation, and which allows for "none of these"."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import helmert
 from scipy.spatial.distance import cdist
-from scipy.special import softmax
 
 from ..geometry.scores import Labels, centres_of
 from ..prepare.floor import Floor
 from ..prepare.genes import FEW_GENES, MOST_GENES, gene_weights
 from ..runtime.arrays import Floats
-from ..subtypes.assignment import Placement, chance_known, costs_as_if_new, second_nearest
-from ..subtypes.embedding import GeneSpace
+from ..subtypes.assignment import LEAST_GENE_SHARE, chance_known, costs_as_if_new
 from ..subtypes.envelope import Envelope
+from ..subtypes.spaces import GeneSpace
 from .discriminant import Discriminant, folds
+from .votes import Votes
+
+Chooser = Callable[[NDArray[np.bool_]], Floats]
+"""Gives all samples' values for the genes that some of them would choose."""
 
 TAIL_FREEDOM = 10
 """Classes follow Student's t with these degrees of freedom. Gaussian ones gave too much confidence."""
+LEAST_AXIS = 0.01
+"""An axis along which the classes' squared distances add up to less is rounding error."""
 
 
 def log_density(squared: Floats, n_axes: int) -> Floats:
@@ -29,7 +34,7 @@ def log_density(squared: Floats, n_axes: int) -> Floats:
 
 @dataclass(frozen=True)
 class Classifier:
-    """Gives each sample a position on k - 1 axes, on which held-out members of a class have unit variance."""
+    """Gives each sample a position on up to k - 1 axes, on which held-out members of a class have unit variance."""
 
     discriminant: Discriminant
     to_axes: Floats
@@ -40,22 +45,27 @@ class Classifier:
     labels: Labels
 
     @classmethod
-    def fit(cls, values: Floats, labels: Labels, patients: NDArray[np.intp]) -> "Classifier":
-        """Each class needs two patients."""
+    def fit(
+        cls, values: Floats, labels: Labels, patients: NDArray[np.intp], chosen_anew: Chooser | None = None
+    ) -> "Classifier":
+        """Each class needs two patients. If the genes were chosen by these labels, `chosen_anew` repeats that."""
         discriminant, k = Discriminant.fit(values, labels), labels.max() + 1
-        contrasts, scores = helmert(k).T, np.empty((len(labels), k))
+        scores = np.empty((len(labels), k))
         for held in folds(labels, patients):
-            partial = Discriminant.fit(values[~held], labels[~held])
-            scores[held] = partial.scores(values[held]) * _reach(discriminant) / _reach(partial)
-        scores = scores @ contrasts
+            own = values if chosen_anew is None else chosen_anew(~held)
+            partial = Discriminant.fit(own[~held], labels[~held])
+            scores[held] = partial.scores(own[held]) * _reach(discriminant) / _reach(partial)
+        # The classes' own scores span k - 1 axes, or fewer if there are fewer genes.
+        spreads, axes = np.linalg.eigh(discriminant.scores(discriminant.centroids.means))
+        real = np.flatnonzero(spreads >= min(LEAST_AXIS, spreads[-1]))[1 - k :]
+        axes = axes[:, real] / np.sqrt(np.maximum(spreads[real], 1e-30))
+        scores = scores @ axes
         residuals = scores - centres_of(scores, labels)[labels]
-        # With few samples for each axis, the covariance leans on the shape that the discriminant itself expects.
-        expected = contrasts.T @ discriminant.scores(discriminant.centroids.means) @ contrasts
-        expected += (1e-6 * np.trace(expected) + 1e-30) * np.eye(k - 1)
+        # With few samples for each axis, the covariance leans on the sphere that the discriminant itself expects.
         scatter, freedom, lean = residuals.T @ residuals, len(labels) - k, 2 * k
-        expected *= max(np.trace(np.linalg.solve(expected, scatter)) / (k - 1) / freedom, 1e-9)
-        whitening = np.linalg.inv(np.linalg.cholesky((scatter + lean * expected) / (freedom + lean))).T
-        return cls(discriminant, contrasts @ whitening, scores @ whitening, values, labels)
+        sphere = max(np.trace(scatter) / len(real) / freedom, 1e-9) * np.eye(len(real))
+        whitening = np.linalg.inv(np.linalg.cholesky((scatter + lean * sphere) / (freedom + lean))).T
+        return cls(discriminant, axes @ whitening, scores @ whitening, values, labels)
 
     @cached_property
     def centres(self) -> Floats:
@@ -84,17 +94,18 @@ class Classifier:
     def positions(self, values: Floats) -> Floats:
         return self.discriminant.scores(values) @ self.to_axes
 
-    def place(
+    def votes(
         self, values: Floats, positions: Floats, envelopes: list[Envelope], variance: float = 1
-    ) -> Placement:
-        """Every class is taken to be equally likely beforehand, so that a small one is found as well as a large one."""
+    ) -> Votes:
+        """`variance` is that of a class on each axis of the `positions`."""
         costs = cdist(positions, self.centres, "sqeuclidean") / variance
         labels, typical = costs.argmin(axis=1), self.discriminant.centroids.means.mean(axis=0)
         fits = [envelope.fits(values, labels, typical) for envelope in envelopes]
-        chances = softmax(log_density(costs, positions.shape[1]), axis=1).max(axis=1)
-        known = [self._has_the_markers(positions, labels, variance), *(fit.known for fit in fits)]
-        confidence = np.where(fits[0].unlike, 0, chances * np.min(known, axis=0))
-        return Placement(labels, confidence, second_nearest(costs, labels), fits[0].unlike)
+        known = np.min(
+            [self._has_the_markers(positions, labels, variance), *(fit.known for fit in fits)], axis=0
+        )
+        has_values = np.isfinite(values).mean(axis=1) >= LEAST_GENE_SHARE
+        return Votes(log_density(costs, positions.shape[1]), known, fits[0].unlike, has_values)
 
     def _has_the_markers(self, positions: Floats, labels: NDArray[np.intp], variance: float) -> Floats:
         """A sample of an unseen class has no class's markers, so it falls short of its centre, toward the others."""

@@ -96,9 +96,20 @@ class Labelled(NamedTuple):
         return steps, steps.kept(values).astype(np.float32)
 
 
-def own_steps(values: Floats, choices: Choices, reference: Steps, n_threads: int) -> Steps:
-    """Prepare a cohort by itself, as its own `choices` say, and keep the `reference`'s genes."""
-    choices = for_width(choices, values.shape[1])
+class NewCohort(NamedTuple):
+    """Stored `values` of the shared genes, for samples that stand for their cohort, and the `choices` that suit them."""
+
+    values: Floats
+    choices: Choices
+    design: Design | None
+    has_reference_scale: bool
+    base_factor: float
+    """What brings logarithms to the reference's base."""
+
+
+def own_steps(cohort: NewCohort, reference: Steps, n_threads: int) -> Steps:
+    """Prepare a cohort by itself, and keep the `reference`'s genes."""
+    values, choices = cohort.values, for_width(cohort.choices, cohort.values.shape[1])
     normalised = normalise(values.copy(), np.ones(values.shape[1], bool), choices, n_threads)
     preparation, _, has_levels = finish(normalised, choices, n_threads)
     return Steps(preparation, reference.genes, reference.centres_samples, has_levels)

@@ -11,14 +11,15 @@ from scipy.spatial.distance import cdist
 from ..geometry.scores import Labels
 from ..runtime.arrays import Floats
 from ..runtime.threads import thread_map
-from .classifier import Classifier
+from .classifier import Chooser, Classifier
 from .discriminant import Centroids, folds, patients_in_each
 
 CANDIDATES = 1000
 """A panel is chosen among this many of the strongest markers."""
+LEVEL_NOISE = 10
 
 
-def choose_genes(values: Floats, labels: Labels, n_genes: int) -> NDArray[np.intp]:
+def choose_genes(values: Floats, labels: Labels, n_genes: int, centres_samples: bool) -> NDArray[np.intp]:
     """Add, one at a time, the gene that most lowers the error between the pairs of classes, given the genes so far.
 
     Two classes at a Mahalanobis distance D are confused with a probability of at most exp(-D**2 / 8). So the pairs that
@@ -27,6 +28,9 @@ def choose_genes(values: Floats, labels: Labels, n_genes: int) -> NDArray[np.int
     centroids = Centroids.fit(values, labels)
     candidates = centroids.ranking()[: max(CANDIDATES, n_genes)]
     residuals = centroids.scaled_residuals(values, labels, candidates)
+    if centres_samples:
+        # Subtracting each sample's mean hides what all the genes do together, as a large shared noise would.
+        residuals = np.vstack([residuals, LEVEL_NOISE * np.median(centroids.sd) / centroids.sd[candidates]])
     differences = np.array([a - b for a, b in combinations(centroids.effects[:, candidates], 2)])
     variances, squared = 1 + (residuals**2).sum(axis=0), np.zeros(len(differences))
     # The Cholesky factor of the chosen genes' covariance, by which the others are conditioned on them.
@@ -51,6 +55,21 @@ def on_panel(values: Floats, genes: NDArray[np.intp], centres_samples: bool) -> 
     return values - values.mean(axis=1, keepdims=True) if centres_samples else values
 
 
+def as_panel(
+    values: Floats, labels: Labels, is_shared: NDArray[np.bool_], centres_samples: bool
+) -> Chooser | None:
+    """If the shared genes look like a panel that was chosen from these very values, the way to choose one anew.
+
+    Cross-validation on genes that were chosen with all the labels would make even a random split look real.
+    """
+    size = int(is_shared.sum())
+    if is_shared[choose_genes(values, labels, 2 * size, centres_samples)].sum() < size / 2:
+        return None
+    return lambda known: on_panel(
+        values, choose_genes(values[known], labels[known], size, centres_samples), centres_samples
+    )
+
+
 class HeldOut(NamedTuple):
     """Sizes x samples: each sample's class when it was held out, by the classifier and by the nearest centroid."""
 
@@ -72,7 +91,7 @@ def cross_validate(
     def run(held: NDArray[np.bool_]) -> None:
         known = labels[~held]
         assert patients_in_each(known, patients[~held], labels.max() + 1).min() > 1
-        genes = choose_genes(values[~held], known, max(sizes[:-1], default=0))
+        genes = choose_genes(values[~held], known, max(sizes[:-1], default=0), centres)
         for row, size in enumerate(sizes):
             panel = values if row == len(sizes) - 1 else on_panel(values, genes[:size], centres)
             classifier = Classifier.fit(panel[~held], known, patients[~held])

@@ -1,18 +1,21 @@
 """Decide how a new cohort is placed: each sample as it is, or after the cohort has been aligned."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..prepare.adjustment import Design
 from ..prepare.genes import gene_moments, varies
-from ..prepare.preparation import Choices
 from ..runtime.arrays import Floats
-from ..subtypes.assignment import LEAST_GENE_SHARE, Placement
 from ..subtypes.envelope import Envelope
 from .alignment import Alignment
-from .classifier import Classifier
-from .cohorts import Labelled, Steps, floor_for, own_steps
+from .classifier import Chooser, Classifier
+from .cohorts import Labelled, NewCohort, Steps, floor_for, own_steps
+from .discriminant import N_MARKERS
+from .panel import as_panel
+from .votes import Votes
 
 LEAST_COHORT = 6
 """Fewer samples cannot be aligned."""
@@ -34,55 +37,57 @@ class Transfer:
     alignment: Alignment | None
     envelopes: list[Envelope]
 
-    def predict(self, stored: Floats, design: Design | None) -> Placement:
-        values, alignment = self.steps.transform(stored, design), self.alignment
+    @property
+    def trust(self) -> float:
+        """The factor in every sample's confidence that is due to the cohort as a whole."""
+        if self.alignment is None:
+            return UNSURE if self.is_shifted else 1.0
+        return UNSURE + (1 - UNSURE) * self.alignment.certainty
+
+    def votes(self, stored: Floats, design: Design | None) -> Votes:
+        values, classifier, alignment = self.steps.transform(stored, design), self.classifier, self.alignment
         if alignment is None:
-            placed = self.classifier.place(values, self.classifier.positions(values), self.envelopes)
-            trust = UNSURE if self.is_shifted else 1.0
+            votes = classifier.votes(values, classifier.positions(values), self.envelopes)
+            known = votes.known
         else:
-            placed = self.classifier.place(
+            votes = classifier.votes(
                 alignment.levels(values), alignment.positions(values), self.envelopes, alignment.variance
             )
-            trust = UNSURE + (1 - UNSURE) * alignment.certainty
-        placeable = np.isfinite(values).mean(axis=1) >= LEAST_GENE_SHARE
-        if self.steps.centres_samples:
-            placeable &= varies(stored, axis=1)
-        return placed._replace(confidence=trust * placed.confidence).only_where(placeable)
+            known = votes.known * alignment.resemblance[votes.log_chances.argmax(axis=1)]
+        has_values = votes.has_values & (varies(stored, axis=1) | (not self.steps.centres_samples))
+        return votes._replace(known=self.trust * known, has_values=has_values)
 
 
-def fit_transfer(
-    reference: Labelled,
-    new: Floats,
-    choices: Choices,
-    base_factor: float | None,
-    design: Design | None,
-    n_threads: int,
-) -> Transfer:
-    """Learn the classes, and see what the samples in `new`, which stand for their cohort, need.
-
-    Both sides have the same columns. `choices` were settled on the new cohort. `base_factor` brings its values to the
-    reference's scale, and is None if nothing does.
-    """
-    steps, values = reference.prepared(n_threads)
-    classifier = Classifier.fit(values, reference.labels, reference.patients)
+def fit_transfer(reference: Labelled, genes: NDArray[np.intp], new: NewCohort, n_threads: int) -> Transfer:
+    """Learn the classes, and see what the `new` cohort needs. `genes` numbers the reference's shared columns."""
+    steps, values = reference.on_genes(genes).prepared(n_threads)
+    classifier = Classifier.fit(
+        values, reference.labels, reference.patients, _panel_chooser(reference, genes, n_threads)
+    )
     envelopes = classifier.envelopes(floor_for(values, steps))
-    if len(new) < LEAST_COHORT:
-        return Transfer(classifier, replace(steps, base_factor=base_factor or 1), False, None, envelopes)
+    own = cache(lambda: own_steps(new, steps, n_threads))
+    usual = replace(steps, base_factor=new.base_factor) if new.has_reference_scale else own()
+    if len(new.values) < LEAST_COHORT:
+        return Transfer(classifier, usual, False, None, envelopes)
 
-    own = own_steps(new, choices, steps, n_threads) if base_factor is None else None
-    steps = own or replace(steps, base_factor=base_factor or 1)
-    is_shifted = envelopes[0].is_shifted(steps.transform(new, design))
-    as_it_is = Transfer(classifier, steps, is_shifted, None, envelopes)
-    if not (is_shifted or is_centred(new)):
+    is_shifted = envelopes[0].is_shifted(usual.transform(new.values, new.design))
+    as_it_is = Transfer(classifier, usual, is_shifted, None, envelopes)
+    if not (is_shifted or is_centred(new.values)):
         return as_it_is
-
-    own = own or own_steps(new, choices, steps, n_threads)
-    values = filled(own.transform(new))
+    values = filled(own().transform(new.values))
     alignment = Alignment.fit(classifier, values)
     if alignment is None or not (is_shifted or alignment.correction > LEAST_CORRECTION):
         return as_it_is
     envelopes = [envelope.stretched_to(alignment.levels(values)) for envelope in envelopes]
-    return Transfer(classifier, own, True, alignment, envelopes)
+    return Transfer(classifier, own(), True, alignment, envelopes)
+
+
+def _panel_chooser(reference: Labelled, genes: NDArray[np.intp], n_threads: int) -> Chooser | None:
+    if (genes >= 0).sum() > min(N_MARKERS, len(genes) / 2):
+        return None
+    steps, values = reference.prepared(n_threads)
+    is_shared = genes[steps.genes] >= 0
+    return as_panel(values, reference.labels, is_shared, steps.centres_samples) if is_shared.any() else None
 
 
 def is_centred(values: Floats) -> bool:

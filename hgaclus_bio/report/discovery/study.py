@@ -20,8 +20,8 @@ from ...tl._associations import annotations
 from ...tl._columns import column
 from ...tl._nuisances import replicate_column
 from ...tl._panel import panel_table
-from ...tl._reference import TooFewClassesError
 from ...tl._survival import UndecidedError, follow_up
+from ...tl._transfer.reference import TooFewClassesError
 from .. import _passages
 from .._provenance import input_hashes, load, output
 
@@ -249,5 +249,6 @@ class Study:
 
 def _set_own_columns_aside(adata: AnnData) -> dict[str, str]:
     """Drop an earlier run's results, and rename the user's columns that this run would overwrite."""
+    _, renamed = set_columns_aside(adata, KEY, WRITTEN, copy=False)
     make_room(adata, KEY, copy=False)
-    return set_columns_aside(adata, WRITTEN)
+    return renamed

@@ -12,20 +12,23 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._anndata import stored, whole_matrix
-from .._anndata.formats import genes_of, preparation_of
-from .._anndata.selection import MissingKeyError
-from .._anndata.slots import is_result
-from .._anndata.special_genes import sex_specific
-from ..core.geometry.source import Source
-from ..core.prepare.preparation import Choices, lacks_values, probe_rows
-from ..core.runtime.naming import some
-from ..core.subtypes.members import load
-from ..core.subtypes.resampling import POOL_ROWS
-from ..core.transfer.cohorts import Labelled
-from ..core.transfer.discriminant import patients_in_each
-from ._columns import clusters
-from ._nuisances import design_of, patient_numbers, replicate_column
+from ... import io
+from ..._anndata import stored, whole_matrix
+from ..._anndata.formats import genes_of, preparation_of
+from ..._anndata.layers import Data, is_layered, sheet_of, views
+from ..._anndata.selection import MissingKeyError
+from ..._anndata.slots import is_result
+from ..._anndata.special_genes import sex_specific
+from ...core.geometry.source import Source
+from ...core.prepare.preparation import Choices, lacks_values, probe_rows
+from ...core.runtime.naming import some
+from ...core.subtypes.members import load
+from ...core.subtypes.resampling import POOL_ROWS
+from ...core.transfer.cohorts import Labelled
+from ...core.transfer.discriminant import patients_in_each
+from .._columns import clusters
+from .._layers import layer_cohort
+from .._nuisances import design_of, patient_numbers, replicate_column
 
 MOST_CLASSES = 100
 
@@ -34,25 +37,29 @@ MOST_CLASSES = 100
 class Reference:
     """`adata` may lack its matrix, which is then read from `path` when it is needed."""
 
-    adata: AnnData
+    adata: Data
     key: str
     path: str | PathLike[str] | None = None
+    name: str | None = None
+    """The layer of a MuData object that this is."""
 
     @classmethod
     def of(cls, reference: Any, key: str) -> "Reference":
-        if isinstance(reference, AnnData):
+        if isinstance(reference, AnnData) or is_layered(reference):
             found = cls(reference, key)
+        elif isinstance(reference, str | PathLike) and str(reference).lower().endswith(".h5mu"):
+            found = cls(io.read(reference), key)
         elif isinstance(reference, str | PathLike):
             found = cls(_annotations_in(reference), key, reference)
         else:
             raise TypeError(
-                f"reference must be an AnnData object or an h5ad path, not {type(reference).__name__}."
+                f"reference must be an AnnData or MuData object or its path, not {type(reference).__name__}."
             )
-        if found.result is None and key not in found.adata.obs:
+        if found.result is None and key not in sheet_of(found.adata):
             results = [name for name, value in found.adata.uns.items() if is_result(value)]
             raise MissingKeyError(
                 f"The reference has no result under key={key!r}, and no such column of classes. Its results are "
-                f"{some(results) or 'none'}, and its columns {some(found.adata.obs.columns, 12) or 'none'}."
+                f"{some(results) or 'none'}, and its columns {some(sheet_of(found.adata).columns, 12) or 'none'}."
             )
         return found
 
@@ -68,6 +75,15 @@ class Reference:
     @property
     def nuisances(self) -> dict[str, Any] | None:
         return (self.result or {}).get("preparation", {}).get("nuisances")
+
+    @property
+    def layer_names(self) -> list[str | None]:
+        return [view.name for view in views(self.adata)]
+
+    def in_layer(self, name: str | None) -> "Reference":
+        return (
+            self if name is None else Reference(layer_cohort(self.adata, self.key, name), self.key, name=name)
+        )
 
     def classes(self) -> pd.Series:
         return clusters(self.adata, self.key)

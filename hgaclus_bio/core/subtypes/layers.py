@@ -1,0 +1,166 @@
+"""Several kinds of measurement on the same patients, as one cohort.
+
+Each layer is prepared by itself. In every node each chooses its own features, and gets a weight from how much they vary
+together there. All that follows, from the search to the evidence, sees only the joined coordinates.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..geometry.components import squared_distances
+from ..prepare.floor import shared_signal
+from ..runtime.arrays import Floats
+from .embedding import Cohort, Embedding
+from .members import Members
+from .spaces import GeneSpace, JointSpace, Rows, side_by_side
+
+WEIGHING_SAMPLES = 300
+"""A layer is weighed on at most this many samples of a node."""
+CHANCE_SIGNAL = 6
+"""Among n samples, independent features show a signal with a standard deviation of 2 / n. This over n is discounted."""
+NEIGHBOURS = 5
+"""Their mean says what a patient's missing layer would have looked like."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class LayeredCohort(Cohort):
+    """`values` holds the `layers` side by side. A patient who lacks one has a stand-in's values there."""
+
+    layers: list[Cohort]
+    has_layer: NDArray[np.bool_]
+    """Samples x layers."""
+    given_weights: Floats
+    """NaN where the data decide."""
+
+    @property
+    def columns(self) -> list[slice]:
+        return side_by_side(layer.values.shape[1] for layer in self.layers)
+
+    @property
+    def parts(self) -> list[Cohort]:
+        return self.layers
+
+    def measured(self, rows: Rows, genes: Rows) -> Floats:
+        layer_of = np.searchsorted([columns.stop for columns in self.columns], genes, side="right")
+        return np.where(self.has_layer[rows][:, layer_of], self.values[np.ix_(rows, genes)], np.nan)
+
+    def node_space(self, rows: Rows) -> JointSpace:
+        spaces = [layer.gene_space(rows) for layer in self.layers]
+        sizes, weights = self.weigh(rows, spaces)
+        used = np.flatnonzero(weights)
+        moved = [spaces[number].moved(self.columns[number].start) for number in used]
+        return JointSpace(moved, np.sqrt(weights[used] / sizes[used]), weights[used])
+
+    def weigh(self, rows: Rows, spaces: list[GeneSpace]) -> tuple[Floats, Floats]:
+        """The size of each layer's variation among `rows`, and its share of the weight."""
+        sizes, structure = np.array(
+            [
+                _size_and_structure(layer, rows[has[rows]], space)
+                for layer, has, space in zip(self.layers, self.has_layer.T, spaces, strict=True)
+            ]
+        ).T
+        is_open, varies = np.isnan(self.given_weights), sizes > 0
+        # A stand-in's values say nothing new, so a layer counts as far as patients have it.
+        coverage = self.has_layer[rows].mean(axis=0)
+        for automatic in (structure * coverage, coverage):
+            if (weights := np.where(is_open, automatic, self.given_weights) * varies).any():
+                return np.where(varies, sizes, 1), weights / weights.sum()
+        return np.ones(len(sizes)), np.full(len(sizes), 1 / len(sizes))
+
+
+def _size_and_structure(layer: Cohort, rows: Rows, space: GeneSpace) -> tuple[float, float]:
+    """The root mean square similarity of two patients, and the share of its square that independent features lack.
+
+    Dividing by the first takes out the layer's units and number of features. The second is 0 for noise, and near 1
+    where features vary together.
+    """
+    rows = rows[np.unique(layer.patients[rows], return_index=True)[1]]
+    if (n := min(len(rows), WEIGHING_SAMPLES)) < 3:
+        return 0.0, 0.0
+    points = layer.coordinates(rows[np.linspace(0, len(rows) - 1, n).astype(int)], space)[0]
+    points = (points - points.mean(axis=0)).astype(np.float32)
+    size = float((points @ points.T)[~np.eye(n, dtype=bool)].std())
+    signal = max(np.nan_to_num(shared_signal(points)) - CHANCE_SIGNAL / n, 0)
+    return size, signal / (1 + signal)
+
+
+class Joined(NamedTuple):
+    """The samples that shape the subtypes, which are those that any of the `layers` kept. Both index the input."""
+
+    layers: list[Members]
+    rows: Rows
+    set_aside: Rows
+    cohort: Cohort
+    root: Embedding
+
+
+def join_layers(layers: list[Members], patients: Rows, given_weights: Floats) -> Joined:
+    """An outlier in one layer counts as lacking it."""
+    if len(layers) == 1:
+        return Joined(layers, layers[0].rows, layers[0].set_aside, layers[0].cohort, layers[0].root)
+    rows = np.unique(np.concatenate([layer.rows for layer in layers]))
+    has_layer = np.column_stack([np.isin(rows, layer.rows) for layer in layers])
+    patients = patients[rows]
+    columns = side_by_side(layer.cohort.values.shape[1] for layer in layers)
+    values, cohorts = np.empty((len(rows), columns[-1].stop), np.float32), []
+    for layer, own, sources in zip(layers, columns, _stand_ins(layers, has_layer), strict=True):
+        cohort = layer.cohort
+        values[:, own] = cohort.values[sources]
+        quality = None if cohort.quality is None else cohort.quality[sources]
+        cohorts.append(replace(cohort, values=values[:, own], patients=patients, quality=quality))
+    joint = LayeredCohort(
+        values,
+        np.concatenate([cohort.usable for cohort in cohorts]),
+        "joint",
+        sum(cohort.n_genes for cohort in cohorts),
+        True,
+        all(cohort.are_genes for cohort in cohorts),
+        cohorts[0].n_threads,
+        patients,
+        layers=cohorts,
+        has_layer=has_layer,
+        given_weights=given_weights,
+    )
+    set_aside = np.setdiff1d(np.concatenate([layer.set_aside for layer in layers]), rows)
+    return Joined(layers, rows, set_aside, joint, joint.embed(np.arange(len(rows))))
+
+
+def _stand_ins(layers: Sequence[Members], has_layer: NDArray[np.bool_]) -> list[Rows]:
+    """For each layer, the row of it that each patient takes: their own, or that of a similar patient.
+
+    A mean would put all who lack the layer in one place, where they would look like a group. Real patients keep the
+    layer's spread and gaps, and each stands in as seldom as can be, since a few copies look like a group too.
+    """
+    from scipy.optimize import linear_sum_assignment
+
+    own_rows = has_layer.cumsum(axis=0) - 1
+    if has_layer.all():
+        return list(own_rows.T)
+    squared = [squared_distances(layer.root.scores) for layer in layers]
+    apart = _distances_on_shared_layers(layers, squared, has_layer)
+    for has, sources, within in zip(has_layer.T, own_rows.T, squared, strict=True):
+        if has.all():
+            continue
+        to_donors = apart[np.ix_(~has, has)]
+        neighbours = np.argsort(to_donors, axis=1, kind="stable")[:, :NEIGHBOURS]
+        costs = to_donors + within[neighbours].mean(axis=1)
+        turns = -(-len(costs) // has.sum())
+        sources[~has] = linear_sum_assignment(np.tile(costs, turns))[1] % has.sum()
+    return list(own_rows.T)
+
+
+def _distances_on_shared_layers(
+    layers: Sequence[Members], squared: list[Floats], has_layer: NDArray[np.bool_]
+) -> Floats:
+    """The mean of the layers' squared distances, by their structure. It is a usual one where two patients share none."""
+    n = len(has_layer)
+    sums, weights = np.zeros((2, n, n), np.float32)
+    for layer, own, has in zip(layers, squared, has_layer.T, strict=True):
+        weight = _size_and_structure(layer.cohort, layer.root.rows, layer.space)[1] + 1e-3
+        sums[np.ix_(has, has)] += weight * own
+        weights[np.ix_(has, has)] += weight
+    return np.where(weights > 0, sums / np.maximum(weights, 1e-9), 2)

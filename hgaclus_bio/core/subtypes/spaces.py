@@ -1,0 +1,114 @@
+"""The coordinates in which a node compares its samples: on the genes of one layer, or of several side by side."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..prepare.genes import unit_rows
+from ..runtime.arrays import Floats
+from .assignment import distances_to
+
+Rows = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class GeneSpace:
+    """Some `genes` of a matrix with their `weights`, under "correlation", "cosine" or "euclidean"."""
+
+    genes: Rows
+    weights: Floats
+    metric: str
+
+    @property
+    def parts(self) -> list["Part"]:
+        return [Part(self, 1.0, slice(None))]
+
+    def coordinates(self, values: Floats) -> tuple[Floats, Floats]:
+        """Points whose Euclidean distances give the metric, and the amplitude divided out of each sample.
+
+        `values` has a column for each of `genes`. A constant sample has an amplitude of 0 and lies at the origin.
+        """
+        if self.metric == "euclidean":
+            return values * np.sqrt(self.weights), np.ones(len(values))
+        points, amplitudes = unit_rows(values, self.weights, self.metric == "correlation")
+        points[amplitudes == 0] = 0
+        return points, amplitudes
+
+    def squared_to(self, centres: Floats, values: Floats, damped: Floats) -> Floats:
+        """Samples x centres, with `damped` as in `distances_to`. A sample that shows nothing is equally near to all."""
+        return np.nan_to_num(distances_to(centres, values, self.metric, self.weights, damped)) ** 2
+
+    def moved(self, offset: int) -> "GeneSpace":
+        """The same space in a matrix that has `offset` more columns in front."""
+        return replace(self, genes=self.genes + offset)
+
+
+class Part(NamedTuple):
+    """One layer of a space. Its coordinates are multiplied by `scale`, and fill these `columns`."""
+
+    space: GeneSpace
+    scale: float
+    columns: slice
+
+
+@dataclass(frozen=True)
+class JointSpace:
+    """The spaces of the layers that have any weight, in a matrix that holds all layers side by side."""
+
+    layers: list[GeneSpace]
+    scales: Floats
+    """They take out each layer's units and number of features, and put in its weight."""
+    shares: Floats
+    """The weights, which add up to 1."""
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        return [
+            Part(space, scale, columns)
+            for space, scale, columns in zip(
+                self.layers, self.scales, side_by_side(len(space.genes) for space in self.layers), strict=True
+            )
+        ]
+
+    @cached_property
+    def genes(self) -> Rows:
+        return np.concatenate([space.genes for space in self.layers])
+
+    @cached_property
+    def weights(self) -> Floats:
+        """Of mean 1. Each layer's add up to its share."""
+        pairs = zip(self.layers, self.shares, strict=True)
+        return len(self.genes) * np.concatenate(
+            [share * space.weights / space.weights.sum() for space, share in pairs]
+        )
+
+    def coordinates(self, values: Floats) -> tuple[Floats, Floats]:
+        """As for one layer, with a column of amplitudes for each."""
+        points, amplitudes = np.empty(values.shape), np.empty((len(values), len(self.layers)))
+        for number, (space, scale, columns) in enumerate(self.parts):
+            own, amplitudes[:, number] = space.coordinates(values[:, columns])
+            np.multiply(own, scale, out=points[:, columns])
+        return points, amplitudes
+
+    def squared_to(self, centres: Floats, values: Floats, damped: Floats) -> Floats:
+        """Each sample is compared on the layers that it has. It has all of a layer's values, or none."""
+        points = self.coordinates(values)[0]
+        known = np.isfinite(points)
+        points[~known] = 0
+        squared = (points**2).sum(axis=1, keepdims=True) - 2 * points @ centres.T + known @ (centres**2).T
+        for axis in damped:
+            squared -= ((points @ axis)[:, None] - known @ (centres * axis).T) ** 2
+        return np.maximum(squared, 0)
+
+
+NodeSpace = GeneSpace | JointSpace
+
+
+def side_by_side(widths: Iterable[int]) -> list[slice]:
+    """The columns that matrices of these widths take when they are joined."""
+    return [slice(*ends) for ends in pairwise(accumulate(widths, initial=0))]

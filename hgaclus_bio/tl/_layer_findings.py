@@ -1,0 +1,88 @@
+"""What `tl.subtypes` records about the layers of a MuData object."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .._anndata.layers import View
+from ..core.runtime.naming import some
+from ..core.subtypes.grouping import Grouping
+from ..core.subtypes.layers import Joined, LayeredCohort
+from ..core.subtypes.members import Members
+from ..core.subtypes.recurrence import LEAST_SUPPORT
+from ..core.subtypes.support import layer_support
+from ._input import Samples
+
+_SUPPORT = {
+    "node": int,
+    "layer": object,
+    "weight": float,
+    "agreement": float,
+    "supports": bool,
+    "is_made": bool,
+}
+_CONFLICTS = {"sample": object, "node": int, "layer": object, "part": int, "layer_part": int}
+
+
+def layer_tables(
+    members: Joined, grouping: Grouping, names: NDArray[Any], layers: list[str]
+) -> dict[str, pd.DataFrame]:
+    """The entries "layer_support" and "layer_conflicts"; none for one layer. Parts are given by their nodes."""
+    if not isinstance(cohort := members.cohort, LayeredCohort):
+        return {}
+    support, conflicts, made = [], [], {split.node for split in grouping.splits}
+    for split in grouping.tree.splits:
+        labels, is_made = split.division.labels, split.node in made
+        found = layer_support(cohort, split.rows, labels)
+        for layer, weight, agreement, parts in zip(
+            layers, found.weights, found.agreement, found.parts.T, strict=True
+        ):
+            support.append(
+                (split.node, layer, weight, agreement, supports := agreement >= LEAST_SUPPORT, is_made)
+            )
+            for row in np.flatnonzero((parts >= 0) & (parts != labels)) if supports and is_made else ():
+                sample = names[members.rows[split.rows[row]]]
+                conflicts.append(
+                    (sample, split.node, layer, split.children[labels[row]], split.children[parts[row]])
+                )
+    return {
+        name: pd.DataFrame(rows, columns=list(columns)).astype(columns)
+        for name, rows, columns in (
+            ("layer_support", support, _SUPPORT),
+            ("layer_conflicts", conflicts, _CONFLICTS),
+        )
+    }
+
+
+def layer_sentence(tables: dict[str, pd.DataFrame], grouping: Grouping) -> str:
+    """The verdict's last sentence: which layers show the grouping by themselves."""
+    if not tables or not grouping.splits:
+        return ""
+    shown = tables["layer_support"].query("is_made").groupby("layer", sort=False)["supports"].mean()
+    several = len(grouping.splits) > 1
+    kinds = {
+        "every split" if several else "the split": shown == 1,
+        "some of the splits": (shown > 0) & (shown < 1),
+        "none" if several else "nothing of it": shown == 0,
+    }
+    if not shown.any():
+        return " No layer shows these groups by itself."
+    parts = [
+        f"{some(shown.index[layers], 20)} {'shows' if layers.sum() == 1 else 'show'} {what}"
+        for what, layers in kinds.items()
+        if layers.any()
+    ]
+    return f" Taken alone, {'; '.join(parts)}."
+
+
+def layer_coverage(view: View, samples: Samples, members: Members) -> str:
+    assert view.rows is not None
+    has_layer = view.rows[samples.rows] >= 0
+    text = f"{has_layer.sum():,} of the {len(has_layer):,} samples have this layer."
+    if not has_layer.all():
+        text += " In the search, each of the others took a similar sample's values; it is rated on its own layers only."
+    if len(unused := samples.names[members.set_aside[has_layer[members.set_aside]]]):
+        text += f" Empty or unlike all others here, and treated as lacking it: {some(unused)}."
+    return text
