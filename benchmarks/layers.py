@@ -26,7 +26,7 @@ from populations import layered_cohort, with_gaps, with_noise_layer
 warnings.simplefilter("ignore")
 
 COHORTS = ("acc_tcga", "brca_jive", "ucec_cptac")
-PEER_FEATURES, FIRST_SEED, RUNS, NULL_RUNS = 2000, 7000, 30, 100
+PEER_FEATURES, FIRST_SEED, RUNS, NULL_RUNS = 2000, 7000, 20, 100
 CROSSED = [[0, 0, 1, 1], [0, 1, 0, 1]]
 REDUNDANT = [*CROSSED, [0, 1, 1, 0]]
 
@@ -57,8 +57,15 @@ def recovery(study):
         files = sorted((data_dir() / "corpus" / "layers").glob(f"{study}.*.h5ad"))
         layers = {file.suffixes[0][1:]: ad.read_h5ad(file) for file in files}
         classes = next(iter(layers.values())).obs["label"]
-        cohort, k = MuData({name: ad.AnnData(a.X, a.obs[[]], a.var[[]]) for name, a in layers.items()}), classes.nunique()
-        found = {"tl.subtypes": labels_of(cohort, k), "Fusion": fusion(cohort, k), "K-means, joined": joined_kmeans(cohort, k)}
+        cohort, k = (
+            MuData({name: ad.AnnData(a.X, a.obs[[]], a.var[[]]) for name, a in layers.items()}),
+            classes.nunique(),
+        )
+        found = {
+            "tl.subtypes": labels_of(cohort, k),
+            "Fusion": fusion(cohort, k),
+            "K-means, joined": joined_kmeans(cohort, k),
+        }
         scores = {name: adjusted_rand_score(classes, labels) for name, labels in found.items()}
         alone = [adjusted_rand_score(classes, labels_of(layer.copy(), k)) for layer in cohort.mod.values()]
     return scores | {"Our best single layer": max(alone), "Our mean single layer": np.mean(alone)}
@@ -76,12 +83,16 @@ def real_cohorts():
 
 
 SIMULATIONS = {
-    "Four groups, of which each of two layers shows two pairs": lambda seed: layered_cohort([25] * 4, CROSSED, seed),
+    "Four groups, of which each of two layers shows two pairs": lambda seed: layered_cohort(
+        [25] * 4, CROSSED, seed
+    ),
     "The same, with a noise layer of ten times the features": lambda seed: with_noise_layer(
         layered_cohort([25] * 4, CROSSED, seed), seed
     ),
     "Three layers, of which any two suffice": lambda seed: layered_cohort([25] * 4, REDUNDANT, seed),
-    "The same, with one layer dropped for a fifth": lambda seed: with_gaps(layered_cohort([25] * 4, REDUNDANT, seed), seed),
+    "The same, with one layer dropped for a fifth": lambda seed: with_gaps(
+        layered_cohort([25] * 4, REDUNDANT, seed), seed
+    ),
 }
 SINGLE = {
     "One population in three layers": lambda seed: one_population(seed),
@@ -106,9 +117,13 @@ def simulations():
     rows = []
     for name, simulate in (SIMULATIONS | SINGLE).items():
         runs, truth = (NULL_RUNS, 1) if name in SINGLE else (RUNS, 4)
-        scores, counts = np.array(on_all_cores(partial(outcome, simulate), range(FIRST_SEED, FIRST_SEED + runs))).T
+        scores, counts = np.array(
+            on_all_cores(partial(outcome, simulate), range(FIRST_SEED, FIRST_SEED + runs))
+        ).T
         score = "" if name in SINGLE else f"{scores.mean():.3f}"
-        rows.append({"Cohort": name, "Mean ARI": score, "Right `n_distinct`": f"{(counts == truth).sum()} of {runs}"})
+        rows.append(
+            {"Cohort": name, "Mean ARI": score, "Right `n_distinct`": f"{(counts == truth).sum()} of {runs}"}
+        )
     return Table("Layers in simulations", "With default settings, so k is not given.", rows)
 
 
@@ -118,11 +133,18 @@ def speed():
     for n, n_genes in ((200, 2000), (1000, 2000), (1000, 10_000)):
         cohort = layered_cohort([n // 4] * 4, REDUNDANT, 1, n_genes=n_genes)
         row = {"Patients x features in each of three layers": f"{n:,} x {n_genes:,}"}
-        for name, call in {"tl.subtypes": partial(hb.tl.subtypes, cohort, 4), "Fusion": partial(fusion, cohort, 4)}.items():
+        for name, call in {
+            "tl.subtypes": partial(hb.tl.subtypes, cohort, 4),
+            "Fusion": partial(fusion, cohort, 4),
+        }.items():
             settle()
             row[name] = duration(timed(call, 3)[1])
         rows.append(row)
-    return Table("Time with layers", "The median of three calls with k given, preparation included on both sides.", rows)
+    return Table(
+        "Time with layers",
+        "The median of three calls with k given, preparation included on both sides.",
+        rows,
+    )
 
 
 if __name__ == "__main__":

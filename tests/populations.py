@@ -155,14 +155,18 @@ def with_layers(cohort, **layers):
     """The same patients, with some layers added or replaced."""
     from mudata import MuData
 
-    changed = MuData({name: layer.copy() for name, layer in (dict(cohort.mod) | layers).items() if layer is not None})
+    changed = MuData(
+        {name: layer.copy() for name, layer in (dict(cohort.mod) | layers).items() if layer is not None}
+    )
     changed.obs["label"] = cohort.obs["label"]
     return changed
 
 
 def with_noise_layer(cohort, seed=0):
     """Add independent noise with ten times the features of the first layer."""
-    noise = AnnData(np.random.default_rng([seed, 3]).normal(size=(cohort.n_obs, 10 * cohort["layer0"].n_vars)))
+    noise = AnnData(
+        np.random.default_rng([seed, 3]).normal(size=(cohort.n_obs, 10 * cohort["layer0"].n_vars))
+    )
     noise.var_names = "noise" + noise.var_names
     return with_layers(cohort, noise=noise)
 
@@ -170,4 +174,6 @@ def with_noise_layer(cohort, seed=0):
 def with_gaps(cohort, seed=0, layers=("layer0",)):
     """Drop each of these layers for a fifth of the patients."""
     rng = np.random.default_rng([seed, 4])
-    return with_layers(cohort, **{name: cohort[name][rng.permutation(cohort.n_obs) >= cohort.n_obs / 5] for name in layers})
+    return with_layers(
+        cohort, **{name: cohort[name][rng.permutation(cohort.n_obs) >= cohort.n_obs / 5] for name in layers}
+    )

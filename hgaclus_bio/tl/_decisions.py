@@ -57,9 +57,8 @@ def preparation_decisions(described: Described, members: Members, patient: str |
             f"Samples that {source} count once in the evidence: {n_patients:,} of {len(members.rows):,}."
         )
     metric = "Pearson correlation" if cohort.metric == "correlation" else "Euclidean distance"
-    return steps | {
-        "geometry": f"Samples were compared by {metric}, on {members.root.scores.shape[1]} principal components."
-    }
+    components = "" if described.view.name else f", on {members.root.scores.shape[1]} principal components"
+    return steps | {"geometry": f"Samples were compared by {metric}{components}."}
 
 
 def sample_decisions(names: NDArray[Any], placement: Placement, looked_for: bool) -> dict[str, str]:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from .._anndata.layers import View
 from ..core.runtime.naming import some
+from ..core.runtime.threads import thread_map
 from ..core.subtypes.grouping import Grouping
 from ..core.subtypes.layers import Joined, LayeredCohort
 from ..core.subtypes.members import Members
@@ -33,9 +34,12 @@ def layer_tables(
     if not isinstance(cohort := members.cohort, LayeredCohort):
         return {}
     support, conflicts, made = [], [], {split.node for split in grouping.splits}
-    for split in grouping.tree.splits:
+    splits = grouping.tree.splits
+    supports_of = thread_map(
+        lambda split: layer_support(cohort, split.rows, split.division.labels), splits, cohort.n_threads
+    )
+    for split, found in zip(splits, supports_of, strict=True):
         labels, is_made = split.division.labels, split.node in made
-        found = layer_support(cohort, split.rows, labels)
         for layer, weight, agreement, parts in zip(
             layers, found.weights, found.agreement, found.parts.T, strict=True
         ):

@@ -254,7 +254,7 @@ def _join(
         with naming_layer(layer.view):
             return prepare_members(layer.data, layer.choices, outliers, generators[number], n_threads)
 
-    return join_layers(thread_map(prepare, range(len(layers)), n_threads), samples.patients, weights)
+    return join_layers(thread_map(prepare, range(len(layers)), n_threads), samples.patients, weights, rng)
 
 
 def _given_weights(data: Data, weights: Mapping[str, float] | None) -> Floats:

@@ -65,11 +65,11 @@ def unit_rows(values: Floats, weights: Floats, centre: bool = True) -> tuple[Flo
 
     The amplitude is the weighted standard deviation that was divided out. A constant row has NaN coordinates.
     """
-    shares = weights / weights.sum()
+    shares = (weights / weights.sum()).astype(np.float32 if values.dtype == np.float32 else float)
     if centre:
-        values = values - values[:, :1].astype(float)
+        values = np.subtract(values, values[:, :1], dtype=shares.dtype)
         values -= (values @ shares)[:, None]
-    values = values * np.sqrt(shares)
-    amplitudes = np.linalg.norm(values, axis=1)
+    values = np.multiply(values, np.sqrt(shares), out=values if centre else None)
+    amplitudes = np.sqrt(np.einsum("ij,ij->i", values, values))
     with np.errstate(invalid="ignore", divide="ignore"):
-        return values / amplitudes[:, None], amplitudes
+        return np.divide(values, amplitudes[:, None], out=values), amplitudes

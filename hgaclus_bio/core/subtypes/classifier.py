@@ -39,7 +39,9 @@ def fit_rule(cohort: Cohort, split: Split) -> tuple[Rule, Floats]:
     """A split's rule, and its members' costs, each as if that member were new, on the layers that it has."""
     embedding, labels, n_damped = split.embedding, split.division.labels, split.division.n_damped
     space, sizes = embedding.space, np.bincount(labels)
-    centres = centres_of(cohort.coordinates(split.rows, space)[0], labels)
+    centres = centres_of(space.coordinates(values := cohort.take(split.rows, space.genes))[0], labels).astype(
+        float
+    )
     damped = (embedding.axes * np.sqrt(1 - embedding.damping(n_damped) ** 2)).T[:n_damped]
     rule = Rule(split.node, np.array(split.children), space, centres, sizes, damped, np.nan)
 
@@ -47,7 +49,7 @@ def fit_rule(cohort: Cohort, split: Split) -> tuple[Rule, Floats]:
         return costs_as_if_new(space.squared_to(centres, values, damped), labels)
 
     measured = cohort.measured(split.rows, space.genes)
-    costs = costs_of(cohort.values[np.ix_(split.rows, space.genes)])
+    costs = costs_of(values)
     # Between two Gaussian parts, a member's margin has a variance of twice the temperature times its mean.
     margins = costs - costs[np.arange(len(labels)), labels, None]
     means = centres_of(margins, labels)[labels]

@@ -7,18 +7,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..geometry import Distances, Geometry
-from ..geometry.components import classical_scaling, principal_axes, squared_distances
+from ..geometry.components import classical_scaling, leading_eigenvectors, principal_axes, squared_distances
 from ..geometry.source import row_spans
 from ..geometry.space import Space
 from ..prepare.genes import FEW_GENES, gene_weights
 from ..runtime.arrays import Floats
 from .resampling import Pool
+from .sharing import shared_scores
 from .spaces import GeneSpace, NodeSpace, Rows
 
 N_COMPONENTS = 50
 """As in the usual single-cell analysis. Keeping all of them recovered known classes no better."""
 SAME_PROFILE = 1e-10
 """Samples whose correlations are this close to 1 differ only by rounding."""
+WIDE = 300
+"""From this many genes, numpy picks them faster one row at a time."""
 MOST_NEIGHBOURS = 7
 PATIENTS_A_NEIGHBOUR = 5
 
@@ -39,19 +42,28 @@ class Embedding:
     variance_ratio: Floats
     """Each component's share of the variance in `space`."""
     patients: Rows
+    layer_scores: list[Floats]
+    """Where several layers have weight, each one's own scores; else empty."""
+
+    @cached_property
+    def searched(self) -> Floats:
+        """What is divided first: the `scores`, or of several layers mostly what they share."""
+        return shared_scores(self.layer_scores) if self.layer_scores else self.scores
 
     @cached_property
     def smoothed(self) -> Floats:
-        """The scores, with each sample moved halfway to the mean of its nearest neighbours from other patients.
+        """`searched`, with each sample moved halfway to the mean of its nearest neighbours from other patients.
 
         That averages noise away and draws samples to where they are dense. A sum of squares alone would rather cut a
         large, diffuse class than set a small one apart. A small node has fewer neighbours, and under ten patients none.
         """
         count = min(MOST_NEIGHBOURS, len(np.unique(self.patients)) // PATIENTS_A_NEIGHBOUR - 1)
         if count < 1:
-            return self.scores
-        squared = np.where(self.patients[:, None] == self.patients, np.inf, squared_distances(self.scores))
-        return (self.scores + self.scores[np.argpartition(squared, count - 1)[:, :count]].mean(axis=1)) / 2
+            return self.searched
+        squared = np.where(self.patients[:, None] == self.patients, np.inf, squared_distances(self.searched))
+        return (
+            self.searched + self.searched[np.argpartition(squared, count - 1)[:, :count]].mean(axis=1)
+        ) / 2
 
     def damping(self, n_damped: int) -> Floats:
         """Factors that shrink the first `n_damped` components to the length of the next, and leave the rest."""
@@ -104,16 +116,24 @@ class Cohort:
         return self.are_genes and min(self.usable.sum(), self.n_genes) >= FEW_GENES
 
     def coordinates(self, rows: Rows, space: NodeSpace) -> tuple[Floats, Floats]:
-        return space.coordinates(self.values[np.ix_(rows, space.genes)])
+        return space.coordinates(self.take(rows, space.genes))
 
     @property
     def parts(self) -> list["Cohort"]:
         """Its layers."""
         return [self]
 
+    def take(self, rows: Rows, genes: Rows) -> Floats:
+        if len(genes) < WIDE:
+            return self.values[np.ix_(rows, genes)]
+        values = np.empty((len(rows), len(genes)), self.values.dtype)
+        for row, out in zip(rows, values, strict=True):
+            self.values[row].take(genes, out=out, mode="clip")
+        return values
+
     def measured(self, rows: Rows, genes: Rows) -> Floats:
         """Some values, with NaN for a layer that a patient lacks."""
-        return self.values[np.ix_(rows, genes)]
+        return self.take(rows, genes)
 
     def node_space(self, rows: Rows) -> NodeSpace:
         return self.gene_space(rows)
@@ -128,18 +148,23 @@ class Cohort:
     def embed(self, rows: Rows) -> Embedding:
         """The principal components of `rows` on their own genes. Identical samples have none."""
         space = self.node_space(rows)
-        values = self.values[np.ix_(rows, space.genes)]
+        values = self.take(rows, space.genes)
         points, amplitudes = space.coordinates(values)
-        centre = points.mean(axis=0)
-        points -= centre
+        centre = points.mean(axis=0, dtype=float)
+        points -= centre.astype(points.dtype)
         if self.metric != "euclidean" and np.einsum("ij,ij", points, points) < SAME_PROFILE * len(rows):
             points[:] = 0
         axes = principal_axes(points, N_COMPONENTS)
-        scores = points @ axes
+        by_layer = [points[:, part.columns] @ axes[part.columns].astype(points.dtype) for part in space.parts]
+        scores = np.sum(by_layer, axis=0, dtype=float)
         is_scaled = any(part.space.metric != "euclidean" for part in space.parts)
-        unscaled = _unscaled(space, values, points, amplitudes, axes, centre) if is_scaled else scores
+        unscaled = _unscaled(space, values, by_layer, amplitudes, axes, centre) if is_scaled else scores
         variance_ratio = (scores**2).sum(axis=0) / (np.einsum("ij,ij", points, points) or 1)
-        return Embedding(rows, space, centre, axes, scores, unscaled, variance_ratio, self.patients[rows])
+        pairs = zip(by_layer, space.parts, strict=True) if len(by_layer) > 1 and scores.size else ()
+        layer_scores = [_on_unit_axes(own, axes[part.columns]) for own, part in pairs]
+        return Embedding(
+            rows, space, centre, axes, scores, unscaled, variance_ratio, self.patients[rows], layer_scores
+        )
 
     def _variances(self, rows: Rows) -> Floats:
         sums, squares = np.zeros((2, self.values.shape[1]))
@@ -151,18 +176,27 @@ class Cohort:
         return np.where(self.usable, squares / len(rows) - (sums / len(rows)) ** 2, 0)
 
 
+def _on_unit_axes(scores: Floats, axes: Floats) -> Floats:
+    """From scores on some `axes`, those on an orthonormal basis of their span."""
+    squares, directions = leading_eigenvectors(axes.T @ axes, axes.shape[1])
+    return scores @ directions / np.sqrt(squares)
+
+
 def _unscaled(
-    space: NodeSpace, values: Floats, points: Floats, amplitudes: Floats, axes: Floats, centre: Floats
+    space: NodeSpace, values: Floats, by_layer: list[Floats], amplitudes: Floats, axes: Floats, centre: Floats
 ) -> Floats:
     """Give each sample its amplitude and mean level in each layer again, within the span of the axes and the centre."""
     on_axes, others = np.zeros((len(values), axes.shape[1])), []
-    for (layer, scale, own), amplitude in zip(
-        space.parts, amplitudes.reshape(len(values), -1).T, strict=True
-    ):
+    amplitudes = amplitudes.reshape(len(values), -1)
+    for (layer, scale, own), scores, amplitude in zip(space.parts, by_layer, amplitudes.T, strict=True):
         along, usual = centre[own] @ axes[own], amplitude.mean() or 1
         across = np.sqrt(np.maximum(centre[own] @ centre[own] - along @ along, 0))
-        levels = values[:, own] @ layer.weights / layer.weights.sum() * (layer.metric == "correlation")
-        on_axes += amplitude[:, None] / usual * (points[:, own] @ axes[own] + along)
+        levels = (
+            values[:, own]
+            @ (layer.weights / layer.weights.sum()).astype(values.dtype)
+            * (layer.metric == "correlation")
+        )
+        on_axes += amplitude[:, None] / usual * (scores + along)
         others += [amplitude / usual * across, scale / usual * levels]
     restored = np.column_stack([on_axes, *others])
     restored -= restored.mean(axis=0)

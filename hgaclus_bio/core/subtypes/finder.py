@@ -90,11 +90,14 @@ class Finder:
 
         A cut that is coarser than the recommended one is not, unless only distinct splits will do: the first splits
         take out what is distinct, however small. A finer one is if it is distinct, or if its groups lie behind a
-        programme, which a new split and the silhouette would both follow.
+        programme, which a new split and the silhouette would both follow. Of several layers, one can have a gap of its
+        own, so a cut must also be the best in what they share.
         """
         if cut.n_groups < self.recommended.n_groups:
             return self.evidence == DISTINCT
         is_hidden = cut.splits[0].division.n_damped > 0
+        if self.root.layer_scores:
+            return is_hidden and cut.evidence == DISTINCT
         return cut.n_groups == self.recommended.n_groups or cut.evidence == DISTINCT or is_hidden
 
     def _divisions_into(self, k: int) -> Iterator[Labels]:
@@ -118,7 +121,7 @@ class Finder:
     @cached_property
     def squared(self) -> Floats:
         """The squared distances among the cohort's samples, on its components."""
-        return squared_distances(self.root.scores)
+        return squared_distances(self.root.searched)
 
     @cached_property
     def _smoothed_squared(self) -> Floats:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from ..geometry.source import side_by_side_blocks
 from ..runtime.arrays import Floats
+from ..runtime.threads import thread_map
 from .assignment import Placement
 from .classifier import fit_rule, walk
 from .envelope import Envelope
@@ -42,11 +43,17 @@ def fit_model(
     """Learn a rule for each split, rate the members as if each were new, and predict the other samples."""
     cohort, tree = members.cohort, grouping.tree
     made = {split.node for split in grouping.splits}
-    stability, rules, known = tree_stability(finder, grouping, n_resamples), [], {}
-    for split in tree.splits:
-        rule, costs = fit_rule(cohort, split)
-        rules.append(rule)
-        known[split.node] = split.division.labels, costs
+    stability, others = (
+        tree_stability(finder, grouping, n_resamples),
+        np.setdiff1d(np.arange(len(inputs[0].patients)), members.rows),
+    )
+    # The splits that the grouping does not make need rules only to put other samples in their nodes.
+    splits = [split for split in tree.splits if split.node in made or len(others)]
+    fitted = thread_map(lambda split: fit_rule(cohort, split), splits, cohort.n_threads)
+    rules = [rule for rule, _ in fitted]
+    known = {
+        split.node: (split.division.labels, costs) for split, (_, costs) in zip(splits, fitted, strict=True)
+    }
     layers = [
         Layer(own.prepared.preparation, Envelope.fit(own.space, part.values, grouping.labels))
         for own, part in zip(members.layers, cohort.parts, strict=True)
@@ -61,7 +68,6 @@ def fit_model(
     path = walk(model.rules, cohort.values, np.zeros(tree.n_samples, np.int32), known)
     placements = [model.placement(cohort.values, path, stability.agreement, np.zeros(tree.n_samples, bool))]
     scores, leaves = [tree.root.scores], [tree.leaves(tree.splits)]
-    others = np.setdiff1d(np.arange(len(inputs[0].patients)), members.rows)
     for span, blocks in side_by_side_blocks([data.source.subset(others) for data in inputs]):
         designs = (data.design and data.design.take(others[span]) for data in inputs)
         prepared = model.prepare(list(map(Measured, blocks, designs)))

@@ -18,10 +18,12 @@ from .embedding import Cohort, Embedding
 from .members import Members
 from .spaces import GeneSpace, JointSpace, Rows, side_by_side
 
-WEIGHING_SAMPLES = 300
+WEIGHING_SAMPLES = 200
 """A layer is weighed on at most this many samples of a node."""
 CHANCE_SIGNAL = 6
 """Among n samples, independent features show a signal with a standard deviation of 2 / n. This over n is discounted."""
+STRONG_COMPONENT = 3
+"""A component is more than noise if it has this many times the variance of the median one."""
 NEIGHBOURS = 5
 """Their mean says what a patient's missing layer would have looked like."""
 
@@ -45,8 +47,10 @@ class LayeredCohort(Cohort):
         return self.layers
 
     def measured(self, rows: Rows, genes: Rows) -> Floats:
+        if self.has_layer[rows].all():
+            return self.take(rows, genes)
         layer_of = np.searchsorted([columns.stop for columns in self.columns], genes, side="right")
-        return np.where(self.has_layer[rows][:, layer_of], self.values[np.ix_(rows, genes)], np.nan)
+        return np.where(self.has_layer[rows][:, layer_of], self.take(rows, genes), np.nan)
 
     def node_space(self, rows: Rows) -> JointSpace:
         spaces = [layer.gene_space(rows) for layer in self.layers]
@@ -82,7 +86,7 @@ def _size_and_structure(layer: Cohort, rows: Rows, space: GeneSpace) -> tuple[fl
     if (n := min(len(rows), WEIGHING_SAMPLES)) < 3:
         return 0.0, 0.0
     points = layer.coordinates(rows[np.linspace(0, len(rows) - 1, n).astype(int)], space)[0]
-    points = (points - points.mean(axis=0)).astype(np.float32)
+    points = (points - points.mean(axis=0)).astype(np.float32, copy=False)
     size = float((points @ points.T)[~np.eye(n, dtype=bool)].std())
     signal = max(np.nan_to_num(shared_signal(points)) - CHANCE_SIGNAL / n, 0)
     return size, signal / (1 + signal)
@@ -98,7 +102,9 @@ class Joined(NamedTuple):
     root: Embedding
 
 
-def join_layers(layers: list[Members], patients: Rows, given_weights: Floats) -> Joined:
+def join_layers(
+    layers: list[Members], patients: Rows, given_weights: Floats, rng: np.random.Generator
+) -> Joined:
     """An outlier in one layer counts as lacking it."""
     if len(layers) == 1:
         return Joined(layers, layers[0].rows, layers[0].set_aside, layers[0].cohort, layers[0].root)
@@ -107,9 +113,13 @@ def join_layers(layers: list[Members], patients: Rows, given_weights: Floats) ->
     patients = patients[rows]
     columns = side_by_side(layer.cohort.values.shape[1] for layer in layers)
     values, cohorts = np.empty((len(rows), columns[-1].stop), np.float32), []
-    for layer, own, sources in zip(layers, columns, _stand_ins(layers, has_layer), strict=True):
+    for layer, own, has, sources in zip(
+        layers, columns, has_layer.T, _stand_ins(layers, has_layer), strict=True
+    ):
         cohort = layer.cohort
-        values[:, own] = cohort.values[sources]
+        values[has, own] = cohort.values
+        if not has.all():
+            values[~has, own] = _look_alikes(layer, sources[~has], rng)
         quality = None if cohort.quality is None else cohort.quality[sources]
         cohorts.append(replace(cohort, values=values[:, own], patients=patients, quality=quality))
     joint = LayeredCohort(
@@ -129,8 +139,22 @@ def join_layers(layers: list[Members], patients: Rows, given_weights: Floats) ->
     return Joined(layers, rows, set_aside, joint, joint.embed(np.arange(len(rows))))
 
 
+def _look_alikes(layer: Members, donors: Rows, rng: np.random.Generator) -> Floats:
+    """The donors' values along the layer's strong components, with noise of their own, drawn for each feature apart.
+
+    Exact copies would share their noise, and a few such pairs can pass for a group.
+    """
+    values, scores = layer.cohort.values, layer.root.scores
+    variances = scores.var(axis=0)
+    strong = scores[:, variances > STRONG_COMPONENT * np.median(variances)] if scores.size else scores
+    basis = np.linalg.qr(np.column_stack([np.ones(len(values)), strong])).Q.astype(np.float32)
+    fitted = basis @ (basis.T @ values)
+    draws = rng.integers(len(values), size=(len(donors), values.shape[1]))
+    return fitted[donors] + np.take_along_axis(values - fitted, draws, axis=0)
+
+
 def _stand_ins(layers: Sequence[Members], has_layer: NDArray[np.bool_]) -> list[Rows]:
-    """For each layer, the row of it that each patient takes: their own, or that of a similar patient.
+    """For each layer, the row of it that stands for each patient: their own, or that of a similar patient.
 
     A mean would put all who lack the layer in one place, where they would look like a group. Real patients keep the
     layer's spread and gaps, and each stands in as seldom as can be, since a few copies look like a group too.
@@ -160,7 +184,7 @@ def _distances_on_shared_layers(
     n = len(has_layer)
     sums, weights = np.zeros((2, n, n), np.float32)
     for layer, own, has in zip(layers, squared, has_layer.T, strict=True):
-        weight = _size_and_structure(layer.cohort, layer.root.rows, layer.space)[1] + 1e-3
+        weight = _size_and_structure(layer.cohort, np.arange(len(layer.rows)), layer.space)[1] + 1e-3
         sums[np.ix_(has, has)] += weight * own
         weights[np.ix_(has, has)] += weight
     return np.where(weights > 0, sums / np.maximum(weights, 1e-9), 2)

@@ -1,5 +1,7 @@
 """Choose and prepare the samples that shape the subtypes."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -35,7 +37,8 @@ class Input(NamedTuple):
     """A number for each sample, which replicates share."""
 
 
-class Members(NamedTuple):
+@dataclass(frozen=True)
+class Members:
     """`rows`, and the samples that were `set_aside`, index the input. Any others were not drawn."""
 
     rows: Rows
@@ -44,12 +47,15 @@ class Members(NamedTuple):
     prepared: PreparedCohort
     n_filled: int
     cohort: Cohort
-    root: Embedding
 
-    @property
+    @cached_property
     def space(self) -> GeneSpace:
-        """That of the whole cohort in this layer."""
-        return self.root.space.parts[0].space
+        """That of all the members."""
+        return self.cohort.gene_space(np.arange(len(self.rows)))
+
+    @cached_property
+    def root(self) -> Embedding:
+        return self.cohort.embed(np.arange(len(self.rows)))
 
 
 def prepare_members(
@@ -113,10 +119,7 @@ def _prepare(
             seed,
         )
     prepared = finish(normalised, choices, n_threads, design, effects)
-    cohort = cohort_of(prepared)
-    return Members(
-        rows, set_aside, choices, prepared, normalised.n_filled, cohort, cohort.embed(np.arange(len(rows)))
-    )
+    return Members(rows, set_aside, choices, prepared, normalised.n_filled, cohort_of(prepared))
 
 
 def _joining_copies(patients: Rows, logs: Floats, usable: NDArray[np.bool_]) -> Rows:

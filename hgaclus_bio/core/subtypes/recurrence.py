@@ -19,7 +19,7 @@ from ..search.subsets import search_subsets
 from .assignment import nearest_as_if_new
 from .embedding import Cohort
 from .resampling import Centroids, adjusted_rand, overlaps, short_search
-from .spaces import GeneSpace, NodeSpace, Rows
+from .spaces import NodeSpace, Rows
 
 LEAST_RECURRENCE = 0.15
 """The mean adjusted Rand index that a graded split needs. Independent noise averages 0, and stays below this."""
@@ -59,9 +59,9 @@ def recurrence(cohort: Cohort, rows: Rows, space: NodeSpace, k: int, rng: np.ran
     return float(np.mean(agreements))
 
 
-def placed_alone(layer: Cohort, rows: Rows, space: GeneSpace, labels: Labels) -> tuple[Rows, float]:
-    """The part that each sample would join in this space, were it new, and the adjusted Rand index with `labels`."""
-    placed = nearest_as_if_new(layer.coordinates(rows, space)[0], labels)
+def placed_alone(points: Floats, labels: Labels) -> tuple[Rows, float]:
+    """The part that each sample would join by these points, were it new, and the adjusted Rand index with `labels`."""
+    placed = nearest_as_if_new(points, labels)
     return placed, float(adjusted_rand(overlaps(placed[None], labels[None], labels.max() + 1))[0])
 
 

@@ -89,21 +89,29 @@ class JointSpace:
 
     def coordinates(self, values: Floats) -> tuple[Floats, Floats]:
         """As for one layer, with a column of amplitudes for each."""
-        points, amplitudes = np.empty(values.shape), np.empty((len(values), len(self.layers)))
+        points, amplitudes = np.empty_like(values), np.empty((len(values), len(self.layers)))
         for number, (space, scale, columns) in enumerate(self.parts):
             own, amplitudes[:, number] = space.coordinates(values[:, columns])
-            np.multiply(own, scale, out=points[:, columns])
+            np.multiply(own, float(scale), out=points[:, columns])
         return points, amplitudes
 
     def squared_to(self, centres: Floats, values: Floats, damped: Floats) -> Floats:
         """Each sample is compared on the layers that it has. It has all of a layer's values, or none."""
         points = self.coordinates(values)[0]
-        known = np.isfinite(points)
-        points[~known] = 0
-        squared = (points**2).sum(axis=1, keepdims=True) - 2 * points @ centres.T + known @ (centres**2).T
-        for axis in damped:
-            squared -= ((points @ axis)[:, None] - known @ (centres * axis).T) ** 2
-        return np.maximum(squared, 0)
+        squared, along = (
+            np.zeros((len(points), len(centres))),
+            np.zeros((len(points), len(centres), len(damped))),
+        )
+        for *_, columns in self.parts:
+            middle, axes = centres[:, columns].mean(axis=0), damped[:, columns].T
+            own, ends = (
+                points[:, columns] - middle.astype(points.dtype),
+                (centres[:, columns] - middle).astype(points.dtype),
+            )
+            to_ends = np.einsum("ij,ij->i", own, own)[:, None] - 2 * (own @ ends.T) + (ends**2).sum(axis=1)
+            squared += np.nan_to_num(to_ends)
+            along += np.nan_to_num((own @ axes.astype(own.dtype))[:, None] - ends @ axes)
+        return np.maximum(squared - (along**2).sum(axis=2), 0)
 
 
 NodeSpace = GeneSpace | JointSpace

@@ -19,6 +19,7 @@ from ..runtime.threads import thread_map
 from ..search.genetic.settings import Effort
 from ..search.subsets import search_subsets
 from .embedding import Embedding
+from .recurrence import LEAST_SUPPORT, placed_alone
 from .resampling import Centroids, count_distinct
 from .separation import LEAST_MEMBERS, Gap, measure_gap, patient_groups
 from .spaces import Rows
@@ -95,7 +96,11 @@ def best_division(
         found = candidates(
             squared_distances(scores * embedding.damping(n_damped)), MOST_HIDDEN_PARTS, n_damped
         )
-        distinct = [division for division in found if division.gap.is_distinct]
+        distinct = [
+            division
+            for division in found
+            if division.gap.is_distinct and not (n_damped and _is_one_layers_own(division.labels, embedding))
+        ]
     if not (chosen := _fewest_parts(_keeping_groups_whole(distinct) or graded, smooth)):
         return None
     finer = [
@@ -120,6 +125,12 @@ def inherited_division(parent: Division, part: int, embedding: Embedding) -> Div
     rows = np.flatnonzero(np.isin(labels, inside))
     squared = squared_distances(embedding.scores)
     return Division(_with_strays(squared, rows, np.searchsorted(inside, labels[rows])), 0, parent.finer.gap)
+
+
+def _is_one_layers_own(labels: Labels, embedding: Embedding) -> bool:
+    """Whether only one of several layers shows it. A faint gap there does not outrank what they all share."""
+    n_showing = sum(placed_alone(scores, labels)[1] >= LEAST_SUPPORT for scores in embedding.layer_scores)
+    return bool(embedding.layer_scores) and n_showing < 2
 
 
 def _mixes_patients(labels: Labels, patients: Rows) -> bool:

@@ -41,8 +41,12 @@ def _split_stability(split: Split, n_resamples: int, rng: np.random.Generator, n
     their labels: among several clean groups, a search might as well set another one apart first.
     """
     labels, k = split.division.labels, split.division.n_parts
-    squared = squared_distances(split.embedding.scores * split.embedding.damping(split.division.n_damped))
-    pool = Pool(squared, n_threads, split.embedding.patients)
+    embedding, n_damped = split.embedding, split.division.n_damped
+    is_plain = split.evidence == DISTINCT or n_damped
+    squared = squared_distances(
+        embedding.scores * embedding.damping(n_damped) if is_plain else embedding.searched
+    )
+    pool = Pool(squared, n_threads, embedding.patients)
     subsets = pool.draw(n_resamples, resample_size(pool.n), rng)
     found = labels[subsets] if split.evidence == DISTINCT else pool.cluster([(subsets, k)], rng)[0]
 

@@ -28,6 +28,8 @@ def layer_support(cohort: LayeredCohort, rows: Rows, labels: Labels) -> Support:
     ):
         present, own = np.unique(labels[has], return_inverse=True)
         if len(present) > 1:
-            placed, agreement[number] = placed_alone(layer, rows[has], space, own.astype(np.int32))
+            placed, agreement[number] = placed_alone(
+                layer.coordinates(rows[has], space)[0], own.astype(np.int32)
+            )
             parts[has, number] = present[placed]
     return Support(cohort.weigh(rows, spaces)[1], agreement, parts)

@@ -43,4 +43,4 @@ def _is_depth(cohort: Cohort, rows: Rows, labels: Labels) -> bool:
 
 
 def _shows(cohort: Cohort, rows: Rows, labels: Labels) -> bool:
-    return placed_alone(cohort, rows, cohort.gene_space(rows), labels)[1] >= LEAST_SUPPORT
+    return placed_alone(cohort.coordinates(rows, cohort.gene_space(rows))[0], labels)[1] >= LEAST_SUPPORT

@@ -12,6 +12,7 @@ from ..geometry.components import squared_distances
 from ..geometry.scores import Labels, centres_of
 from ..runtime.arrays import Floats
 from ..runtime.progress import Progress
+from ..runtime.threads import thread_map
 from .embedding import Cohort, Embedding
 from .recurrence import is_enough, recurrence
 from .separation import FLAT_SEPARATION, LEAST_MEMBERS, patient_groups
@@ -130,11 +131,12 @@ def grow(cohort: Cohort, root: Embedding, rng: np.random.Generator, first: Divis
 
 
 def _candidates_below(cohort: Cohort, split: Split, rng: np.random.Generator) -> dict[int, _Candidate]:
-    candidates = {}
-    for part, rows in enumerate(split.parts):
-        if len(rows) < 2 * LEAST_MEMBERS:
-            continue
-        embedding = cohort.embed(rows)
+    candidates, parts = (
+        {},
+        {part: rows for part, rows in enumerate(split.parts) if len(rows) >= 2 * LEAST_MEMBERS},
+    )
+    embeddings = thread_map(cohort.embed, list(parts.values()), cohort.n_threads)
+    for (part, rows), embedding in zip(parts.items(), embeddings, strict=True):
         if division := best_division(embedding, len(rows) / len(cohort.values), rng, cohort.n_threads):
             inherited = inherited_division(split.division, part, embedding)
             candidates[split.children[part]] = _Candidate(embedding, division, inherited)
