@@ -24,7 +24,7 @@ from populations import expression_cohort, on_another_platform
 
 BREAST = [f"brca_er_{name}" for name in ("expo", "nki", "tcga", "vdx")]
 PAIRS = [*permutations(BREAST, 2), *permutations(["crc_msi_agesen", "crc_msi_tcga"])]
-SKEWED_DRAWS, RANDOM_SPLITS, CONFIDENT = 5, 20, 0.9
+SKEWED_DRAWS, RANDOM_SPLITS, CONFIDENT = 5, 10, 0.9
 SEPARATE_F1 = 0.9
 
 
@@ -121,6 +121,16 @@ def splits(classes, count=5):
         return list(StratifiedKFold(count, shuffle=True, random_state=0).split(classes, classes))
 
 
+def shifted(adata):
+    """As logarithms, with another offset and gain for each gene."""
+    logs, rng = logs_of(adata).to_numpy(), np.random.default_rng(0)
+    gains, offsets = (
+        rng.uniform(0.6, 1.1, adata.n_vars),
+        rng.normal(0, 1.5 * np.median(logs.std(axis=0)), adata.n_vars),
+    )
+    return ad.AnnData(logs.mean(axis=0) + offsets + gains * (logs - logs.mean(axis=0)), adata.obs, adata.var)
+
+
 def leaving_out(file):
     adata, rows = labelled(file), []
     classes, separate = adata.obs["label"].to_numpy(), separate_classes(adata)
@@ -140,6 +150,8 @@ def leaving_out(file):
             row |= {"Known classes": sure[~is_unseen].mean()}
             if name in separate:
                 row["Unseen, among the known"] = sure[is_unseen].mean()
+                moved = predicted(shifted(adata[held]), reference, key)
+                row["Unseen, on another platform"] = (moved["found_confidence"][is_unseen] > CONFIDENT).mean()
                 row["Unseen, alone"] = (alone["found_confidence"] > CONFIDENT).mean()
             rows.append(row)
     return pd.DataFrame(rows)
@@ -156,7 +168,9 @@ def by_part(cohorts, function):
 def unseen():
     cohorts, rows = bulk_cohorts().query("classes >= 4"), []
     for (reference, part), runs in by_part(cohorts, leaving_out).groupby(["Reference", "Cohorts"]):
-        shares = runs[["Unseen, among the known", "Unseen, alone", "Known classes"]].mean()
+        shares = runs[
+            ["Unseen, among the known", "Unseen, on another platform", "Unseen, alone", "Known classes"]
+        ].mean()
         if reference != "`tl.subtypes`":
             shares["Right, of all above 0.9"] = runs["right"].sum() / runs["sure"].sum()
         rows.append({"Reference": reference, "Cohorts": part, **shares.map("{:.1%}".format)})

@@ -51,7 +51,9 @@ def entry(name, member):
 
 
 def page():
-    spaces = {"Top level": {"read": hb.read, "HGAClus": hb.HGAClus}}
+    spaces = {
+        "Top level": {"discover": hb.discover, "Study": hb.Study, "read": hb.read, "HGAClus": hb.HGAClus}
+    }
     for space in NAMESPACES:
         module = getattr(hb, space)
         spaces[space] = {

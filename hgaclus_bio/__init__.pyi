@@ -7,5 +7,7 @@ from . import r as r
 from . import tl as tl
 from ._estimator import HGAClus as HGAClus
 from .io import read as read
+from .workflows import Study as Study
+from .workflows import discover as discover
 
 __version__: str

@@ -16,3 +16,8 @@ def ask_r(code, table):
     )
     assert done.returncode == 0, done.stderr
     return pd.read_csv(io.StringIO(done.stdout))
+
+
+def run_r(code):
+    """What a separate R process prints."""
+    return subprocess.run(["Rscript", "-"], input=code, check=True, stdout=subprocess.PIPE, text=True).stdout

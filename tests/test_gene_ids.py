@@ -83,3 +83,9 @@ def test_the_table_is_the_one_that_its_manifest_describes():
     folder = Path(_gene_ids.__file__).parent
     manifest = tomllib.loads((folder / "manifest.toml").read_text())
     assert hashlib.sha256((folder / manifest["path"]).read_bytes()).hexdigest() == manifest["sha256"]
+
+
+def test_symbols_outrank_row_numbers_that_contradict_them():
+    ours, theirs = (var("234567", symbol=names) for names in (SPELLINGS["symbol"], SPELLINGS["symbol"][::-1]))
+    match = match_genes(ours, theirs)
+    assert match.reference.tolist() == match.new[::-1].tolist()

@@ -15,7 +15,7 @@ from ..core.prepare.floor import Floor
 from ..core.prepare.preparation import Preparation
 from ..core.prepare.scale import Scaling
 from ..core.subtypes.assignment import NearestCentre, Spread
-from ..core.subtypes.classifier import Rule
+from ..core.subtypes.classifier import LayerGuides, Rule
 from ..core.subtypes.envelope import Envelope
 from ..core.subtypes.model import Layer, SubtypeModel
 from ..core.subtypes.spaces import GeneSpace, JointSpace, NodeSpace
@@ -36,7 +36,7 @@ def spread_fields(spread: Spread) -> dict[str, Any]:
 
 
 def subtype_fields(model: SubtypeModel, layers: Mapping[str | None, Fields]) -> dict[str, Any]:
-    """The entries of a result that hold its model. Each of the `layers` has what `layer_fields` gives, and perhaps more.
+    """The entries of a result that hold its model. Each of the `layers` has at least its `layer_fields`.
 
     A cohort of one unnamed layer has that layer's entries at the top. Otherwise they are under "layers".
     """
@@ -50,6 +50,11 @@ def subtype_fields(model: SubtypeModel, layers: Mapping[str | None, Fields]) -> 
             "damped": rule.damped if len(rule.damped) else None,
             "temperature": rule.temperature,
         }
+        | (
+            {"guide_means": rule.guides.means, "guide_precisions": rule.guides.precisions}
+            if rule.guides
+            else {}
+        )
         for position, rule in enumerate(model.rules)
     }
     tree = {"groups": model.groups, "agreement": model.agreement, "splits": splits}
@@ -180,6 +185,7 @@ def _rule(fields: Fields) -> Rule:
         fields["sizes"],
         damped,
         fields["temperature"],
+        LayerGuides(fields["guide_means"], fields["guide_precisions"]) if "guide_means" in fields else None,
     )
 
 

@@ -11,12 +11,13 @@ from scipy import sparse
 from ..core.geometry import Distances, Geometry, Points
 from ..core.geometry.scores import Labels
 from ..core.runtime.threads import thread_count
+from .layers import is_layered
 from .selection import reselect, select
 
 
 def labelled(data: Any, labels: str | ArrayLike, options: dict[str, Any]) -> tuple[Geometry, Labels]:
     """Resolve the arguments that every score takes."""
-    if isinstance(data, AnnData) and isinstance(labels, str):
+    if (isinstance(data, AnnData) or is_layered(data)) and isinstance(labels, str):
         selection, groups = reselect(data, labels, **options)
         geometry = selection.geometry
     elif isinstance(labels, str):

@@ -54,8 +54,13 @@ def match_genes(reference: pd.DataFrame, new: pd.DataFrame) -> GeneMatch:
 def _spellings(reference: pd.DataFrame, new: pd.DataFrame) -> Iterator[tuple[Names, Names]]:
     """Pairs of lists of IDs to compare, the most exact first."""
     names = [np.asarray(var.index.astype(str), object) for var in (reference, new)]
-    columns = id_columns(reference), id_columns(new)
-    if not _are_row_numbers(reference, new, names):
+    columns: tuple[list[Any], ...] = id_columns(reference), id_columns(new)
+    if _are_row_numbers(reference, new, names):
+        columns = tuple(
+            [ids for ids in own if ids is not var.index or translated(side).any()]
+            for own, var, side in zip(columns, (reference, new), names, strict=True)
+        )
+    else:
         if not (reference.index.is_unique and new.index.is_unique):
             yield _with_occurrence(names[0]), _with_occurrence(names[1])
         yield names[0], names[1]

@@ -16,13 +16,13 @@ from ._options import Source
 if TYPE_CHECKING:
     from anndata import AnnData
 
-_SUFFIXES = (".csv", ".h5ad", ".rds", ".rda")
+_SUFFIXES = (".csv", ".h5ad", ".h5mu", ".rds", ".rda")
 
 output_option = click.option(
     "-o",
     "--output",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="A .csv of labels, or the data with the labels added as .h5ad, .rds or .rda. [default: CSV on stdout]",
+    help="A .csv of labels, or the data with the labels added as .h5ad, .h5mu, .rds or .rda. [default: CSV on stdout]",
 )
 
 
@@ -46,7 +46,13 @@ def label_writer(
         if staged.suffix.lower() == ".csv":
             staged.write_bytes(csv(adata, columns))
         else:
-            io.write(adata, staged, template=source.data if io.is_r_file(source.data) else None)
+            io.write(
+                adata,
+                staged,
+                template=source.files[0]
+                if isinstance(source.data, str) and io.is_r_file(source.data)
+                else None,
+            )
 
     if output is None:
         yield to_stdout

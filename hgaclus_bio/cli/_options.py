@@ -29,14 +29,15 @@ def together(*options: Callable[[Command], Command]) -> Callable[[Command], Comm
 class Source:
     """DATA, and the options that say how to read it."""
 
-    data: str
+    data: str | list[str] | dict[str, str]
+    """One file or data set; or a file for each layer, perhaps by name."""
     samples: Path | None
     reading: dict[str, Any]
 
     @property
     def dataset(self) -> str | None:
         """The data set that DATA names, or None for a file."""
-        if Path(self.data).is_file() or not self.data.isidentifier():
+        if not isinstance(self.data, str) or Path(self.data).is_file() or not self.data.isidentifier():
             return None
         from .. import datasets
 
@@ -45,35 +46,62 @@ class Source:
     @property
     def name(self) -> str:
         """A short name for titles."""
-        return Path(self.data).name
+        return self.dataset or self.files[0].name
 
     @property
     def files(self) -> list[Path]:
         """Every file that `load` reads: the ``inputs`` of `io.atomic_file` and `io.atomic_folder`."""
-        return ([] if self.dataset else [Path(self.data)]) + ([self.samples] if self.samples else [])
+        from ..io._layers import files_of
 
-    def load(self, genes: Collection[str] | None = None, **dataset_options: Any) -> AnnData:
-        """Return samples x genes, with the sheet joined. `io.read` gets `genes`, and a data set the other options."""
-        from .. import datasets, io
+        return ([] if self.dataset else files_of(self.data)) + ([self.samples] if self.samples else [])
 
-        if not self.dataset:
-            if self.data.isidentifier() and not Path(self.data).exists():
-                names = ", ".join(datasets.names())
-                raise FileNotFoundError(f"{self.data!r} is neither a file nor one of the data sets {names}.")
-            return io.read(self.data, samples=self.samples, **self.reading, genes=genes)
-        if self.reading["genes_in"] or self.reading["table"]:
-            raise ValueError(f"--genes-in and --table apply to a file, and {self.data} is a data set.")
-        adata = getattr(datasets, self.dataset)(**dataset_options)
-        if self.samples:
-            io.add_samples(adata, self.samples, decimal=self.reading["decimal"])
-        return adata
+    def load(self, genes: Collection[str] | None = None) -> AnnData:
+        """Return samples x genes, with the sheet joined. `io.read` gets `genes`."""
+        from .. import datasets
+        from ..workflows._input import load
+
+        if (
+            isinstance(self.data, str)
+            and self.data.isidentifier()
+            and not (self.dataset or Path(self.data).exists())
+        ):
+            names = ", ".join(datasets.names())
+            raise FileNotFoundError(f"{self.data!r} is neither a file nor one of the data sets {names}.")
+        return load(self.data, samples=self.samples, **self.reading, genes=genes)
 
 
-def data_options(*, required: bool = True) -> Callable[[Command], Command]:
+def _layers(given: tuple[str, ...]) -> str | list[str] | dict[str, str]:
+    """From the arguments FILE or NAME=FILE."""
+    named = [text.partition("=") if "=" in text and not Path(text).exists() else None for text in given]
+    if not any(named):
+        return given[0] if len(given) == 1 else list(given)
+    layers = {parts[0]: parts[2] for parts in named if parts}
+    if len(layers) < len(given):
+        raise click.UsageError("Give every layer a name of its own, as in rna=FILE, or none.")
+    return layers
+
+
+def by_layer(convert: Callable[[str], Any]) -> Callable[..., Any]:
+    """The callback of a repeatable option that takes VALUE for all layers, or NAME=VALUE for one."""
+
+    def callback(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> Any:
+        parts = [text.rpartition("=") for text in given]
+        try:
+            values = {name: convert(value) for name, _, value in parts}
+        except ValueError as error:
+            raise click.BadParameter(str(error)) from None
+        if "" in values and len(values) > 1:
+            raise click.BadParameter("give one value for all layers, or NAME=VALUE for each.")
+        return values.get("", values or None)
+
+    return callback
+
+
+def data_options(*, required: bool = True, layers: bool = False) -> Callable[[Command], Command]:
     """Add DATA and its reading options; the command gets them as ``source``, None if DATA was left out."""
 
     def decorate(command: Command) -> Command:
-        @click.argument("data", required=required)
+        @click.argument("data", required=required, nargs=-1 if layers else 1)
         @click.option(
             "--samples",
             type=click.Path(exists=True, dir_okay=False, path_type=Path),
@@ -91,8 +119,9 @@ def data_options(*, required: bool = True) -> Callable[[Command], Command]:
         )
         @click.option("--table", metavar="NAME", help="The worksheet, R object or assay to read.")
         @wraps(command)
-        def with_source(data: str | None, samples: Path | None, **options: Any) -> Any:
+        def with_source(data: Any, samples: Path | None, **options: Any) -> Any:
             reading = {name: options.pop(name) for name in ("genes_in", "decimal", "table")}
+            data = _layers(data) if layers else data
             return command(source=None if data is None else Source(data, samples, reading), **options)
 
         return with_source

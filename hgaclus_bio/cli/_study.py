@@ -7,7 +7,6 @@ import click
 
 from ._options import Source, output_folder, together
 
-_OPTIONAL_TABLES = ("markers", "enrichment", "associations", "cox", "panel", "panel-accuracy")
 _INPUT_FILES = ("gene_sets", "model", "model_samples")
 
 survival_options = together(
@@ -41,7 +40,7 @@ def write_study(
     notebook: str, name: str, source: Source, *, markdown: bool, output: Path, **parameters: Any
 ) -> None:
     """Run `notebook` into `output`, whole or not at all, and print the page's path. Its files start with `name`."""
-    from .. import io, report
+    from .. import report
 
     parameters |= {
         "data": source.data,
@@ -50,13 +49,13 @@ def write_study(
         "save": not markdown,
     }
     inputs = [*source.files, *map(parameters.get, _INPUT_FILES)]
-    is_rerun = not markdown and (output / f"{name}.ipynb").is_file()
-    with io.atomic_folder(output, inputs=inputs) as folder:
-        page_name = (source.dataset if markdown and "model" not in parameters else None) or name
-        page = report.run(notebook, parameters, folder, name=page_name, markdown=markdown)
-        tables = [Path("tables", f"{name}-{table}.csv") for table in _OPTIONAL_TABLES]
-        stale = [output / table for table in tables if is_rerun and not (folder / table).exists()]
-    # A table of the run that this one replaces would pass for one of its results.
-    for table in stale:
-        table.unlink(missing_ok=True)
-    click.echo(output / page.name)
+    markdown_name = (source.dataset if "model" not in parameters else None) or name
+    page = report.write_report(
+        notebook,
+        parameters,
+        output,
+        name=name,
+        inputs=inputs,
+        markdown_name=markdown_name if markdown else None,
+    )
+    click.echo(page)

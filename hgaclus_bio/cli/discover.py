@@ -4,15 +4,25 @@ from typing import Any
 
 import click
 
-from ._options import Source, data_options, seed_option
+from ._options import Source, by_layer, data_options, seed_option
 from ._study import study_options, survival_options, write_study
 
 _COUNT = click.IntRange(min=1)
-_SUBTYPE_OPTIONS = ("evidence", "max_clusters", "scale", "n_genes", "layer", "use_rep", "sex_genes")
+_SUBTYPE_OPTIONS = (
+    "evidence",
+    "max_clusters",
+    "scale",
+    "n_genes",
+    "layer",
+    "use_rep",
+    "sex_genes",
+    "layer_weights",
+)
+_SCALES = ("counts", "linear", "log", "intensity", "beta", "zscore", "copy_number")
 
 
 @click.command()
-@data_options()
+@data_options(layers=True)
 @click.option("-k", "--n-clusters", type=_COUNT, help="The number of subtypes. By default the data decide.")
 @click.option(
     "--evidence",
@@ -22,8 +32,18 @@ _SUBTYPE_OPTIONS = ("evidence", "max_clusters", "scale", "n_genes", "layer", "us
 @click.option("--max-clusters", type=_COUNT, help="The most groups to recommend; no limit by default.")
 @click.option(
     "--scale",
-    type=click.Choice(["counts", "linear", "log", "intensity", "beta", "zscore", "copy_number"]),
-    help="What the values are; recognised by default.",
+    metavar="[NAME=]KIND",
+    multiple=True,
+    callback=by_layer(lambda text: click.Choice(_SCALES).convert(text, None, None)),
+    help=f"What the values are, in all layers or in one: {', '.join(_SCALES)}. Recognised by default.",
+)
+@click.option(
+    "--layer-weight",
+    "layer_weights",
+    metavar="NAME=WEIGHT",
+    multiple=True,
+    callback=by_layer(float),
+    help="The weight of a layer. By default it is from 0 to 1, by the structure that the layer holds.",
 )
 @click.option("--n-genes", type=_COUNT, help="Use this many of the most variable genes.")
 @click.option("--layer", metavar="NAME", help="A layer or assay to use instead of X.")
@@ -51,9 +71,11 @@ _SUBTYPE_OPTIONS = ("evidence", "max_clusters", "scale", "n_genes", "layer", "us
 def command(source: Source, **parameters: Any) -> None:
     """Find subtypes, and report how sure they are and what they mean.
 
+    DATA is one file, or a file for each layer on the same patients, as FILE or NAME=FILE.
+
     Writes subtypes.html, the executed notebook subtypes.ipynb, a row for each sample in subtypes.csv, the model
-    subtypes.h5ad for `hgaclus predict`, and further tables; for an R file also its object with the subtypes added,
-    subtypes.rds. Prints the page's path.
+    subtypes.h5ad (.h5mu for layers) for `hgaclus predict`, and further tables; for an R file also its object with the
+    subtypes added, subtypes.rds. Prints the page's path.
     """
     given = {name: parameters.pop(name) for name in _SUBTYPE_OPTIONS}
     options = {name: value for name, value in given.items() if value is not None}

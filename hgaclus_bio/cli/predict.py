@@ -12,7 +12,7 @@ from ._reference import reference_options
 @click.command()
 @reference_options
 @output_option
-@data_options()
+@data_options(layers=True)
 @click.option("--layer", metavar="NAME", help="A layer or assay of DATA to use instead of X.")
 def command(
     model: Path,

@@ -11,7 +11,7 @@ from ._study import output_options, survival_options, write_study
 
 @click.command()
 @reference_options
-@data_options()
+@data_options(layers=True)
 @click.option("--layer", metavar="NAME", help="A layer or assay of DATA to use instead of X.")
 @survival_options
 @output_options

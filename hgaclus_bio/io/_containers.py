@@ -7,9 +7,11 @@ import anndata as ad
 import numpy as np
 import pandas as pd
 
+from .._anndata.layers import Data
 from ..core.runtime.naming import some
 from ._annotations import storable_names
 from ._files import suffix, unpacked
+from ._layers import join_layers, quiet_mudata
 from ._notes import Notes
 from ._output import StrPath
 from ._table import Table
@@ -24,8 +26,14 @@ def is_r_file(path: StrPath) -> bool:
     return suffix(path) in (".rds", ".rda", ".rdata")
 
 
-def read_anndata(path: Path) -> ad.AnnData:
+def read_object(path: Path) -> Data:
+    """An h5ad, h5mu or zarr file, just as it is."""
     try:
+        if suffix(path) == ".h5mu":
+            import mudata
+
+            with unpacked(path) as file, quiet_mudata():
+                return mudata.read_h5mu(file)
         if suffix(path) == ".h5ad":
             with unpacked(path) as file:
                 return ad.read_h5ad(file)
@@ -38,7 +46,7 @@ def read_anndata(path: Path) -> ad.AnnData:
         raise ValueError(f"the file is truncated, damaged or not AnnData ({error}).") from error
 
 
-def read_r(path: Path, name: str | None, notes: Notes) -> tuple[ad.AnnData | Table, "Saved"]:
+def read_r(path: Path, name: str | None, notes: Notes) -> tuple[Data | Table, "Saved"]:
     """The expression object of an R file, and what R holds. A matrix or data frame has yet to be oriented."""
     from ..r._saved import Saved
 
@@ -48,6 +56,16 @@ def read_r(path: Path, name: str | None, notes: Notes) -> tuple[ad.AnnData | Tab
         notes.add(f"Read the R object {saved.name!r}, not {some(saved.others)}; table= (--table) chooses.")
     if saved.left_out:
         notes.add(f"Did not read {some(saved.left_out)}. An R file written from this one keeps them.")
+    if saved.layers:
+        for layer in saved.layers.values():
+            layer.obs.columns, layer.var.columns = (
+                storable_names(layer.obs.columns),
+                storable_names(layer.var.columns),
+            )
+        for layer_name, columns in saved.replicates.items():
+            notes.warn(f"Took one sample of each patient in {layer_name!r}, and left out {some(columns)}.")
+        saved.content.columns = storable_names(saved.content.columns)
+        return join_layers(saved.layers, notes, saved.content), saved
     if isinstance(adata := saved.content, ad.AnnData):
         if layers := [key for key in adata.layers if key is not None]:
             notes.add(

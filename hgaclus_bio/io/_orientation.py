@@ -12,7 +12,9 @@ _BY_COLUMNS = {"genes": "columns", "samples": "rows", None: None}
 _WAY_OUT = "Set genes_in='rows' or 'columns' (--genes-in)."
 
 
-def orient(table: Table, sheet: Sheet | Classes | None, genes: Collection[str] | None) -> tuple[str, str]:
+def orient(
+    table: Table, sheet: Sheet | Classes | None, genes: Collection[str] | None, samples: Collection[str] = ()
+) -> tuple[str, str]:
     """Return where the genes are, "rows" or "columns", and the reason. The strongest evidence comes first."""
     if table.genes_in:
         return table.genes_in, "the format says so"
@@ -21,6 +23,8 @@ def orient(table: Table, sheet: Sheet | Classes | None, genes: Collection[str] |
     by_sheet = sheet and _clear_winner(rows=sheet.share(columns), columns=sheet.share(rows))
     if by_sheet and isinstance(sheet, Sheet):
         return by_sheet, "the sample sheet's IDs fit that way"
+    if side := _clear_winner(len(set(samples).intersection(columns)), len(set(samples).intersection(rows))):
+        return side, "the other layers' sample IDs fit that way"
     known = set(() if genes is None else genes)
     if known and (side := _clear_winner(len(known.intersection(rows)), len(known.intersection(columns)))):
         return side, f"the {side} have the expected gene names"

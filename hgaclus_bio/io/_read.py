@@ -2,21 +2,23 @@
 
 import os
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 import anndata as ad
 import numpy as np
 
+from .._anndata.layers import Data, is_layered
 from ..core.runtime.naming import some
 from . import _workbook
 from ._cls import Classes
-from ._containers import is_r_file, read_anndata, read_r
+from ._containers import is_r_file, read_object, read_r
 from ._files import naming, read_lines, sha256, suffix
 from ._formats import fixed_layout
 from ._grid import Grid
+from ._layers import join_layers, named_layers
 from ._notes import Notes
 from ._orientation import orient
 from ._output import StrPath
@@ -34,21 +36,22 @@ _READ_ELSEWHERE = {
 
 
 def read(
-    path: StrPath,
+    path: StrPath | Sequence[StrPath] | Mapping[str, StrPath],
     *,
     samples: StrPath | None = None,
     genes_in: Literal["rows", "columns"] | None = None,
     genes: Collection[str] | None = None,
     decimal: Literal[".", ","] | None = None,
     table: str | None = None,
-) -> ad.AnnData:
+) -> Any:
     """Read expression data as samples x genes.
 
     Parameters
     ----------
     path
         A delimited table, a workbook, GCT 1.2 or 1.3, RES, PCL, CDT, a GEO series matrix, h5ad or zarr; or,
-        with R installed, .rds or .rda. It may be packed with gzip, bzip2, xz, zstd or zip.
+        with R installed, .rds or .rda. It may be packed with gzip, bzip2, xz, zstd or zip. Layers on the same patients
+        come from .h5mu, a MultiAssayExperiment, or a list or dictionary of files, and give a MuData object.
     samples
         A sample sheet (a table or workbook) to join by ID, or a CLS file to join in order. IDs that do not
         match are reported in a warning.
@@ -87,42 +90,78 @@ def read(
     ):
         if value is not None and value not in choices:
             raise ValueError(f"{option} must be {choices[0]!r} or {choices[1]!r}, not {value!r}.")
-    path, notes = Path(path).expanduser(), Notes()
-    sheet_path = None if samples is None else Path(samples).expanduser()
+    notes, sheet_path = Notes(), None if samples is None else Path(samples).expanduser()
     sheet = None if sheet_path is None else _load_sheet(sheet_path, decimal)
+    options = _Options(genes_in, genes, decimal, table)
+    if isinstance(path, str | os.PathLike):
+        data = _read_file(Path(path).expanduser(), options, sheet, (), notes)
+    else:
+        data = _read_layers(named_layers(path), options, sheet, notes)
+    if sheet_path and sheet:
+        _join_sheet(data, sheet, sheet_path, notes)
+        data.uns["read"] |= {"samples_file": _name(sheet_path), "samples_sha256": sha256(sheet_path)}
+    data.uns["read"]["notes"] = np.array(notes.report(), dtype=object)
+    return data
+
+
+class _Options(NamedTuple):
+    genes_in: str | None
+    genes: Collection[str] | None
+    decimal: str | None
+    table: str | None
+
+
+def _read_layers(
+    paths: dict[str, StrPath], options: _Options, sheet: Sheet | Classes | None, notes: Notes
+) -> Data:
+    layers: dict[str, ad.AnnData] = {}
+    for name, path in paths.items():
+        known = {sample for layer in layers.values() for sample in layer.obs_names}
+        layers[name] = _read_file(Path(path).expanduser(), options, sheet, known, notes)
+        if is_layered(layers[name]):
+            raise ValueError(f"{path} holds several layers itself, so it must be the only file.")
+    data = join_layers(layers, notes)
+    data.uns["read"] = {"file": ", ".join(layer.uns["read"]["file"] for layer in layers.values())}
+    return data
+
+
+def _read_file(
+    path: Path, options: _Options, sheet: Sheet | Classes | None, samples: Collection[str], notes: Notes
+) -> Data:
+    """The `sheet`, and `samples` that other layers have, help to tell which way round a table is."""
+    genes_in = options.genes_in
     with naming(path), ThreadPoolExecutor(1) as background, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(Variable|Observation) names are not unique")
         checksum = background.submit(sha256, path)
-        content, file_format = _load(path, table, decimal, notes)
+        content, file_format = _load(path, options.table, options.decimal, notes)
         if isinstance(content, Table):
-            side, reason = (genes_in, "you said so") if genes_in else orient(content, sheet, genes)
-            adata = _to_anndata(content, side, notes)
+            side, reason = (
+                (genes_in, "you said so") if genes_in else orient(content, sheet, options.genes, samples)
+            )
+            data = _to_anndata(content, side, notes)
         else:
-            adata, side, reason = content, "rows" if is_r_file(path) else "columns", "the format says so"
+            data, side, reason = content, "rows" if is_r_file(path) else "columns", "the format says so"
             if genes_in not in (None, side):
                 raise ValueError(f"genes_in={genes_in!r} does not apply: {file_format} has genes in {side}.")
     record = {"file": _name(path), "sha256": checksum.result(), "format": file_format}
-    if table is not None:
-        record["table"] = table
-    notes.add(
-        f"Read {_name(path)} ({file_format}): {adata.n_obs:,} samples and {adata.n_vars:,} genes, "
-        f"with genes in {side} because {reason}."
+    data.uns["read"] = (
+        record | {"genes_in": side, "reason": reason} | ({"table": options.table} if options.table else {})
     )
-    for kind, names in (("sample", adata.obs_names), ("gene", adata.var_names)):
+    if is_layered(data):
+        notes.add(
+            f"Read {_name(path)} ({file_format}): {data.n_obs:,} samples in the layers {some(data.mod, 20)}."
+        )
+        return data
+    notes.add(
+        f"Read {_name(path)} ({file_format}): {data.n_obs:,} sample{'s' * (data.n_obs != 1)} and {data.n_vars:,} "
+        f"genes, with genes in {side} because {reason}."
+    )
+    for kind, names in (("sample", data.obs_names), ("gene", data.var_names)):
         if not names.is_unique:
             notes.add(
                 f"Kept every {kind} whose ID is repeated: {some(names[names.duplicated()].unique(), 3)}."
             )
-    if sheet_path and sheet:
-        _join_sheet(adata, sheet, sheet_path, notes)
-        record |= {"samples_file": _name(sheet_path), "samples_sha256": sha256(sheet_path)}
-    adata.uns["read"] = {
-        **record,
-        "genes_in": side,
-        "reason": reason,
-        "notes": np.array(notes.report(), dtype=object),
-    }
-    return adata
+    return data
 
 
 def add_samples(adata: ad.AnnData, samples: StrPath, *, decimal: Literal[".", ","] | None = None) -> None:
@@ -151,7 +190,7 @@ def _join_sheet(adata: ad.AnnData, sheet: Sheet | Classes, path: Path, notes: No
         adata.obs = join(adata.obs, sheet.annotate(list(adata.obs_names), notes), notes)
 
 
-def _load(path: Path, name: str | None, decimal: str | None, notes: Notes) -> tuple[ad.AnnData | Table, str]:
+def _load(path: Path, name: str | None, decimal: str | None, notes: Notes) -> tuple[Data | Table, str]:
     """The file's content and the name of its format."""
     kind = suffix(path)
     if is_r_file(path):
@@ -159,8 +198,8 @@ def _load(path: Path, name: str | None, decimal: str | None, notes: Notes) -> tu
         return content, saved.r_class
     if name is not None and kind not in _workbook.SUFFIXES:
         raise ValueError(f"table={name!r} applies only to a workbook or an R file.")
-    if kind in (".h5ad", ".zarr"):
-        return read_anndata(path), kind[1:]
+    if kind in (".h5ad", ".h5mu", ".zarr"):
+        return read_object(path), kind[1:]
     if kind in _READ_ELSEWHERE:
         raise ValueError(_READ_ELSEWHERE[kind])
     if kind in _workbook.SUFFIXES:

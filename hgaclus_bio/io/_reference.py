@@ -4,6 +4,7 @@ from pathlib import Path
 
 from anndata import AnnData
 
+from .._anndata.layers import views
 from .._anndata.slots import is_result
 from .._gene_ids import comparable, id_columns
 from ._read import read
@@ -11,7 +12,7 @@ from ._read import read
 
 def read_reference(path: str | Path, samples: str | Path | None, key: str | None) -> tuple[AnnData, str]:
     """The cohort and the key of its classes: by default "subtype", or its only result."""
-    if key is None and samples is None and Path(path).suffix.lower() not in (".h5ad", ".zarr"):
+    if key is None and samples is None and Path(path).suffix.lower() not in (".h5ad", ".h5mu", ".zarr"):
         raise ValueError(
             f"The model comes first, and is an h5ad file, not {str(path)!r}. For a table of samples with known "
             "classes, name their column with --key."
@@ -30,5 +31,6 @@ def read_reference(path: str | Path, samples: str | Path | None, key: str | None
 
 def known_genes(reference: AnnData) -> set[str]:
     """The spellings of the reference's genes by which to tell which way round another table is."""
-    spellings = (names for ids in id_columns(reference.var) for names in (map(str, ids), comparable(ids)))
+    columns = (ids for view in views(reference) for ids in id_columns(view.adata.var))
+    spellings = (names for ids in columns for names in (map(str, ids), comparable(ids)))
     return set(reference.var_names).union(*spellings)

@@ -8,18 +8,21 @@ from typing import Any, TextIO
 import pandas as pd
 from anndata import AnnData
 
+from .._anndata.layers import is_layered
 from ..core.runtime.naming import some
 from ._containers import is_r_file, read_r
+from ._layers import quiet_mudata
 from ._notes import Notes
 from ._output import StrPath, atomic_file
 from ._sheet import same_values
+from ._table import Table
 
 # Spreadsheets evaluate a cell that starts with one of these signs, unless it is a plain number.
 FORMULA = r"(?![+-][\d.]+$)\s*[=+\-@].|[\t\r]"
 
 
 def write(adata: AnnData, path: StrPath, *, template: StrPath | None = None) -> None:
-    """Save `adata` as .h5ad, .rds or .rda. The file appears whole or not at all.
+    """Save `adata` as .h5ad, .rds or .rda, or a MuData object as .h5mu. The file appears whole or not at all.
 
     Parameters
     ----------
@@ -33,12 +36,15 @@ def write(adata: AnnData, path: StrPath, *, template: StrPath | None = None) -> 
         data frame ``attr(x, "hgaclus")``. Without a template, the object is made by `r.from_anndata`.
     """
     kind = Path(path).suffix.lower()
-    if kind != ".h5ad" and not is_r_file(f"x{kind}"):
-        raise ValueError(f"path must end in .h5ad, .rds or .rda, not {str(path)!r}.")
+    own = ".h5mu" if is_layered(adata) else ".h5ad"
+    takes_r = template is not None or own == ".h5ad"
+    if kind != own and not (takes_r and is_r_file(f"x{kind}")):
+        raise ValueError(f"path must end in {own}{', .rds or .rda' * takes_r}, not {str(path)!r}.")
     with atomic_file(path, inputs=[template]) as staged, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(Variable|Observation) names are not unique")
-        if kind == ".h5ad":
-            adata.write_h5ad(staged)
+        if kind == own:
+            with quiet_mudata(is_layered(adata)):
+                adata.write(staged)
         elif template is None:
             from ..r._saved import Saved
 
@@ -52,7 +58,7 @@ def _write_over_template(adata: AnnData, path: Path, template: Path) -> None:
     content, saved = read_r(template, record.get("table"), Notes())
     samples_in_rows = record.get("genes_in") == "columns"
     before = (
-        content.obs if isinstance(content, AnnData) else content.rows if samples_in_rows else content.columns
+        (content.rows if samples_in_rows else content.columns) if isinstance(content, Table) else content.obs
     )
     after = adata.obs
     if list(after.index) != list(before.index):

@@ -8,6 +8,7 @@ from ._consensus import consensus as consensus
 from ._criteria import criteria as criteria
 from ._criteria import tracking as tracking
 from ._heatmap import heatmap as heatmap
+from ._layers import layers as layers
 from ._outcomes import associations as associations
 from ._outcomes import enrichment as enrichment
 from ._outcomes import survival as survival

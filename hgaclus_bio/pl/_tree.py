@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
+from natsort import natsorted
 
 from .._anndata import stored
 from ._style import FAINT, INK, finish, key_colors, legend, literal, palette, panels, swatch
@@ -95,3 +96,11 @@ def _positions(nodes: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
 
     place(0)
     return depths, heights
+
+
+def node_names(tree: pd.DataFrame) -> list[str]:
+    """Each node by the groups under it, as in "0, 2"; or by its number, if it lies inside a group."""
+    groups = [[name] if name else [] for name in tree["group"]]
+    for node in reversed(range(1, len(tree))):
+        groups[tree["parent"].iloc[node]] += groups[node]
+    return [", ".join(natsorted(names)) or f"node {node}" for node, names in enumerate(groups)]

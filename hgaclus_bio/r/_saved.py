@@ -25,6 +25,10 @@ class Saved:
     frames: dict[str, pd.DataFrame] = field(default_factory=dict)
     """The other data frames beside a matrix, which often annotate it."""
     left_out: list[str] = field(default_factory=list)
+    layers: dict[str, AnnData] = field(default_factory=dict)
+    """The experiments of a MultiAssayExperiment, by patient. Its `content` is then the table of patients."""
+    replicates: dict[str, list[str]] = field(default_factory=dict)
+    """For each of those, the further samples of a patient that were left out."""
 
     @classmethod
     def read(cls, path: Path, name: str | None) -> Self:
@@ -32,6 +36,15 @@ class Saved:
         found = call("read_saved", path=path, name=name)
         chosen, r_class = found["name"][0], found["class"][0]
         others = [other for other in found["names"] if other != chosen]
+        if "layers" in found:
+            saved = cls(found["objects"], chosen, r_class, unpack(found["patients"], "colData", []), others)
+            saved.left_out += list(found["behind"])
+            for layer, parts in found["layers"].items():
+                saved.layers[layer], _ = assemble(parts["parts"], None)
+                saved.layers[layer].obs_names = unpack_text(parts["patients"])
+                if len(repeats := unpack_text(parts["repeats"])):
+                    saved.replicates[layer] = list(repeats)
+            return saved
         if "parts" in found:
             adata, left_out = assemble(found["parts"], None if name == chosen else name)
             return cls(found["objects"], chosen, r_class, adata, others, left_out=left_out)

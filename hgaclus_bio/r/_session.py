@@ -74,6 +74,7 @@ def _start() -> tuple[Any, Any]:
         raise RUnavailableError(f"This needs rpy2, which is not installed. {_INSTALL}")
     # The default mode is compiled against one version of R, and fails noisily on any other.
     os.environ.setdefault("RPY2_CFFI_MODE", "ABI")
+    libraries = os.environ.get("LD_LIBRARY_PATH")
     try:
         from rpy2 import rinterface
 
@@ -83,6 +84,10 @@ def _start() -> tuple[Any, Any]:
     except Exception as error:  # rpy2 reports a broken R as anything from OSError to a cffi error.
         remedy = _OLD_LIBRARY if "libstdc++" in str(error) else _INSTALL
         raise RUnavailableError(f"R did not start ({error}). {remedy}") from error
+    finally:
+        # rpy2 puts the system's libraries first, after which a report's kernel would load the wrong libpython.
+        os.environ.pop("LD_LIBRARY_PATH", None)
+        os.environ.update({} if libraries is None else {"LD_LIBRARY_PATH": libraries})
     with rinterface.openrlib.rlock:
         environment = rinterface.baseenv["new.env"](parent=rinterface.baseenv)
         for script in files(__package__).joinpath("R").iterdir():

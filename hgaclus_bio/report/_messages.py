@@ -5,8 +5,8 @@ import warnings
 
 
 def on_stderr() -> None:
-    """Show how files were read, and any warning, as plain lines, like the commands that need no kernel."""
-    reader = logging.getLogger("hgaclus_bio.io")
-    reader.addHandler(logging.StreamHandler())
-    reader.setLevel(logging.INFO)
+    """Show each step, how files were read, and any warning, as plain lines, like the commands that need no kernel."""
+    for logger in map(logging.getLogger, ("hgaclus_bio.io", "hgaclus_bio.steps")):
+        logger.addHandler(logging.StreamHandler())
+        logger.setLevel(logging.INFO)
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"

@@ -1,22 +1,16 @@
 """Passages that the subtype report and the gene-cluster report share."""
 
 from collections.abc import Iterable
-from pathlib import Path
 
 import pandas as pd
 from anndata import AnnData
 
 from .. import datasets, io
-from ..tl._gene_sets import GeneSetIds
 from ._blocks import Escaped, escape, say, table
 from ._provenance import output
 
 FDR = 0.05
 P_VALUES = {"p": ".2g", "FDR": ".2g"}
-
-
-def title(data: str, loaded: AnnData) -> str:
-    return Path(data).name if "read" in loaded.uns else loaded.uns.get("dataset", {}).get("title", data)
 
 
 def origin(loaded: AnnData) -> None:
@@ -39,21 +33,6 @@ def numbered(steps: Iterable[str]) -> None:
         "{steps}",
         steps=Escaped("\n".join(f"{number}. {escape(step)}" for number, step in enumerate(steps, 1))),
     )
-
-
-def symbol_column(genes: pd.DataFrame, given: str | None) -> str | None:
-    """The annotation to name genes by, if one was given."""
-    if given is not None and given not in genes:
-        raise ValueError(
-            f"--gene-symbols {given!r} is not among the gene annotations, {list(genes.columns)}."
-        )
-    return given
-
-
-def id_column(genes: pd.DataFrame, gene_sets: dict[str, list[str]], given: str | None) -> str | None:
-    """The `gene_symbols` of `tl.enrichment`, after a check that the sets match, which is due before the search."""
-    GeneSetIds(gene_sets).match({"var": genes}, symbol_column(genes, given))
-    return given
 
 
 def enriched(found: pd.DataFrame, noun: str, each: int, order: Iterable[str]) -> None:

@@ -10,9 +10,9 @@ from anndata import AnnData
 
 from .. import datasets, r
 from ..tl._compare import GENETIC, METHODS
+from ..workflows._input import input_hashes
 from . import claims
 from ._blocks import Escaped, listing, say, table
-from ._provenance import input_hashes
 
 _VERDICTS = {claims.HOLDS: "✓", claims.FAILS: "✗", claims.UNTESTABLE: "–"}
 

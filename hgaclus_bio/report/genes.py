@@ -13,13 +13,14 @@ from .. import datasets, io, metrics, pl, tl
 from ..core.baselines.grid import Grid, shape_for
 from ..core.geometry.scores import SILHOUETTE_ROWS
 from ..tl._gene_sets import GeneSetIds
+from ..workflows._input import id_column
 from . import _passages
 from ._blocks import Escaped, figure, listing, say, table
 from ._gene_profiles import Profiles, is_yeast, prepare
-from ._passages import FDR, title
+from ._passages import FDR
 from ._provenance import output
 
-__all__ = ["prepare", "title"]
+__all__ = ["prepare"]
 
 METHODS = {"hgaclus": "HGACLUS", "som": "SOM", "kmeans": "K-means"}
 _GENES_A_CLUSTER, _PHASE_RUNS, _PERIODIC = 10, 20, 0.5
@@ -43,7 +44,7 @@ def enrichment_options(profiles: Profiles, gene_sets: str | None, gene_symbols: 
     if gene_sets is None and not yeast:
         return None
     sets = datasets.yeast_gene_sets() if gene_sets is None else io.read_gmt(gene_sets)
-    column = _passages.id_column(measured, sets, gene_symbols or ("orf" if yeast else None))
+    column = id_column(measured, sets, gene_symbols or ("orf" if yeast else None))
     background = GeneSetIds(sets).match({"var": measured}, column)[1]
     return {"gene_sets": sets, "gene_symbols": column, "background": background}
 

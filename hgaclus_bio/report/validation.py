@@ -1,34 +1,27 @@
-"""The steps and passages of the validation report. Its cohort is a `Study` whose subtypes were predicted."""
+"""The passages of the validation report. Its cohort is a `Study` whose subtypes were predicted."""
 
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from anndata import AnnData
 
-from .. import __version__, io, pl, tl
+from .. import __version__, pl
 from ..core.transfer.validation import MARKERS_A_CLASS, N_PERMUTATIONS
 from ..tl._validate import FDR
+from ..workflows._study import KEY, Study
 from . import _passages
 from ._blocks import Escaped, escape, figure, say, table
-from ._provenance import input_hashes, output, record
+from ._provenance import record
 from .discovery.structure import DOUBTFUL
-from .discovery.study import KEY, Study
-from .discovery.summary import outcomes
+from .discovery.summary import methods_of_tests, outcomes
 
 _P_VALUES = ("Axis p", "Markers p", "Share p", "FDR")
 
 
-def run(study: Study, reference: AnnData, key: str, layer: str | None, seed: int) -> None:
-    tl.validate(study.adata, reference, key, variables=(), layer=layer, rng=seed, key_added=KEY)
-    study.hashes |= input_hashes(reference)
-    study.test_annotations(seed)
-
-
 def verdict(study: Study, model: str) -> None:
     headline, _, rest = study.found("validation")["verdict"].partition(". ")
-    obs = study.adata.obs
-    sure = f"{(obs[f'{KEY}_confidence'] >= DOUBTFUL).mean():.0%} of the {len(obs):,} samples are placed with a confidence"
+    confidence = study.adata.obs[f"{KEY}_confidence"]
+    sure = f"{(confidence >= DOUBTFUL).mean():.0%} of the {len(confidence):,} samples are placed with a confidence"
     sentences = (
         f"**{escape(headline.removesuffix('.'))}.**",
         escape(rest),
@@ -38,7 +31,7 @@ def verdict(study: Study, model: str) -> None:
     say(
         "# The subtypes of {model} in {name}\n\n> {findings}",
         model=Path(model).name,
-        name=_passages.title(study.data, study.adata),
+        name=study.title,
         findings=Escaped(" ".join(filter(None, sentences))),
     )
 
@@ -57,8 +50,9 @@ def evidence(study: Study) -> None:
     percentages = dict.fromkeys(("Share", "In the reference", "Markers that agree"), ".0%")
     table(pd.DataFrame(shown), formats=percentages | {"In-group proportion": ".2f"}, max_rows=len(found))
     say(
-        "A sample counts for a subtype if it is likelier of that than of any other kind. The in-group proportion is the share of a subtype's samples whose nearest"
-        " neighbour is in it too. A marker agrees if it goes with the subtype's other markers as it does in the"
+        "A sample counts for a subtype if it is likelier of that than of any other kind. The in-group proportion is the"
+        " share of a subtype's samples whose nearest neighbour is in it too. A marker agrees if it goes with the"
+        " subtype's other markers as it does in the"
         " reference, which half of them would do by chance.\n\nAny classifier fills its classes, so a subtype is"
         " confirmed only if it passes three tests:\n\n"
         "- **Axis.** The cohort varies along the subtype's axis more than along the axes of random splits of the"
@@ -96,7 +90,7 @@ def placement(study: Study) -> None:
     figure(pl.confidence(study.adata, KEY, show=False), "Each sample's confidence, by subtype.")
 
 
-def methods(study: Study, seed: int) -> None:
+def methods(study: Study) -> None:
     prediction = study.found("prediction")
     learned = (
         f"a linear discriminant with a shrunken covariance, learned from the reference on {prediction['n_genes']:,}"
@@ -112,13 +106,7 @@ def methods(study: Study, seed: int) -> None:
         " against the cross-validated rate of false assignments by the binomial test. A subtype was confirmed if the"
         f" largest of these p-values gave a Benjamini-Hochberg FDR of at most {FDR}. The in-group proportion is that of"
         " Kapp and Tibshirani (2007).",
-        *study.methods_of_tests(),
+        *methods_of_tests(study),
     ]
     say("{text}", text=" ".join(filter(None, sentences)))
-    record(seed, study.hashes)
-
-
-def save(study: Study) -> None:
-    io.write_csv(study.sample_table(), output("validation.csv"))
-    found = study.found("validation")
-    study.save_tables("validation", {"subtypes": found["table"], "markers": found["markers"]})
+    record(study.seed, study.hashes)

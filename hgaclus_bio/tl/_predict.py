@@ -58,7 +58,8 @@ def predict(
     The copy if ``copy=True``, else None. These slots are written, and an earlier result's under that key are removed:
 
     ``obs[key_added]``
-        The nearest class, by its name in the reference, as text. A sample that lacks over half of the genes in use has none.
+        The nearest class, by its name in the reference, as text. A sample that lacks over half of the genes in use
+        has none.
     ``obs[key_added + "_confidence"]``
         From 0 to 1: that class's probability against the others and against "none of these". It is 0 for an outlier,
         at most 0.5 in a shifted cohort that could not be aligned, and missing if there is only one class.

@@ -246,7 +246,7 @@ def _join(
     rng: np.random.Generator,
     n_threads: int,
 ) -> Joined:
-    """Prepare each layer by itself. Their generators are equal, so that all draw the same samples from a large cohort."""
+    """Prepare each layer by itself. With equal generators, all draw the same samples from a large cohort."""
     generators = [rng, *(deepcopy(rng) for _ in layers[1:])]
 
     def prepare(number: int) -> Members:

@@ -73,7 +73,8 @@ def validate(
     ``cluster``, ``confirmed``
         Its name, and whether its ``fdr`` is at most 0.05.
     ``n``, ``share``, ``reference_share``
-        Its samples in `adata` that are likelier of it than of anything else, their share of all, and its share in the reference.
+        Its samples in `adata` that are likelier of it than of anything else, their share of all, and its share in the
+        reference.
     ``in_group_proportion``
         The share of those whose nearest neighbour is in the subtype too (Kapp and Tibshirani 2007).
     ``marker_agreement``

@@ -13,7 +13,6 @@ from populations import expression_cohort, in_batches, in_triplicate
 
 import hgaclus_bio as hb
 from hgaclus_bio.cli import main
-from hgaclus_bio.report.discovery import Study
 
 SCRIPT, FORMULA, MATHS = "<script>alert(1)</script>", "=1+1", r"$\x{$"
 SECTIONS = [
@@ -164,7 +163,7 @@ def test_a_rerun_leaves_no_table_of_the_run_before(tmp_path, monkeypatch):
     for name in ("subtypes.ipynb", "tables/subtypes-cox.csv", "tables/mine.csv"):
         (tmp_path / name).touch()
     monkeypatch.setattr(
-        "hgaclus_bio.report.run", lambda notebook, parameters, folder, **_: folder / "subtypes.html"
+        "hgaclus_bio.report._folder.run", lambda notebook, parameters, folder, **_: folder / "subtypes.html"
     )
     assert discover("model1", "-o", tmp_path).exit_code == 0
     assert [path.name for path in (tmp_path / "tables").iterdir()] == ["mine.csv"]
@@ -243,9 +242,8 @@ def test_nuisances_are_removed_and_an_empty_sample_is_named(tmp_path):
 def test_a_covariates_name_may_have_a_comma(tmp_path):
     data, sheet = write_cohort(tmp_path), tmp_path / "sheet.csv"
     sheet.write_text(sheet.read_text().replace(",age\n", ',"Age, years"\n'))
-    study = Study.read(str(data), str(sheet), {})
-    unused = dict.fromkeys(["event_value", "gene_sets", "gene_symbols"])
-    study.plan(time="months", event="status", covariates=["Age, years"], batch=["plate, subtype"], **unused)
+    study = hb.Study.of(data, sheet, {}, 0)
+    study.plan("months", "status", None, ["Age, years"], ["plate, subtype"])
     assert study.follow_up["covariates"] == ["Age, years"] and study.nuisances["batch"] == [
         "plate",
         "given_subtype",

@@ -54,3 +54,30 @@ def test_a_size_that_cannot_work_is_refused_and_a_new_result_drops_the_panel(hal
     assert len(hb.tl.panel(reference)) == 50
     hb.tl.subtypes(reference, 2, n_resamples=2)
     assert "subtype_panel" not in reference.uns
+
+
+def test_a_panel_for_a_random_split_gives_no_confidence_and_is_not_confirmed():
+    both = expression_cohort([80], n_genes=1500)
+    reference, new = both[::2].copy(), both[1::2]
+    for seed in range(3):
+        reference.obs["coin"] = np.random.default_rng(seed).permutation(40) % 2
+        measured = new[:, hb.tl.panel(reference, "coin", n_genes=20).index].copy()
+        assert not hb.tl.validate(measured, reference, "coin")["confirmed"].any()
+        assert (
+            measured.obs["coin_confidence"].max() < 0.9 and measured.uns["coin_prediction"]["accuracy"] < 0.75
+        )
+
+
+def test_a_panel_with_fewer_genes_than_classes_does_as_well_as_its_centroids():
+    cohort = expression_cohort([12] * 9, n_genes=1500)
+    hb.tl.panel(cohort, "label", n_genes=5)
+    smallest = cohort.uns["label_panel"]["curve"].iloc[0]
+    assert smallest["accuracy"] > smallest["centroid_accuracy"] - 0.1 > 0.3
+
+
+def test_genes_that_all_rise_together_get_a_partner_that_does_not():
+    """Subtracting a sample's mean would leave nothing of the ten strongest markers alone."""
+    cohort = planted([40, 40], effect=0)
+    cohort.X[:40, :10] += 6
+    hb.tl.panel(cohort, "label", n_genes=5)
+    assert cohort.uns["label_panel"]["curve"]["centroid_accuracy"].iloc[0] == 1

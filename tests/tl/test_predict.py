@@ -58,7 +58,7 @@ def test_missing_genes_are_named_and_too_many_refused(cohorts):
     )
     assert list(fewer.uns["subtype_prediction"]["missing_genes"]) == list(new.var_names[::3])
     with pytest.raises(ValueError, match="too many"):
-        predicted(new[:, 250:], reference)
+        predicted(new[:, 295:], reference)
     fewer.X[5, 10:] = np.nan
     with (
         pytest.warns(UserWarning, match="are missing"),

@@ -173,3 +173,38 @@ def test_oestrogen_receptor_status_is_carried_and_confirmed_between_real_platfor
     )
     assert hb.tl.validate(new, reference, "label")["confirmed"].all()
     assert balanced_accuracy_score(new.obs["given_label"], new.obs["label"]) > 0.85
+
+
+@pytest.mark.parametrize("key", KEYS)
+def test_two_unseen_classes_on_another_platform_do_not_pass_for_known_ones(halves, key):
+    reference, other = halves[0], expression_cohort([20, 20], seed=5, n_genes=1500, factors=2)
+    assert predicted(other, reference, key)[0]["found_confidence"].max() <= 0.5
+    with warnings.catch_warnings(action="ignore"):
+        assert not hb.tl.validate(other, reference, key)["confirmed"].any()
+
+
+def test_merged_subtypes_are_predicted_and_validated_under_their_new_names(halves):
+    reference, new = halves[0].copy(), halves[1].copy()
+    reference.obs["subtype"] = reference.obs["label"].map({"0": "luminal", "1": "basal", "2": "luminal"})
+    assert hb.tl.validate(new, reference).set_index("cluster")["confirmed"].to_dict() == {
+        "basal": True,
+        "luminal": True,
+    }
+    assert new.obs.groupby("label")["subtype"].agg(set).tolist() == [{"luminal"}, {"basal"}, {"luminal"}]
+
+
+def test_an_annotation_that_the_reference_was_restricted_by_holds_on_another_platform(halves):
+    reference, new = halves[0].copy(), on_another_platform(halves[1], "counts")
+    for cohort in (reference, new):
+        cohort.obs["site"] = np.where(cohort.obs["label"] == "2", "liver", "breast")
+    new.obs.loc[new.obs_names[0], "site"] = "liver"
+    hb.tl.subtypes(reference, 2, restrict_to=("site", ["breast"]), key_added="finer", n_resamples=2)
+    found = predicted(new, reference, "finer")[0]["found"]
+    assert found.tolist() == ["liver"] + ["breast,0"] * 29 + ["breast,1"] * 25 + ["liver"] * 20
+
+
+def test_the_markers_of_a_column_of_ones_own_follow_it(halves):
+    new = halves[1].copy()
+    markers = hb.tl.markers(new, "label")
+    hb.tl.predict(new, halves[0], "label")
+    assert new.uns["given_label_markers"] is markers and "label_markers" not in new.uns

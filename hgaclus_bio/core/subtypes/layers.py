@@ -180,7 +180,7 @@ def _stand_ins(layers: Sequence[Members], has_layer: NDArray[np.bool_]) -> list[
 def _distances_on_shared_layers(
     layers: Sequence[Members], squared: list[Floats], has_layer: NDArray[np.bool_]
 ) -> Floats:
-    """The mean of the layers' squared distances, by their structure. It is a usual one where two patients share none."""
+    """The mean of the layers' squared distances, by their structure; a usual one for patients who share none."""
     n = len(has_layer)
     sums, weights = np.zeros((2, n, n), np.float32)
     for layer, own, has in zip(layers, squared, has_layer.T, strict=True):

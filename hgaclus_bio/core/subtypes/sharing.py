@@ -9,7 +9,7 @@ import numpy as np
 from ..runtime.arrays import Floats
 
 OWN_SHARE = 0.3
-"""Of a layer's scores, that is kept beside their prediction. With none, layers that share nothing would show nothing."""
+"""Of a layer's scores, that is kept beside their prediction. Else layers that share nothing would show nothing."""
 RIDGE = 0.1
 """Of the variance of the other layers' first component. Their weaker ones would predict anything, by chance."""
 

@@ -96,22 +96,29 @@ class JointSpace:
         return points, amplitudes
 
     def squared_to(self, centres: Floats, values: Floats, damped: Floats) -> Floats:
-        """Each sample is compared on the layers that it has. It has all of a layer's values, or none."""
-        points = self.coordinates(values)[0]
-        squared, along = (
-            np.zeros((len(points), len(centres))),
-            np.zeros((len(points), len(centres), len(damped))),
-        )
+        """NaN for a sample that lacks a layer."""
+        squared, along = self._by_layer(centres, values, damped)
+        return np.maximum(squared.sum(axis=0) - (along.sum(axis=0) ** 2).sum(axis=-1), 0)
+
+    def squared_by_layer(self, centres: Floats, values: Floats, damped: Floats) -> Floats:
+        """Layers x samples x centres."""
+        squared, along = self._by_layer(centres, values, damped)
+        return squared - (along**2).sum(axis=-1)
+
+    def _by_layer(self, centres: Floats, values: Floats, damped: Floats) -> tuple[Floats, Floats]:
+        """Each layer's part of the squared distances, and of the differences along each damped axis."""
+        points, squared, along = self.coordinates(values)[0], [], []
         for *_, columns in self.parts:
-            middle, axes = centres[:, columns].mean(axis=0), damped[:, columns].T
+            middle, axes = centres[:, columns].mean(axis=0), damped[:, columns].T.astype(points.dtype)
             own, ends = (
-                points[:, columns] - middle.astype(points.dtype),
-                (centres[:, columns] - middle).astype(points.dtype),
+                (each[:, columns] - middle.astype(each.dtype)).astype(points.dtype, copy=False)
+                for each in (points, centres)
             )
-            to_ends = np.einsum("ij,ij->i", own, own)[:, None] - 2 * (own @ ends.T) + (ends**2).sum(axis=1)
-            squared += np.nan_to_num(to_ends)
-            along += np.nan_to_num((own @ axes.astype(own.dtype))[:, None] - ends @ axes)
-        return np.maximum(squared - (along**2).sum(axis=2), 0)
+            squared.append(
+                np.einsum("ij,ij->i", own, own)[:, None] - 2 * (own @ ends.T) + (ends**2).sum(axis=1)
+            )
+            along.append((own @ axes)[:, None] - ends @ axes)
+        return np.array(squared, float), np.array(along, float)
 
 
 NodeSpace = GeneSpace | JointSpace

@@ -97,7 +97,7 @@ class Labelled(NamedTuple):
 
 
 class NewCohort(NamedTuple):
-    """Stored `values` of the shared genes, for samples that stand for their cohort, and the `choices` that suit them."""
+    """Stored `values` of the shared genes, for samples that stand for their cohort, and `choices` to suit."""
 
     values: Floats
     choices: Choices

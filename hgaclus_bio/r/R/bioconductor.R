@@ -1,11 +1,13 @@
 # Bioconductor's containers, taken apart and put together. Assays have genes in rows.
 
-is_container <- function(x) {
+is_s4_of <- function(x, classes) {
   if (!isS4(x)) return(FALSE)
   package <- attr(class(x), "package")
   if (!is.null(package) && package != ".GlobalEnv") need(package)
-  methods::is(x, "ExpressionSet") || methods::is(x, "SummarizedExperiment")
+  any(vapply(classes, function(class) methods::is(x, class), NA))
 }
+
+is_container <- function(x) is_s4_of(x, c("ExpressionSet", "SummarizedExperiment"))
 
 take_apart <- function(x) {
   if (!is_container(x)) {

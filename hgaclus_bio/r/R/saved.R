@@ -22,6 +22,7 @@ is_table <- function(x) is.data.frame(x) || (is.matrix(x) && is.numeric(x)) || m
 # The name of the object with the most numbers, a Bioconductor container if there is one.
 choose_object <- function(objects, name) {
   if (!is.null(name) && name %in% names(objects)) objects <- objects[name]
+  if (length(layered <- Filter(is_multiassay, objects))) return(names(layered)[1])
   usable <- Filter(is_container, objects)
   if (!length(usable)) usable <- Filter(is_table, objects)
   if (!length(usable)) {
@@ -44,6 +45,7 @@ read_saved <- function(path, name) {
   chosen <- choose_object(objects, name)
   x <- objects[[chosen]]
   found <- list(name = chosen, names = names(objects), class = class(x)[1], objects = list2env(objects))
+  if (is_multiassay(x)) return(c(found, take_layers_apart(x)))
   if (is_container(x)) return(c(found, list(parts = take_apart(x))))
   names_of <- function(side) pack_text(if (is.null(dimnames(x)[[side]])) seq_len(dim(x)[side]) else dimnames(x)[[side]])
   frames <- Filter(is.data.frame, objects[names(objects) != chosen])
@@ -54,7 +56,9 @@ read_saved <- function(path, name) {
 add_columns <- function(objects, name, columns, samples_in_rows) {
   x <- objects[[name]]
   columns <- unpack(columns)
-  if (methods::is(x, "SummarizedExperiment")) {
+  if (is_multiassay(x)) {
+    x <- add_patient_columns(x, columns)
+  } else if (methods::is(x, "SummarizedExperiment")) {
     for (column in names(columns)) SummarizedExperiment::colData(x)[[column]] <- .subset2(columns, column)
   } else if (is_container(x) || (is.data.frame(x) && samples_in_rows)) {
     for (column in names(columns)) x[[column]] <- .subset2(columns, column)

@@ -1,17 +1,16 @@
-"""The steps and passages of the subtype report. Every statement is computed from the results."""
+"""The passages of the subtype report. Every statement is computed from the results."""
 
+from .layers import layers
 from .meaning import associations, markers, panel, survival
 from .structure import agreement, data, evidence, members, pictures
-from .study import Study, announce
 from .summary import methods, verdict
 
 __all__ = [
-    "Study",
     "agreement",
-    "announce",
     "associations",
     "data",
     "evidence",
+    "layers",
     "markers",
     "members",
     "methods",

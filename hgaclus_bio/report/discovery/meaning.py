@@ -8,40 +8,33 @@ from ..._gene_ids import shown_names
 from ...pl._outcomes import p_text
 from ...tl._columns import as_groups
 from ...tl._panel import panel_summary, panel_table
+from ...workflows._study import KEY, Study
 from .. import _passages
 from .._blocks import Escaped, escape, figure, listing, say, table
 from .._passages import FDR, P_VALUES
-from .study import KEY, Study
 
 _LISTED_MARKERS, _MOST_VARIABLES, _MOST_CROSSTABS, _MOST_LEVELS, _EVENTS_A_TERM = 12, 30, 3, 12, 10
 
 
 def markers(study: Study) -> None:
-    if (found := study.found("markers")) is None:
+    if study.found("markers") is None:
         return
     say(
         "## Markers\n\nThese genes are highest in each subtype against the rest, by Wilcoxon's test. **They are"
         " descriptive:** the subtypes were made from the same values, so such genes turn up even in pure noise. AUC"
         " is the chance that a member has a higher value than another sample, here for the first gene."
     )
-    named = found.assign(gene=shown_names(study.expression.var, study.symbols)[found["position"]].astype(str))
-    rows = [
-        {
-            "Subtype": name,
-            "Markers": ", ".join(part["gene"].unique()[:_LISTED_MARKERS]),
-            "AUC": part["auc"].iloc[0],
-        }
-        for name, part in named.groupby("cluster", sort=False)
-    ]
+    rows = [row for layer in study.layers for row in _marker_rows(study, layer)]
     if rows:
         table(pd.DataFrame(rows), formats={"AUC": ".2f"})
     if (sets := study.found("enrichment")) is None:
         return
     say(
-        "### Gene sets\n\nEach subtype's markers (at most 200, with an FDR below {fdr}) are tested against {n:,} gene"
-        " sets, with all measured genes as the background.",
+        "### Gene sets\n\nEach subtype's markers{where} (at most 200, with an FDR below {fdr}) are tested against"
+        " {n:,} gene sets, with all measured genes as the background.",
         fdr=FDR,
-        n=len(study.gene_sets["gene_sets"]),
+        n=study.n_gene_sets,
+        where=_in_layer(study.gene_set_layer),
     )
     if (sets["fdr"] < FDR).any():
         figure(
@@ -52,13 +45,38 @@ def markers(study: Study) -> None:
         say("No gene set is enriched at an FDR below {fdr}.", fdr=FDR)
 
 
+def _marker_rows(study: Study, layer: str | None) -> list[dict[str, object]]:
+    var, found = study.expression(layer).var, study.markers(layer)
+    assert found is not None
+    symbols = shown_names(var, study.symbols if study.symbols in var else None)
+    return [
+        ({} if layer is None else {"Layer": layer})
+        | {
+            "Subtype": name,
+            "Markers": ", ".join(part["gene"].unique()[:_LISTED_MARKERS]),
+            "AUC": part["auc"].iloc[0],
+        }
+        for name, part in found.assign(gene=symbols[found["position"]].astype(str)).groupby(
+            "cluster", sort=False
+        )
+    ]
+
+
+def _in_layer(layer: str | None) -> Escaped:
+    return Escaped("" if layer is None else f" in {escape(layer)}")
+
+
 def panel(study: Study) -> None:
     if (found := study.found("panel")) is None:
         return
     say(
         "## A gene panel\n\n{summary} The subtypes were found in these same samples, so expect less in another"
-        " cohort.",
+        " cohort.{where}",
         summary=panel_summary(found),
+        where=Escaped(
+            f" The panel is from {escape(study.panel_layer)}, which shows them best."
+            * bool(study.panel_layer)
+        ),
     )
     figure(pl.panel(study.adata, KEY, show=False), "Accuracy against the number of genes.")
     say(
@@ -111,8 +129,7 @@ def associations(study: Study) -> None:
     if len(tested):
         say(
             "Effect sizes run from 0 to 1: Cramér's V for categories, and epsilon squared (ε²) for numbers. The false"
-            " discovery rate (FDR) corrects for the {n} tests.{floor}",
-            n=len(tested),
+            " discovery rate (FDR) corrects for the number of tests.{floor}",
             floor=Escaped(
                 " A permuted p-value cannot fall below 1e-05."
                 * ("chi-squared, permuted" in set(tested["test"]))

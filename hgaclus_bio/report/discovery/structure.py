@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from ... import pl
+from ...workflows._study import KEY, Study
 from .. import _passages
 from .._blocks import Escaped, figure, listing, say, table
 from .._passages import FDR, P_VALUES
-from .study import KEY, OTHER_SEEDS, Study
 
 DOUBTFUL = 0.8
 _MOST_DOUBTFUL, _HEATMAP_GENES, _MOST_STRIPS, _MOST_STRIP_LEVELS = 15, 48, 4, 12
@@ -29,7 +29,11 @@ def data(study: Study) -> None:
     for old, new in study.renamed.items():
         say("Your column {old} is called {new} here, to tell it from the result.", old=old, new=new)
     decisions = study.result["decisions"].query("step != 'number of subtypes'")
-    table(pd.DataFrame({"Step": decisions["step"].str.capitalize(), "What was done": decisions["decision"]}))
+    shown = decisions.assign(step=decisions["step"].str.capitalize())
+    table(
+        shown.rename(columns={"layer": "Layer", "step": "Step", "decision": "What was done"}),
+        max_rows=len(shown),
+    )
 
 
 def evidence(study: Study) -> None:
@@ -77,15 +81,17 @@ def pictures(study: Study) -> None:
         pl.pca(adata, KEY, show=False),
         "The prepared samples on their first two principal components.",
     )
-    genes, caption = [], "The most variable genes"
-    if (markers := study.found("markers")) is not None and len(markers):
-        genes = markers.groupby("cluster").head(max(1, _HEATMAP_GENES // study.k))["position"].unique()
-        caption = "The best markers of each subtype"
     strips = _strips(study)
-    drawn = pl.heatmap(
-        study.expression, KEY, genes=genes, annotations=strips, gene_symbols=study.symbols, show=False
-    )
-    figure(drawn, caption + (", under the annotations that follow the subtypes most." if strips else "."))
+    for layer in study.layers:
+        expression, markers = study.expression(layer), study.markers(layer)
+        genes, caption = [], "The most variable genes" if layer is None else "The most variable features"
+        if markers is not None and len(markers):
+            genes = markers.groupby("cluster").head(max(1, _HEATMAP_GENES // study.k))["position"].unique()
+            caption = "The best markers of each subtype"
+        caption += "" if layer is None else f" in {layer}"
+        symbols = study.symbols if study.symbols in expression.var else None
+        drawn = pl.heatmap(expression, KEY, genes=genes, annotations=strips, gene_symbols=symbols, show=False)
+        figure(drawn, caption + (", under the annotations that follow the subtypes most." if strips else "."))
 
 
 def members(study: Study) -> None:
@@ -144,7 +150,7 @@ def agreement(study: Study) -> None:
         " The adjusted Rand index (ARI) is 1 for the groups above and about 0 for unrelated ones.{doubt}",
         k=study.k,
         same=(repeats == 1).sum(),
-        runs=OTHER_SEEDS,
+        runs=len(repeats),
         doubt=Escaped(f" {listing(differing)} drew other borders." * bool(differing)),
     )
     names = {"HGACLUS": "HGACLUS, other seeds", "K-means": "K-means, ten starts"}

@@ -1,18 +1,34 @@
 """The two paragraphs that sum the report up: its verdict and its methods."""
 
 import numpy as np
+import pandas as pd
 
 from ... import __version__
 from ...pl._outcomes import p_text
 from ...tl._caveats import FOLLOW_A_BATCH
+from ...workflows._study import KEY, Study
 from .._blocks import Escaped, escape, listing, say
-from .._passages import FDR, title
+from .._passages import FDR
 from .._provenance import record
 from .meaning import batch_warning
 from .structure import DOUBTFUL
-from .study import KEY, Study
 
 _MOST_NAMED = 4
+_JOINING = (
+    "In each split, the layers were scaled to the same root mean square similarity between samples, and weighted by"
+    " the share of it that independent features would not give. The search favoured what the layers shared, as found"
+    " by ridge regression of each on the others."
+)
+_TESTS = {
+    "markers": "Markers were ranked by Wilcoxon's test in scanpy, and are descriptive.",
+    "panel": "The gene panel was chosen by forward selection under a linear discriminant, anew in each of five folds.",
+    "enrichment": "Gene sets were tested by the hypergeometric test against all measured genes, with the"
+    " Benjamini-Hochberg correction.",
+    "associations": "Annotations were tested by the Kruskal-Wallis, chi-squared or Fisher's test, with the"
+    " Benjamini-Hochberg correction.",
+    "survival": "Survival was analysed by Kaplan-Meier curves, the log-rank test and Cox regression with Efron's"
+    " method for ties.",
+}
 
 
 def verdict(study: Study) -> None:
@@ -24,7 +40,7 @@ def verdict(study: Study) -> None:
     warning = Escaped("") if study.result["verdict"].startswith(FOLLOW_A_BATCH) else batch_warning(study)
     say(
         "# Subtypes in {name}\n\n> {findings}" + "\n>\n> {warning}" * bool(warning),
-        name=title(study.data, study.adata),
+        name=study.title,
         findings=Escaped(" ".join(filter(None, sentences))),
         warning=warning,
     )
@@ -33,6 +49,17 @@ def verdict(study: Study) -> None:
 def outcomes(study: Study) -> str:
     """What the subtypes go with, as sentences of a verdict."""
     return " ".join(filter(None, [_annotations(study), _survival(study)]))
+
+
+def methods_of_tests(study: Study) -> list[str]:
+    return [text for tool, text in _TESTS.items() if study.found(tool) is not None]
+
+
+def _measured(study: Study) -> str:
+    if study.layers == [None]:
+        return f"Expression data of {study.adata.n_obs:,} samples and {study.adata.n_vars:,} genes"
+    layers = listing(f"{name} ({layer.n_vars:,} features)" for name, layer in study.adata.mod.items())
+    return f"The layers {layers} of {study.adata.n_obs:,} samples"
 
 
 def _count(study: Study) -> str:
@@ -76,16 +103,21 @@ def _survival(study: Study) -> str:
     return text + ")."
 
 
-def methods(study: Study, n_clusters: int | None, seed: int) -> None:
+def methods(study: Study) -> None:
     """A paragraph to adapt for a paper, and the seed, versions and hashes."""
-    params = study.result["params"]
+    params, n_clusters, seed = study.result["params"], study.n_clusters, study.seed
     decisions = study.result["decisions"].query(
         "step not in ('number of subtypes', 'outliers', 'depth and quality') and decision != 'None.'"
     )
     sentences = [
-        f"Expression data of {study.adata.n_obs:,} samples and {study.adata.n_vars:,} genes were analysed with"
-        f" hgaclus_bio {__version__}, with seed {seed}.",
-        *decisions["decision"],
+        f"{_measured(study)} were analysed with hgaclus_bio {__version__}, with seed {seed}.",
+        *(
+            " ".join([f"Layer {layer}:"] * bool(layer) + list(steps["decision"]))
+            for layer, steps in decisions.groupby(
+                decisions.get("layer", pd.Series("", decisions.index)), sort=False
+            )
+        ),
+        *[_JOINING] * (len(study.layers) > 1),
         "The cohort, and then each of its parts, was split by a memetic form of HGACLUS (Pan, Zhu and Han 2003), a"
         " genetic search over medoids that maximises the variance ratio criterion. A split was called distinct if its"
         " parts were separated by a gap that a single population would not give, and graded if it only recurred in"
@@ -97,6 +129,6 @@ def methods(study: Study, n_clusters: int | None, seed: int) -> None:
         else "The groups are the tree's main splits, and such further ones as gave the best silhouette.",
         f"Stability was measured on {params['n_resamples']} resamples.",
     ]
-    sentences += study.methods_of_tests()
+    sentences += methods_of_tests(study)
     say("{text}", text=" ".join(sentences))
     record(seed, study.hashes)

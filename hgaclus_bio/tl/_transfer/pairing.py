@@ -48,7 +48,7 @@ def _called(view: View) -> str:
 
 
 def _likeness(reference: AnnData, new: AnnData) -> float:
-    """The Jaccard index of the features, and 1 more for the same scale: expression and copy number share their genes."""
+    """The Jaccard index of the features, and 1 more for the same scale: expression and copy number share genes."""
     shared = match_genes(pd.DataFrame(reference.var), pd.DataFrame(new.var)).n_shared
     if shared < LEAST_OVERLAP * min(reference.n_vars, new.n_vars):
         return 0.0

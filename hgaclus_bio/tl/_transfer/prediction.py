@@ -23,7 +23,7 @@ from .stored import Rated, by_stored_model
 
 log = logging.getLogger("hgaclus_bio")
 
-LEAST_SKILL = 0.33
+LEAST_SKILL = 0.2
 """The shared genes must take the accuracy on a result's own clusters this share of the way from chance to 1."""
 
 
@@ -146,7 +146,7 @@ class Prediction:
         }
 
     def _learned_ratings(self) -> pd.DataFrame:
-        """If the reference was restricted by an annotation that these samples have too, that settles the outer class."""
+        """If the reference was restricted by an annotation that these samples have, that settles the outer class."""
         votes, classes = [each.votes() for each in self.learned], self.learned[0].classes
         restriction = (self.reference.result or {}).get("params", {}).get("restrict_to")
         if not restriction or "parent_score" in restriction or restriction["key"] not in sheet_of(self.data):
@@ -172,9 +172,9 @@ class Prediction:
                 doubts.append(too_few_to_align(n))
         if details["shifted"] and not details["aligned"]:
             doubts.append(
-                "The cohort is shifted from the reference, and was not aligned: that takes at least two of the classes, "
-                "and it may hold only one, or classes that the reference lacks, or wrongly named genes. No sample has "
-                f"a confidence above {UNSURE}."
+                "The cohort is shifted from the reference, and was not aligned: that takes at least two of the "
+                "classes, and it may hold only one, or classes that the reference lacks, or wrongly named genes. No "
+                f"sample has a confidence above {UNSURE}."
             )
         if doubts:
             warnings.warn(" ".join(doubts), stacklevel=5)
