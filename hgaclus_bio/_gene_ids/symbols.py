@@ -39,6 +39,11 @@ def _table(kind: str) -> dict[str, str]:
     return dict(zip(rows["id"].to_numpy(), rows["symbol"].to_numpy(), strict=True))
 
 
+def is_symbol(name: str) -> bool:
+    """Whether this is a human gene's symbol, in any letter case."""
+    return name.upper() in _table("human symbol")
+
+
 def is_numbered(var: pd.DataFrame) -> bool:
     """Whether the genes have only the numbers that AnnData or R gives to unnamed ones."""
     return any(all(name == str(row) for row, name in enumerate(var.index, first)) for first in (0, 1))

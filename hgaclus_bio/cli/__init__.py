@@ -2,7 +2,9 @@
 
 import logging
 import os
+import signal
 import sys
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,7 +33,7 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with _messages_on_stderr():
+            with _messages_on_stderr(), _cleaning_up_when_killed():
                 return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
             raise
@@ -51,9 +53,24 @@ class _Commands(click.Group):
 def main() -> None:
     """Find subtypes in gene expression data.
 
-    DATA is a file (CSV, TSV, xlsx, GCT, RES, PCL, CDT, GEO series matrix, h5ad, zarr, .rds or .rda) or the
-    name of a data set, such as nci60.
+    DATA is a file (CSV, TSV, xlsx, GCT, RES, PCL, CDT, GEO, Parquet, h5ad, zarr, .rds or .rda), a folder from 10x
+    Genomics or with a file for each sample, or the name of a data set, such as nci60.
     """
+
+
+@contextmanager
+def _cleaning_up_when_killed() -> Iterator[None]:
+    """Python's default for SIGTERM, which a scheduler sends at its time limit, would leave scratch folders behind."""
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = [number for number in numbers if is_main and signal.getsignal(number) == signal.SIG_DFL]
+    for number in numbers:
+        signal.signal(number, lambda received, _: sys.exit(128 + received))
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
 
 
 @contextmanager

@@ -31,7 +31,7 @@ class Source:
 
     data: str | list[str] | dict[str, str]
     """One file or data set; or a file for each layer, perhaps by name."""
-    samples: Path | None
+    samples: list[Path]
     reading: dict[str, Any]
 
     @property
@@ -53,7 +53,7 @@ class Source:
         """Every file that `load` reads: the ``inputs`` of `io.atomic_file` and `io.atomic_folder`."""
         from ..io._layers import files_of
 
-        return ([] if self.dataset else files_of(self.data)) + ([self.samples] if self.samples else [])
+        return ([] if self.dataset else files_of(self.data)) + self.samples
 
     def load(self, genes: Collection[str] | None = None) -> AnnData:
         """Return samples x genes, with the sheet joined. `io.read` gets `genes`."""
@@ -105,7 +105,8 @@ def data_options(*, required: bool = True, layers: bool = False) -> Callable[[Co
         @click.option(
             "--samples",
             type=click.Path(exists=True, dir_okay=False, path_type=Path),
-            help="A sample sheet (CSV, TSV or xlsx) or CLS file to join to the samples.",
+            multiple=True,
+            help="A sample sheet (CSV, TSV, xlsx or GEO series matrix) or CLS file to join. Repeat it for several.",
         )
         @click.option(
             "--genes-in",
@@ -118,11 +119,30 @@ def data_options(*, required: bool = True, layers: bool = False) -> Callable[[Co
             help="The decimal mark, if numbers such as 1,234 leave it in doubt.",
         )
         @click.option("--table", metavar="NAME", help="The worksheet, R object or assay to read.")
+        @click.option(
+            "--columns", metavar="PATTERN", help="A regular expression that finds the samples' columns."
+        )
+        @click.option(
+            "--annotations",
+            metavar="A,B",
+            callback=lambda _, __, text: (
+                text and [name.strip() for name in text.split(",") if text != "none"]
+            ),
+            help="The rows or columns of numbers that are no genes or samples, or 'none', if the file leaves that in doubt.",
+        )
+        @click.option(
+            "--cls-codes",
+            type=click.Choice(["position", "appearance"]),
+            help="How a CLS file's numbers take its names: as in GenePattern, or as in GSEA.",
+        )
         @wraps(command)
-        def with_source(data: Any, samples: Path | None, **options: Any) -> Any:
-            reading = {name: options.pop(name) for name in ("genes_in", "decimal", "table")}
+        def with_source(data: Any, samples: tuple[Path, ...], **options: Any) -> Any:
+            reading = {
+                name: options.pop(name)
+                for name in ("genes_in", "decimal", "table", "columns", "annotations", "cls_codes")
+            }
             data = _layers(data) if layers else data
-            return command(source=None if data is None else Source(data, samples, reading), **options)
+            return command(source=None if data is None else Source(data, list(samples), reading), **options)
 
         return with_source
 

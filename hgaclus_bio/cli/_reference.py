@@ -14,6 +14,7 @@ reference_options = together(
     click.option(
         "--model-samples",
         type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        multiple=True,
         help="A sample sheet with the classes, where MODEL is a plain expression table.",
     ),
 )

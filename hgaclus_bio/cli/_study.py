@@ -7,8 +7,6 @@ import click
 
 from ._options import Source, output_folder, together
 
-_INPUT_FILES = ("gene_sets", "model", "model_samples")
-
 survival_options = together(
     click.option("--time", metavar="COLUMN", help="Follow-up times, for survival."),
     click.option(
@@ -48,7 +46,12 @@ def write_study(
         "reading": source.reading,
         "save": not markdown,
     }
-    inputs = [*source.files, *map(parameters.get, _INPUT_FILES)]
+    inputs = [
+        *source.files,
+        parameters.get("gene_sets"),
+        parameters.get("model"),
+        *parameters.get("model_samples", ()),
+    ]
     markdown_name = (source.dataset if "model" not in parameters else None) or name
     page = report.write_report(
         notebook,

@@ -23,7 +23,7 @@ from ._reference import reference_options
 def command(
     model: Path,
     key: str | None,
-    model_samples: Path | None,
+    model_samples: tuple[Path, ...],
     n_genes: int,
     layer: str | None,
     output: Path | None,
@@ -37,7 +37,9 @@ def command(
 
     if output is not None and output.suffix.lower() != ".csv":
         raise ValueError(f"-o must end in .csv, not {str(output)!r}.")
-    with nullcontext() if output is None else io.atomic_file(output, inputs=[model, model_samples]) as staged:
+    with (
+        nullcontext() if output is None else io.atomic_file(output, inputs=[model, *model_samples]) as staged
+    ):
         reference, key = read_reference(model, model_samples, key)
         io.write_csv(tl.panel(reference, key, n_genes=n_genes, layer=layer), text := StringIO())
         (sys.stdout.buffer.write if staged is None else staged.write_bytes)(text.getvalue().encode())

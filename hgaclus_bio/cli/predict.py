@@ -17,7 +17,7 @@ from ._reference import reference_options
 def command(
     model: Path,
     key: str | None,
-    model_samples: Path | None,
+    model_samples: tuple[Path, ...],
     source: Source,
     output: Path | None,
     layer: str | None,
@@ -30,7 +30,7 @@ def command(
     from .. import tl
     from ..io._reference import known_genes, read_reference
 
-    with label_writer(output, source, [model, *filter(None, [model_samples])]) as write:
+    with label_writer(output, source, [model, *model_samples]) as write:
         reference, key = read_reference(model, model_samples, key)
         adata = source.load(genes=known_genes(reference))
         tl.predict(adata, reference, key, layer=layer)

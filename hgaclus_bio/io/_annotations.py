@@ -13,7 +13,7 @@ import pandas as pd
 from ._numbers import MISSING, is_code, to_number
 
 # "None" is a treatment, and these others are no value only among numbers.
-_NO_TEXT = (MISSING - {"None"}) | {"[Not Available]", "[Not Applicable]", "[Unknown]", "--"}
+_NO_TEXT = (MISSING - {"None"}) | {"[Not Available]", "[Not Applicable]", "[Unknown]", "--", "'--"}
 _NO_NUMBER = {"none", "unknown", "missing", "not available", "n.a.", "nd", "n.d.", "-", "–", ".", "?"}
 _CLEANED = re.compile(r"[ \t\0']")
 _DATE = re.compile(r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}|[A-Za-z]{3,9} \d\d?,? \d{4}")
@@ -71,6 +71,10 @@ def storable_names(names: Iterable[str]) -> list[str]:
             name = f"{stem}_{taken[stem]}"
         taken[name] = 1
     return list(taken)[3:]
+
+
+def has_value(cell: str) -> bool:
+    return cell not in _NO_TEXT
 
 
 def as_value(cell: str, decimal: str | None) -> float | None:

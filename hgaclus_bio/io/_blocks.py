@@ -15,45 +15,20 @@ from ._numbers import MISSING, to_number
 Block = tuple[NDArray[np.float64], list[list[str]]]
 """The rows' values, and the cells of each column of text."""
 
-_SCANNED_CELLS = 1_000_000
-"""A smaller table is read before the compiled scan has loaded."""
-
 
 class BlockParser:
-    """Three ways to parse rows, each of which hands on what it cannot take.
-
-    A compiled scan takes ordinary numbers, Arrow any regular CSV, and Python the rest, in which it places a fault.
-    """
+    """Arrow parses any regular CSV, and Python the rest, in which it places a fault."""
 
     def __init__(self, grid: Grid, layout: Layout, decimal: str | None) -> None:
         self.grid, self.layout, self.decimal = grid, layout, decimal
         self.texts = [*([] if layout.id_column is None else [layout.id_column]), *layout.row_annotations]
 
     def parse(self, rows: range) -> Block:
-        is_large = len(self.layout.body) * len(self.layout.values) >= _SCANNED_CELLS
-        return self._by_scan(rows) if is_large else self._by_arrow(rows)
-
-    def _by_scan(self, rows: range) -> Block:
-        from ._scan import POWERS, scan
-
-        text, marks = self._joined(rows), (ord(self.grid.separator), ord(self.decimal or "."))
-        values, done = np.empty((len(rows), len(self.layout.values))), np.empty(len(rows), bool)
-        spans = np.zeros((len(rows), len(self.texts), 2), np.int64)
-        scan(np.frombuffer(text, np.uint8), *marks, *self._slots, POWERS, values, spans, done)
-        texts = [
-            [text[start:end].decode() for start, end in zip(*ends, strict=True)]
-            for ends in spans.transpose(1, 2, 0).tolist()
-        ]
-        if left := np.flatnonzero(~done).tolist():
-            values[left], their_texts = self._by_arrow([rows[position] for position in left])
-            for column, theirs in zip(texts, their_texts, strict=True):
-                for position, cell in zip(left, theirs, strict=True):
-                    column[position] = cell
-        return values, texts
-
-    def _by_arrow(self, rows: Sequence[int]) -> Block:
         try:
-            table = csv.read_csv(pa.BufferReader(self._joined(rows)), **self._arrow_options)
+            table = csv.read_csv(
+                pa.BufferReader(b"\n".join([*self.grid.rows[rows.start : rows.stop], b""])),
+                **self._arrow_options,
+            )
         except pa.ArrowInvalid:
             return self._cell_by_cell(rows)
         if table.num_rows != len(rows):  # A stray quote swallowed a line end.
@@ -80,15 +55,6 @@ class BlockParser:
             values[position] = numbers
             for column, at in zip(texts, self.texts, strict=True):
                 column.append(cells[at])
-        return values, texts
-
-    def _joined(self, rows: Sequence[int]) -> bytes:
-        return b"\n".join([*map(self.grid.rows.__getitem__, rows), b""])
-
-    @cached_property
-    def _slots(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        values, texts = np.full((2, len(self.layout.header)), -1, np.int64)
-        values[self.layout.values], texts[self.texts] = range(len(self.layout.values)), range(len(self.texts))
         return values, texts
 
     @cached_property

@@ -15,12 +15,12 @@ from ._numbers import to_number
 class Classes:
     """A CLS file, with the methods of a `Sheet`. It has no IDs, so only the number of samples can be checked."""
 
-    def __init__(self, lines: list[bytes]) -> None:
+    def __init__(self, lines: list[bytes], codes: str | None) -> None:
         rows = [(number, line.decode().strip()) for number, line in enumerate(lines, 1) if line.strip()]
         if len(rows) < 2:
             raise ValueError("a CLS file has a line of counts, then the classes. This one may be truncated.")
         is_numeric = rows[0][1].lower().startswith("#numeric")
-        self._columns = _numeric(rows[1:]) if is_numeric else {"label": _categorical(rows)}
+        self._columns = _numeric(rows[1:]) if is_numeric else {"label": _categorical(rows, codes)}
         self._length = len(next(iter(self._columns.values())))
 
     def share(self, names: Sequence[str]) -> float:
@@ -33,7 +33,7 @@ class Classes:
         return pd.DataFrame(self._columns, index=pd.Index(names, dtype=object))
 
 
-def _categorical(rows: list[tuple[int, str]]) -> pd.Categorical:
+def _categorical(rows: list[tuple[int, str]], codes: str | None) -> pd.Categorical:
     (number, first), *rest = rows
     counts = first.split()
     if len(counts) < 2 or not all(count.isdecimal() and len(count) < 12 for count in counts):
@@ -54,6 +54,14 @@ def _categorical(rows: list[tuple[int, str]]) -> pd.Categorical:
     # Labels are the names themselves, their positions from 0 or 1, or other words in order of appearance.
     positions = [[str(at + start) for at in range(len(names))] for start in (0, 1)]
     keys = next(keys for keys in (names, *positions, used) if set(used) <= set(keys))
+    if keys is not names and keys[: len(used)] != used and codes != "position":
+        if codes is None:
+            raise ValueError(
+                f"the first label, {used[0]}, means {names[keys.index(used[0])]!r} to GenePattern, which takes it as a "
+                f"position among the names, and {names[0]!r} to GSEA, which goes by the order of appearance. Choose with "
+                "cls_codes='position' or 'appearance' (--cls-codes), or write the names themselves as labels."
+            )
+        keys = used
     return pd.Categorical.from_codes(pd.Index(keys).get_indexer(labels), names)
 
 

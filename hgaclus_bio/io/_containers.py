@@ -1,5 +1,6 @@
 """Files that hold whole objects: AnnData's h5ad and zarr, and R's .rds and .rda."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -43,7 +44,45 @@ def read_object(path: Path) -> Data:
     except (MemoryError, PermissionError):
         raise
     except Exception as error:  # Damage surfaces as any exception of h5py, zarr, a codec or anndata.
-        raise ValueError(f"the file is truncated, damaged or not AnnData ({error}).") from error
+        fault = "truncated" if "truncated" in str(error) else "damaged, or holds no AnnData or MuData object"
+        raise ValueError(f"the file is {fault} ({error}).") from error
+
+
+def tenx_matrix(folder: Path) -> Path | None:
+    """The matrix of Cell Ranger's folder, if this is one."""
+    found = sorted(folder.glob("*matrix.mtx*"))
+    if len(found) > 1:
+        raise ValueError(
+            f"this folder holds {len(found)} 10x matrices. Name one of them, such as {found[0].name}."
+        )
+    return found[0] if found else None
+
+
+def read_tenx(path: Path) -> ad.AnnData:
+    """Cell Ranger's .h5 file, or its .mtx file with the genes and barcodes beside it."""
+    import scanpy as sc
+
+    try:
+        if suffix(path) == ".h5":
+            return sc.read_10x_h5(path)
+        return sc.read_10x_mtx(path.parent, prefix=path.name.partition("matrix.mtx")[0])
+    except (OSError, KeyError, ValueError, IndexError) as error:
+        way_out = (
+            "For kallisto, read the abundance.tsv beside it; save any other HDF5 file as h5ad."
+            if suffix(path) == ".h5"
+            else "It needs barcodes.tsv and genes.tsv beside it, or all three gzipped, with features.tsv.gz for the genes."
+        )
+        raise ValueError(f"this is no 10x Genomics matrix ({error}). {way_out}") from error
+
+
+def read_parquet(path: Path, notes: Notes) -> Table:
+    frame = pd.read_parquet(path).rename(columns=str)
+    id_header = str(frame.index.name or "")
+    frame.index = pd.Index(
+        [str(name + 1 if isinstance(frame.index, pd.RangeIndex) else name) for name in frame.index], object
+    )
+    table = _frame_to_table(frame, "data.frame", notes)
+    return replace(table, format="Parquet", id_header=table.id_header or id_header)
 
 
 def read_r(path: Path, name: str | None, notes: Notes) -> tuple[Data | Table, "Saved"]:
@@ -98,7 +137,11 @@ def _frame_to_table(frame: pd.DataFrame, r_class: str, notes: Notes) -> Table:
     rows, id_header = frame.loc[:, ~is_value].copy(), ""
     rows.columns = storable_names(rows.columns)
     is_numbered = list(rows.index) == [str(number) for number in range(1, len(rows) + 1)]
-    if is_numbered and (id_header := next(filter(is_id_header, rows.columns), "")):
+    if is_numbered and (
+        id_header := max(
+            rows.columns, key=lambda name: (is_id_header(name), rows[name].dtype.kind == "O"), default=""
+        )
+    ):
         rows.index = pd.Index([str(name) for name in rows.pop(id_header)], dtype=object)
     if len(rows.columns):
         notes.add(f"Kept as annotations, not as values, the columns {some(rows.columns, 10)}.")

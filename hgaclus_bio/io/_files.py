@@ -34,12 +34,12 @@ def suffix(path: str | os.PathLike[str]) -> str:
 
 
 @contextmanager
-def naming(path: Path) -> Iterator[None]:
+def naming(path: Path, *, folders: bool = False) -> Iterator[None]:
     """Refuse a path with nothing to read, and start each complaint about the content with the path."""
     if not path.exists():
         raise FileNotFoundError(f"{path}: no such file.")
     try:
-        if not path.is_file() and suffix(path) != ".zarr":
+        if not (path.is_file() or (folders and path.is_dir())):
             raise ValueError("this is a folder or a pipe, not a file.")
         if path.is_file() and not path.stat().st_size:
             raise ValueError("the file is empty.")
@@ -74,14 +74,19 @@ def read_bytes(path: Path) -> bytes:
     return b"".join(pieces)
 
 
-def read_lines(path: Path) -> list[bytes]:
-    """The lines of a UTF-8, UTF-16 or Windows-1252 text, as UTF-8."""
+def read_text(path: Path) -> bytes:
+    """A UTF-8, UTF-16 or Windows-1252 text, as UTF-8."""
     decoded = UnicodeDammit(read_bytes(path), user_encodings=["utf-8", "cp1252"])
     text = decoded.unicode_markup or ""
     is_guessed = decoded.original_encoding not in _ENCODINGS or decoded.contains_replacement_characters
     if text and (is_guessed or text.count("\0", 0, 100) > 3):
-        raise ValueError("the file is truncated, or is not text in UTF-8, UTF-16 or Windows-1252.")
-    return text.encode().splitlines()
+        is_cut = len(decoded.markup) % 2 and decoded.detector.sniffed_encoding in ("utf-16le", "utf-16be")
+        raise ValueError(
+            "the UTF-16 text is truncated."
+            if is_cut
+            else "this is no text in UTF-8, UTF-16 or Windows-1252, and its extension names no format that is read."
+        )
+    return text.encode()
 
 
 @contextmanager
@@ -96,10 +101,19 @@ def unpacked(path: Path) -> Iterator[Path]:
         yield copy
 
 
-def sha256(path: Path) -> str:
-    """The checksum of a file, or of a folder's files in the order of their names."""
+def file_name(path: Path) -> str:
+    """The file's name as text that h5ad can store, whatever the locale."""
+    return os.fsencode(path.name or path.resolve().name).decode(errors="replace")
+
+
+def sha256(*paths: Path) -> str:
+    """The checksum of some files together. Those in a folder are taken in the order of their names."""
     digest = hashlib.sha256()
-    for part in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
+    for part in (
+        file
+        for path in paths
+        for file in (sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path])
+    ):
         with part.open("rb") as file:
             while piece := file.read(2**23):
                 digest.update(piece)

@@ -1,15 +1,20 @@
-"""Formats that fix where a table's parts are: GCT, RES, PCL, CDT and GEO series matrices."""
+"""Formats that fix where a table's parts are: GCT, RES, PCL, CDT, GEO's and NanoString's."""
 
 from collections import Counter
 
 from ._grid import HEAD, Grid, Layout, trimmed
+from ._numbers import is_number
 
 
 def fixed_layout(grid: Grid, suffix: str) -> Layout | None:
     """The layout of a file that is in one of these formats, by its first lines or its extension."""
     starts = [row[:30].lstrip(b'" ').lower() for row in grid.rows[:HEAD]]
-    if any(start.startswith((b"!series_", b"!sample_")) for start in starts):
+    if starts[0].startswith(b"^"):
+        return _soft(grid)
+    if is_series_matrix(grid):
         return _geo(grid)
+    if starts[0].startswith(b"file attributes"):
+        return _ncounter(grid)
     for row, start in enumerate(starts[:10]):
         if start.startswith(b"#1.") and trimmed(grid.cells(row)) in (["#1.2"], ["#1.3"]):
             return _gct(grid, row)
@@ -18,9 +23,27 @@ def fixed_layout(grid: Grid, suffix: str) -> Layout | None:
     header = [cell.upper() for cell in grid.cells(0)]
     if suffix == ".res" or (header[:2] == ["DESCRIPTION", "ACCESSION"] and header[3:4] == [""]):
         return _res(grid)
-    if header[0] == "GID" or "GWEIGHT" in header[1:] or (suffix in (".pcl", ".cdt") and "NAME" in header):
+    marks = {start.split(grid.separator.encode())[0].strip(b'" ') for start in starts}
+    if (
+        "GWEIGHT" in header[1:]
+        or marks & {b"eweight", b"aid"}
+        or (suffix in (".pcl", ".cdt") and {"NAME", "GID"} & set(header))
+    ):
         return _eisen(grid)
     return None
+
+
+def is_series_matrix(grid: Grid) -> bool:
+    return any(
+        row[:30].lstrip(b'" ').lower().startswith((b"!series_", b"!sample_")) for row in grid.rows[:HEAD]
+    )
+
+
+def series_fields(grid: Grid) -> list[tuple[str, list[str]]]:
+    """What a GEO series matrix says of its samples. Each list of cells starts with an empty one."""
+    rows = [row for row, line in enumerate(grid.rows) if line.lstrip(b'"').startswith(b"!Sample_")]
+    width = max((len(trimmed(grid.cells(row))) for row in rows), default=0)
+    return _geo_fields([grid.fitted(row, width) for row in rows], width)
 
 
 def _gct(grid: Grid, version: int) -> Layout:
@@ -42,7 +65,7 @@ def _gct(grid: Grid, version: int) -> Layout:
         id_column=0,
         row_annotations=range(1, 1 + n_gene_fields),
         column_annotations=[(cells[0], cells) for cells in fields],
-        no_annotation="" if is_old else "-666",
+        missing_code=None if is_old else -666,
     )
 
 
@@ -68,18 +91,24 @@ def _res(grid: Grid) -> Layout:
 
 
 def _eisen(grid: Grid) -> Layout:
-    """PCL, and CDT, which adds the tree's node names as the column GID and the row AID."""
+    """PCL, and CDT, which adds the tree's node names. Columns up to GWEIGHT and rows up to EWEIGHT are annotations."""
     header = trimmed(grid.cells(0))
     names = [cell.upper() for cell in header]
     id_column = int(names[0] == "GID")
+    # Without those marks, the ID is followed by one column of names, and the header by the tree's node names.
     n_fields = 1 + max(
-        at for at, name in enumerate(names) if at == id_column or name in ("GID", "NAME", "GWEIGHT", "GORDER")
+        id_column + _has_text(grid, id_column + 1),
+        *(at for at, name in enumerate(names) if name in ("NAME", "GWEIGHT", "GORDER")),
+        0,
     )
-    if n_fields <= id_column:
-        raise ValueError(f"{grid.place(0)} names no samples. The file may be truncated.")
-    first = 1
-    while first < len(grid) and grid.cells(first)[0].upper() in ("AID", "EWEIGHT", "EORDER"):
-        first += 1
+    if n_fields >= len(header):
+        raise ValueError(f"{grid.place(0)} names no samples.{grid.truncation}")
+    marked = (
+        row
+        for row in range(min(len(grid), HEAD))
+        if grid.cells(row)[0].upper() in ("AID", "EWEIGHT", "EORDER")
+    )
+    first = 1 + max(marked, default=0)
     fields = [grid.fitted(row, len(header)) for row in range(1, first)]
     return Layout(
         "CDT" if id_column or any(cells[0] == "AID" for cells in fields) else "PCL",
@@ -90,6 +119,55 @@ def _eisen(grid: Grid) -> Layout:
         row_annotations=[at for at in range(n_fields) if at != id_column],
         column_annotations=[(cells[0], cells) for cells in fields],
     )
+
+
+def _has_text(grid: Grid, column: int) -> bool:
+    """Whether a column holds no numbers, judging by the last row."""
+    return not any(map(is_number, grid.cells(-1)[column : column + 1]))
+
+
+def _soft(grid: Grid) -> Layout:
+    """A GEO DataSet in the SOFT format: subsets of the samples, then the table between two marker lines."""
+    marks = {line.strip(): row for row, line in enumerate(grid.rows) if line.startswith(b"!dataset_table_")}
+    if (begin := marks.get(b"!dataset_table_begin")) is None:
+        raise ValueError(
+            "this is a SOFT file of a GEO series, sample or platform. Download the series matrix instead, or convert "
+            "it in R: saveRDS(GEOquery::getGEO(accession), 'data.rds')."
+        )
+    if (end := marks.get(b"!dataset_table_end")) is None:
+        raise ValueError(
+            f"there is no !dataset_table_end up to the last line, {grid.numbers[-1]}. The file may be truncated."
+        )
+    header, fields, subset = trimmed(grid.cells(begin + 1)), dict[str, list[str]](), {}
+    for line in grid.rows[:begin]:
+        name, _, subset[name] = line.decode().partition(" = ")
+        if name == "!subset_type":
+            cells = fields.setdefault(subset[name], [""] * len(header))
+            for at in (
+                at
+                for at, sample in enumerate(header)
+                if sample in subset.get("!subset_sample_id", "").split(",")
+            ):
+                cells[at] = subset.get("!subset_description", "")
+    values = [at for at, name in enumerate(header) if name.startswith("GSM")]
+    annotations = [at for at in range(1, len(header)) if at not in values]
+    return Layout("GEO SOFT", header, range(begin + 2, end), values, 0, annotations, list(fields.items()))
+
+
+def _ncounter(grid: Grid) -> Layout:
+    """What NanoString's RCC Collector and nSolver export: rows about each lane, then the probes' counts."""
+    rows = {grid.cells(row)[0].casefold(): row for row in reversed(range(min(len(grid), HEAD)))}
+    if "code class" not in rows:
+        raise ValueError(f"this NanoString export has no row 'Code Class' above its counts.{grid.truncation}")
+    own, names = (
+        trimmed(grid.cells(rows["code class"])),
+        grid.cells(rows.get("sample id", rows.get("file name", 0))),
+    )
+    header = [*own[:3], *trimmed(names)[3:]]
+    about = (grid.cells(row) for row in range(rows["code class"]))
+    fields = [(cells[0], cells + [""] * len(header)) for cells in about if any(cells[3:]) and cells != names]
+    body = range(rows["code class"] + 1, len(grid))
+    return Layout("NanoString", header, body, range(3, len(header)), 1, [0, 2], fields)
 
 
 def _geo(grid: Grid) -> Layout:
@@ -112,23 +190,33 @@ def _geo(grid: Grid) -> Layout:
             "the expression values in the series' supplementary files: read one of those."
         )
     header = trimmed(grid.cells(begin + 1))
-    rows = [row for row in range(begin) if grid.cells(row)[0].startswith("!Sample_")]
     return Layout(
         "GEO series matrix",
         header,
         range(begin + 2, end),
         values=range(1, len(header)),
         id_column=0,
-        column_annotations=_geo_fields([grid.fitted(row, len(header)) for row in rows], len(header)),
+        column_annotations=[(name, cells + [""] * len(header)) for name, cells in series_fields(grid)],
     )
 
 
 def _geo_fields(rows: list[list[str]], width: int) -> list[tuple[str, list[str]]]:
-    """A column for each characteristic, whose name is in the cell, since samples list theirs in any order."""
+    """A column for each characteristic, whose name is in the cell, since samples list theirs in any order.
+
+    One of GEO's own fields that has the same name, such as "status", gives way.
+    """
     fields: dict[str, list[str]] = {}
     seen: Counter[str] = Counter()
+    characteristics = {
+        cell.partition(":")[0]
+        for cells in rows
+        if "characteristics" in cells[0]
+        for cell in cells
+        if ":" in cell
+    }
     for cells in rows:
         name = cells[0].removeprefix("!Sample_")
+        name = f"geo_{name}" if name in characteristics else name
         seen[name] += 1
         own_name = name if seen[name] == 1 else f"{name}_{seen[name]}"
         for at, cell in enumerate(cells):

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ._annotations import clean
-from ._files import naming, read_lines
+from ._files import naming, read_text
 from ._grid import Grid
 from ._output import StrPath
 
@@ -23,7 +23,7 @@ def read_gmt(path: StrPath) -> dict[str, list[str]]:
     path = Path(path).expanduser()
     sets: dict[str, list[str]] = {}
     with naming(path):
-        lines = read_lines(path)
+        lines = read_text(path).splitlines()
         grid = Grid(lines, list(range(1, len(lines) + 1)), "\t")
         for row in range(len(grid)):
             cells = [clean(cell) for cell in grid.cells(row)]

@@ -23,9 +23,12 @@ class Grid:
     numbers: list[int]
     separator: str
     unit: str = "line"
+    is_ended: bool = True
+    """Whether the last line has its line end, which a file that was cut short hardly ever has."""
 
     @classmethod
-    def from_lines(cls, lines: list[bytes]) -> Self:
+    def from_text(cls, text: bytes) -> Self:
+        lines = text.splitlines()
         filled = list(map(bool, map(_FILLED.search, lines)))
         rows, numbers = list(compress(lines, filled)), list(compress(count(1), filled))
         if not numbers:
@@ -33,7 +36,7 @@ class Grid:
         separator, width = _separator(rows)
         if separator == " ":
             rows = [re.sub(rb"  +", b" ", row.strip()) if b"  " in row else row.strip() for row in rows]
-        grid = cls(rows, numbers, separator)
+        grid = cls(rows, numbers, separator, is_ended=text.endswith((b"\n", b"\r")))
         grid._join_quoted_breaks(width)
         return grid
 
@@ -43,6 +46,11 @@ class Grid:
     def cells(self, row: int) -> list[str]:
         return _split(self.rows[row], self.separator)
 
+    @property
+    def truncation(self) -> str:
+        """The end of a message about something that is missing at the end of the file."""
+        return "" if self.is_ended else " The file may be truncated."
+
     def place(self, row: int) -> str:
         return f"{self.unit} {self.numbers[row]}"
 
@@ -50,7 +58,7 @@ class Grid:
         """The cells of a row that must have `width` of them, not counting empty ones past the end."""
         cells = self.cells(row)
         if len(cells) < width or any(cells[width:]):
-            cause = " The file may be truncated." if len(cells) < width and row == len(self) - 1 else ""
+            cause = self.truncation * (len(cells) < width and row == len(self) - 1)
             raise ValueError(f"{self.place(row)} should have {width} cells, not {len(cells)}.{cause}")
         return cells[:width]
 
@@ -95,7 +103,8 @@ class Layout:
     row_annotations: Sequence[int] = ()
     column_annotations: list[tuple[str, list[str]]] = field(default_factory=list)
     genes_in: str | None = "rows"
-    no_annotation: str = ""  # The format's own word for a missing annotation.
+    missing_code: int | None = None
+    """The number that the format writes for a missing value or annotation."""
 
 
 def trimmed(cells: list[str]) -> list[str]:

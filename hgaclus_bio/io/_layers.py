@@ -15,6 +15,7 @@ from anndata import AnnData
 from ..core.runtime.naming import some
 from ._notes import Notes
 from ._output import StrPath
+from ._sample_files import distinct_parts
 
 if TYPE_CHECKING:
     from mudata import MuData
@@ -46,25 +47,10 @@ def files_of(data: StrPath | Sequence[StrPath] | Mapping[str, StrPath]) -> list[
     )
 
 
-def named_layers(paths: Sequence[StrPath] | Mapping[str, StrPath]) -> dict[str, StrPath]:
-    """Files without a name of their own are called by the part of theirs that differs.
-
-    >>> list(named_layers(["a/brca.rna.csv.gz", "a/brca.methylation.csv"]))
-    ['rna', 'methylation']
-    """
-    if isinstance(paths, Mapping):
-        names, files = list(paths), list(paths.values())
-    else:
-        files = list(paths)
-        parts = [
-            Path(re.sub(r"(?i)(\.\w+)?(\.(gz|bz2|xz|zst|zip))?$", "", str(file), count=1)).resolve()
-            for file in files
-        ]
-        words = [[*part.parent.parts, *part.name.split(".")] for part in parts]
-        names = [
-            ".".join(word for word in own if not all(word in other for other in words)) or own[-1]
-            for own in words
-        ]
+def named_layers(paths: Sequence[StrPath] | Mapping[str, StrPath]) -> dict[str, Path]:
+    """Files without a name of their own are called by the part of theirs that differs."""
+    files = files_of(paths)
+    names = list(paths) if isinstance(paths, Mapping) else distinct_parts(files)
     if len(set(names)) < len(names) or not all(name and "/" not in name for name in names):
         raise ValueError(
             f"Layers need names that differ and have no '/', not {some(names)}. Name them, as in rna=FILE."

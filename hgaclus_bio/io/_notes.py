@@ -18,6 +18,9 @@ class Notes:
     def warn(self, sentence: str) -> None:
         self._is_doubt[sentence] = True
 
+    def extend(self, other: "Notes") -> None:
+        self._is_doubt |= other._is_doubt
+
     def report(self) -> list[str]:
         """Log the decisions, warn of the doubts, and return both."""
         for sentence, is_doubt in self._is_doubt.items():

@@ -40,6 +40,9 @@ def orient(
             return by_header, f"the header says {header!r}"
     if len(by_names) == 1:
         return by_names.pop() or "", f"the names are like {rows[0]!r} and {columns[0]!r}"
+    for name, values in table.rows.items():
+        if identifiers_name([str(value) for value in values]) == "genes":
+            return "rows", f"the column {name!r} lists genes"
     if by_sheet:
         return by_sheet, "the CLS file's length fits that way"
     if (len(rows) >= 1000 and len(columns) < 20) or len(rows) >= max(5000, 2 * len(columns)):

@@ -4,6 +4,7 @@ import re
 from itertools import pairwise
 from statistics import mode
 
+from .._gene_ids.symbols import is_symbol
 from ..core.runtime.naming import some
 from ._grid import HEAD, Grid, Layout, trimmed
 from ._notes import Notes
@@ -12,18 +13,19 @@ from ._table import spread
 from ._vocabulary import header_names, is_annotation_header, is_id_header, is_summary
 
 _FRACTION = re.compile(r"[.,]0*[1-9]")
+MOSTLY = 0.5
 
 
 def plain_layout(grid: Grid, notes: Notes) -> Layout:
     """Tell the parts apart by what a sample of the rows holds."""
     if len(grid) < 2:
-        raise ValueError(f"there is nothing after {grid.place(0)}: no values. The file may be truncated.")
+        raise ValueError(f"there is nothing after {grid.place(0)}: no values.{grid.truncation}")
     columns = _sampled_columns(grid, range(min(len(grid) // 2, HEAD), len(grid)))
     top, block = _header_block(grid, columns)
-    header = max(block, key=lambda cells: (any(map(is_id_header, cells[:2])), len(set(cells) - {""})))
+    header = _naming_row(block)
     body = range(top + len(block), len(grid))
-    while body and is_summary(grid.cells(body[-1])[0]):
-        notes.add(f"Left out the summary row {grid.cells(body[-1])[0]!r} at {grid.place(body[-1])}.")
+    while body and (is_summary(grid.cells(body[-1])[0]) or _is_footnote(grid, body[-1])):
+        notes.add(f"Left out the last row {grid.cells(body[-1])[0]!r} at {grid.place(body[-1])}.")
         body = body[:-1]
     if top:
         notes.add(f"Skipped what is above the header at {grid.place(top)}.")
@@ -48,7 +50,31 @@ def plain_layout(grid: Grid, notes: Notes) -> Layout:
             f"Kept as annotations, not as values, the columns {some((header[at] for at in annotations), 10)}."
         )
     fields = [(cells[id_column or 0], cells) for cells in others if cells != header]
+    if id_column is not None and not is_id_header(header[id_column]):
+        header[id_column] = next(
+            (name for name, _ in fields if header_names(name) == "genes" and is_id_header(name)),
+            header[id_column],
+        )
     return Layout("table", header, body, values, id_column, annotations, fields, genes_in=None)
+
+
+def _naming_row(block: list[list[str]]) -> list[str]:
+    """Of a header of several rows, the one that tells the columns apart."""
+    names = max(block, key=lambda cells: (len(set(cells[1:]) - {""}), any(map(is_id_header, cells[:2]))))
+    if len(block) > 1 and len(set(names[1:])) < len(names) - 1:
+        # Where each sample has several quantities, the row of samples comes first.
+        names = next((cells for cells in block if _names_ids(cells) and not _has_repeats(cells)), block[0])
+    return names
+
+
+def _has_repeats(cells: list[str]) -> bool:
+    return len(set(named := list(filter(None, cells)))) < len(named)
+
+
+def _is_footnote(grid: Grid, row: int) -> bool:
+    """A sentence or comment alone in its row, in a file that was not cut short."""
+    cells = trimmed(grid.cells(row))
+    return grid.is_ended and len(cells) == 1 and (" " in cells[0] or cells[0].startswith("#"))
 
 
 def _sampled_columns(grid: Grid, rows: range) -> list[list[str]]:
@@ -109,7 +135,7 @@ def _roles(header: list[str], columns: list[list[str]]) -> tuple[int | None, lis
             )
             is_key = at == 0 and (not name or _is_serial(cells) or _has_names(cells))
             is_named = is_annotation_header(name) and not (
-                at and _only_sounds_like_ids(header[0], name, cells)
+                at and (_only_sounds_like_ids(header[0], name, cells) or _is_gene(name, header))
             )
             (annotations if is_text or is_key or is_named else values).append(at)
     named = [at for at in annotations if is_id_header(header[at])]
@@ -118,14 +144,17 @@ def _roles(header: list[str], columns: list[list[str]]) -> tuple[int | None, lis
     if (
         leading[:2] == [0, 1]
         and not header[0]
-        and 1 in named
+        and set(named) & set(leading[1:])
         and _is_serial(columns[0])
         and int(columns[0][0]) < 2
     ):
         del annotations[0], leading[0]
-    candidates = (
-        [at for at in leading if at in named or not is_annotation_header(header[at])] + named + leading
-    )
+    # A column such as a probe's class may come before the IDs. Its values repeat.
+    are_distinct = [at for at in leading if len(set(columns[at])) > MOSTLY * len(columns[at]) or not named]
+    candidates = [
+        at for at in leading if at in named or (at in are_distinct and not is_annotation_header(header[at]))
+    ]
+    candidates += named + leading
     id_column = candidates[0] if candidates else None
     return id_column, [at for at in annotations if at != id_column], values
 
@@ -136,6 +165,14 @@ def _only_sounds_like_ids(first: str, name: str, cells: list[str]) -> bool:
         return False
     is_sample = header_names(first) == "genes" and header_names(name) == "samples"
     return is_sample or (_share_of_numbers(cells) == 1 and any(map(_FRACTION.search, cells)))
+
+
+def _is_gene(name: str, header: list[str]) -> bool:
+    """Whether a column that is named like an annotation, such as GC, is one gene among others."""
+    others = header[1 :: 1 + len(header) // 100]
+    return is_symbol(name) and (
+        header_names(header[0]) == "samples" or 2 * sum(map(is_symbol, others)) > len(others)
+    )
 
 
 def _has_names(cells: list[str]) -> bool:

@@ -10,51 +10,57 @@ from typing import Any, Literal, NamedTuple
 import anndata as ad
 import numpy as np
 
-from .._anndata.layers import Data, is_layered
+from .._anndata.layers import Data, is_layered, sheet_of
 from ..core.runtime.naming import some
 from . import _workbook
 from ._cls import Classes
-from ._containers import is_r_file, read_object, read_r
-from ._files import naming, read_lines, sha256, suffix
+from ._containers import is_r_file, read_object, read_parquet, read_r, read_tenx, tenx_matrix
+from ._files import file_name, naming, read_text, sha256, suffix
 from ._formats import fixed_layout
 from ._grid import Grid
-from ._layers import join_layers, named_layers
+from ._layers import files_of, join_layers, named_layers
 from ._notes import Notes
 from ._orientation import orient
 from ._output import StrPath
 from ._plain import plain_layout
-from ._sheet import Sheet, join
+from ._quantities import ONE_SAMPLE, headerless_layout, matching_columns, one_quantity
+from ._sample_files import sample_files, sample_name, stacked
+from ._sheet import Sheet
+from ._sheets import Sheets
+from ._strays import without_strays
 from ._table import Table, read_table
+from ._unsupported import UNSUPPORTED
 
-_READ_ELSEWHERE = {
-    ".cls": "this holds no expression values, but classes: give it as samples= (--samples).",
-    ".gmt": "this holds no expression values, but gene sets: read it with io.read_gmt.",
-    ".mtx": "read this format with scanpy.read_10x_mtx, and save it as h5ad.",
-    ".h5": "read this format with scanpy.read_10x_h5, and save it as h5ad.",
-    ".loom": "read this format with scanpy.read_loom, and save it as h5ad.",
-}
+_EACH_SAMPLE = "a file for each sample"
+_OBJECTS = (".h5ad", ".h5mu", ".zarr", ".h5", ".mtx", ".parquet", ".pq")
+_PLAIN = ("table", "data.frame", "Parquet")
+"""Formats that do not say which rows and columns are annotations."""
 
 
 def read(
     path: StrPath | Sequence[StrPath] | Mapping[str, StrPath],
     *,
-    samples: StrPath | None = None,
+    samples: StrPath | Sequence[StrPath] | None = None,
     genes_in: Literal["rows", "columns"] | None = None,
     genes: Collection[str] | None = None,
     decimal: Literal[".", ","] | None = None,
     table: str | None = None,
+    columns: str | None = None,
+    annotations: Collection[str] | None = None,
+    cls_codes: Literal["position", "appearance"] | None = None,
 ) -> Any:
     """Read expression data as samples x genes.
 
     Parameters
     ----------
     path
-        A delimited table, a workbook, GCT 1.2 or 1.3, RES, PCL, CDT, a GEO series matrix, h5ad or zarr; or,
-        with R installed, .rds or .rda. It may be packed with gzip, bzip2, xz, zstd or zip. Layers on the same patients
+        A delimited table, a workbook, GCT 1.2 or 1.3, RES, PCL, CDT, a GEO series matrix or DataSet, Parquet, h5ad,
+        zarr, or 10x Genomics' folder or .h5; with R installed, .rds or .rda; or a file for each sample, as a list or in a
+        folder. It may be packed with gzip, bzip2, xz, zstd or zip. Layers on the same patients
         come from .h5mu, a MultiAssayExperiment, or a list or dictionary of files, and give a MuData object.
     samples
-        A sample sheet (a table or workbook) to join by ID, or a CLS file to join in order. IDs that do not
-        match are reported in a warning.
+        One or more sample sheets (tables, workbooks or GEO series matrices) to join by ID, or a CLS file to join in
+        order. IDs that do not match are reported in a warning.
     genes_in
         Where a table has its genes. By default this comes from the format, the sample sheet, `genes`, the
         header, well-known kinds of ID or an unmistakable shape; where those leave a doubt, it must be given.
@@ -64,7 +70,16 @@ def read(
         The decimal mark, for a file in which every number could be read either way, as 1,234 can.
     table
         The worksheet of a workbook or the object of an .rda file, by default the largest; or the assay of a
-        Bioconductor object, by default the first.
+        Bioconductor object, by default the first. Of an object with several layers, one of them.
+    columns
+        For a wide table with genes in rows: a regular expression that finds the samples' columns, such as
+        ``"LFQ intensity (.*)"``. Its group, if it has one, is the sample's name.
+    annotations
+        The rows or columns of numbers in a plain table that are no genes or samples. By default they are told by their
+        names and values, and a doubt is an error.
+    cls_codes
+        Whether a CLS file's numbers are positions among its names, as for GenePattern, or take the names in order of
+        appearance, as for GSEA. It is needed only where the two differ.
 
     Returns
     -------
@@ -87,20 +102,25 @@ def read(
     for option, value, choices in (
         ("genes_in", genes_in, ("rows", "columns")),
         ("decimal", decimal, (".", ",")),
+        ("cls_codes", cls_codes, ("position", "appearance")),
     ):
         if value is not None and value not in choices:
             raise ValueError(f"{option} must be {choices[0]!r} or {choices[1]!r}, not {value!r}.")
-    notes, sheet_path = Notes(), None if samples is None else Path(samples).expanduser()
-    sheet = None if sheet_path is None else _load_sheet(sheet_path, decimal)
-    options = _Options(genes_in, genes, decimal, table)
+    notes, sheets = Notes(), Sheets(samples, decimal, cls_codes)
+    options = _Options(
+        genes_in,
+        genes,
+        decimal,
+        table,
+        columns,
+        [annotations] if isinstance(annotations, str) else annotations,
+    )
     if isinstance(path, str | os.PathLike):
-        data = _read_file(Path(path).expanduser(), options, sheet, (), notes)
+        data = _read_file(Path(path).expanduser(), options, sheets.first, (), notes)
     else:
-        data = _read_layers(named_layers(path), options, sheet, notes)
-    if sheet_path and sheet:
-        _join_sheet(data, sheet, sheet_path, notes)
-        data.uns["read"] |= {"samples_file": _name(sheet_path), "samples_sha256": sha256(sheet_path)}
-    data.uns["read"]["notes"] = np.array(notes.report(), dtype=object)
+        data = _read_several(path, options, sheets.first, notes)
+    sheets.join_to(data, notes)
+    data.uns["read"] |= sheets.record | {"notes": np.array(notes.report(), dtype=object)}
     return data
 
 
@@ -109,20 +129,43 @@ class _Options(NamedTuple):
     genes: Collection[str] | None
     decimal: str | None
     table: str | None
+    columns: str | None
+    annotations: Collection[str] | None
 
 
-def _read_layers(
-    paths: dict[str, StrPath], options: _Options, sheet: Sheet | Classes | None, notes: Notes
+def _read_several(
+    paths: Sequence[StrPath] | Mapping[str, StrPath],
+    options: _Options,
+    sheet: Sheet | Classes | None,
+    notes: Notes,
 ) -> Data:
-    layers: dict[str, ad.AnnData] = {}
-    for name, path in paths.items():
-        known = {sample for layer in layers.values() for sample in layer.obs_names}
-        layers[name] = _read_file(Path(path).expanduser(), options, sheet, known, notes)
-        if is_layered(layers[name]):
-            raise ValueError(f"{path} holds several layers itself, so it must be the only file.")
-    data = join_layers(layers, notes)
-    data.uns["read"] = {"file": ", ".join(layer.uns["read"]["file"] for layer in layers.values())}
+    """A file for each layer; or for each sample, if the first is one sample's."""
+    if not (files := [file.expanduser() for file in files_of(paths)]):
+        raise ValueError("path names no file.")
+    parts: list[ad.AnnData] = []
+    for file in files:
+        known = {sample for part in parts for sample in part.obs_names}
+        parts.append(_read_file(file, options, sheet, known, own := Notes()))
+        if parts[0].uns["read"]["format"] == ONE_SAMPLE and not isinstance(paths, Mapping):
+            data, record = _read_samples(files, options, notes), {"file": f"{len(files):,} files"}
+            data.uns["read"] = record | {"format": _EACH_SAMPLE, "sha256": sha256(*files)}
+            return data
+        if is_layered(parts[-1]):
+            raise ValueError(f"{file} holds several layers itself, so it must be the only file.")
+        notes.extend(own)
+    data = join_layers(dict(zip(named_layers(paths), parts, strict=True)), notes)
+    data.uns["read"] = {"file": ", ".join(part.uns["read"]["file"] for part in parts)}
     return data
+
+
+def _read_samples(files: list[Path], options: _Options, notes: Notes) -> ad.AnnData:
+    """Each file's decisions are noted once, however many files share them."""
+    samples = []
+    for file in files:
+        with naming(file):
+            table = _read_table(file, options, notes)
+            samples.append(without_strays(_to_anndata(table, "rows", notes), (), False, notes))
+    return stacked(samples, files)
 
 
 def _read_file(
@@ -130,30 +173,43 @@ def _read_file(
 ) -> Data:
     """The `sheet`, and `samples` that other layers have, help to tell which way round a table is."""
     genes_in = options.genes_in
-    with naming(path), ThreadPoolExecutor(1) as background, warnings.catch_warnings():
+    with naming(path, folders=True), ThreadPoolExecutor(1) as background, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(Variable|Observation) names are not unique")
         checksum = background.submit(sha256, path)
-        content, file_format = _load(path, options.table, options.decimal, notes)
+        content, file_format = _load(path, options, notes)
         if isinstance(content, Table):
             side, reason = (
                 (genes_in, "you said so") if genes_in else orient(content, sheet, options.genes, samples)
             )
             data = _to_anndata(content, side, notes)
+            if content.format in (*_PLAIN, ONE_SAMPLE):
+                given = () if content.format == ONE_SAMPLE else options.annotations
+                data = without_strays(data, given, options.columns is None, notes)
         else:
-            data, side, reason = content, "rows" if is_r_file(path) else "columns", "the format says so"
+            data, side, reason = (
+                content,
+                "columns" if file_format in ("h5ad", "h5mu", "zarr") else "rows",
+                "the format says so",
+            )
             if genes_in not in (None, side):
                 raise ValueError(f"genes_in={genes_in!r} does not apply: {file_format} has genes in {side}.")
-    record = {"file": _name(path), "sha256": checksum.result(), "format": file_format}
+        if is_layered(data) and options.table in data.mod:
+            data = ad.AnnData(
+                data[options.table].X,
+                sheet_of(data).loc[data[options.table].obs_names],
+                data[options.table].var,
+            )
+    record = {"file": file_name(path), "sha256": checksum.result(), "format": file_format}
     data.uns["read"] = (
         record | {"genes_in": side, "reason": reason} | ({"table": options.table} if options.table else {})
     )
     if is_layered(data):
         notes.add(
-            f"Read {_name(path)} ({file_format}): {data.n_obs:,} samples in the layers {some(data.mod, 20)}."
+            f"Read {file_name(path)} ({file_format}): {data.n_obs:,} samples in the layers {some(data.mod, 20)}."
         )
         return data
     notes.add(
-        f"Read {_name(path)} ({file_format}): {data.n_obs:,} sample{'s' * (data.n_obs != 1)} and {data.n_vars:,} "
+        f"Read {file_name(path)} ({file_format}): {data.n_obs:,} sample{'s' * (data.n_obs != 1)} and {data.n_vars:,} "
         f"genes, with genes in {side} because {reason}."
     )
     for kind, names in (("sample", data.obs_names), ("gene", data.var_names)):
@@ -164,54 +220,59 @@ def _read_file(
     return data
 
 
-def add_samples(adata: ad.AnnData, samples: StrPath, *, decimal: Literal[".", ","] | None = None) -> None:
-    """Join a sample sheet or CLS file to ``adata.obs``, as `read` does with ``samples``."""
-    path, notes = Path(samples).expanduser(), Notes()
-    _join_sheet(adata, _load_sheet(path, decimal), path, notes)
+def add_samples(
+    adata: ad.AnnData,
+    samples: StrPath | Sequence[StrPath],
+    *,
+    decimal: Literal[".", ","] | None = None,
+    cls_codes: Literal["position", "appearance"] | None = None,
+) -> None:
+    """Join sample sheets or a CLS file to ``adata.obs`` in place, as `read` does with `samples`."""
+    notes = Notes()
+    Sheets(samples, decimal, cls_codes).join_to(adata, notes)
     notes.report()
 
 
-def _name(path: Path) -> str:
-    """The file's name as text that h5ad can store, whatever the locale."""
-    return os.fsencode(path.name).decode(errors="replace")
-
-
-def _load_sheet(path: Path, decimal: str | None) -> Sheet | Classes:
-    with naming(path):
-        if suffix(path) == ".cls":
-            return Classes(read_lines(path))
-        if suffix(path) in _workbook.SUFFIXES:
-            return Sheet(list(_workbook.read_worksheets(path).values()), decimal)
-        return Sheet([Grid.from_lines(read_lines(path))], decimal)
-
-
-def _join_sheet(adata: ad.AnnData, sheet: Sheet | Classes, path: Path, notes: Notes) -> None:
-    with naming(path):
-        adata.obs = join(adata.obs, sheet.annotate(list(adata.obs_names), notes), notes)
-
-
-def _load(path: Path, name: str | None, decimal: str | None, notes: Notes) -> tuple[Data | Table, str]:
-    """The file's content and the name of its format."""
+def _load(path: Path, options: _Options, notes: Notes) -> tuple[Data | Table, str]:
+    """The content of a file or folder, and the name of its format."""
     kind = suffix(path)
+    if kind in UNSUPPORTED and path.is_file():
+        raise ValueError(UNSUPPORTED[kind])
+    if options.table is not None and not (is_r_file(path) or kind in (*_workbook.SUFFIXES, ".h5mu")):
+        raise ValueError(f"table={options.table!r} applies only to a workbook, an R file or .h5mu.")
+    if options.columns is not None and (is_r_file(path) or kind in _OBJECTS):
+        raise ValueError(f"columns={options.columns!r} applies only to a text table or workbook.")
     if is_r_file(path):
-        content, saved = read_r(path, name, notes)
+        content, saved = read_r(path, options.table, notes)
         return content, saved.r_class
-    if name is not None and kind not in _workbook.SUFFIXES:
-        raise ValueError(f"table={name!r} applies only to a workbook or an R file.")
     if kind in (".h5ad", ".h5mu", ".zarr"):
         return read_object(path), kind[1:]
-    if kind in _READ_ELSEWHERE:
-        raise ValueError(_READ_ELSEWHERE[kind])
-    if kind in _workbook.SUFFIXES:
-        grids = _workbook.read_worksheets(path, name)
+    if matrix := tenx_matrix(path) if path.is_dir() else path if kind in (".mtx", ".h5") else None:
+        return read_tenx(matrix), "10x Genomics"
+    if path.is_dir():
+        return _read_samples(sample_files(path), options, notes), _EACH_SAMPLE
+    table = read_parquet(path, notes) if kind in (".parquet", ".pq") else _read_table(path, options, notes)
+    return table, table.format
+
+
+def _read_table(path: Path, options: _Options, notes: Notes) -> Table:
+    if suffix(path) in _workbook.SUFFIXES:
+        grids = _workbook.read_worksheets(path, options.table)
         name = max(grids, key=lambda title: len(grids[title]) * len(grids[title].cells(-1)))
         if len(grids) > 1:
             notes.warn(f"Read the largest worksheet, {name!r}; table= (--table) chooses among {some(grids)}.")
         grid = grids[name]
     else:
-        grid = Grid.from_lines(read_lines(path))
-    table = read_table(grid, fixed_layout(grid, kind) or plain_layout(grid, notes), decimal)
-    return table, table.format
+        grid = Grid.from_text(read_text(path))
+    layout = fixed_layout(grid, suffix(path)) or headerless_layout(grid, notes) or plain_layout(grid, notes)
+    if options.columns is not None:
+        layout = matching_columns(layout, options.columns, notes)
+    if layout.format == "table" and options.genes_in != "columns":
+        layout = one_quantity(layout, notes)
+    table = read_table(grid, layout, options.decimal)
+    if table.format == ONE_SAMPLE:
+        table.columns.index = [sample_name(path)]
+    return table
 
 
 def _to_anndata(table: Table, genes_in: str, notes: Notes) -> ad.AnnData:

@@ -1,6 +1,7 @@
 """Read the cohort whose classes are carried to another."""
 
 from pathlib import Path
+from typing import Any
 
 from anndata import AnnData
 
@@ -10,9 +11,9 @@ from .._gene_ids import comparable, id_columns
 from ._read import read
 
 
-def read_reference(path: str | Path, samples: str | Path | None, key: str | None) -> tuple[AnnData, str]:
+def read_reference(path: str | Path, samples: Any, key: str | None) -> tuple[AnnData, str]:
     """The cohort and the key of its classes: by default "subtype", or its only result."""
-    if key is None and samples is None and Path(path).suffix.lower() not in (".h5ad", ".h5mu", ".zarr"):
+    if key is None and not samples and Path(path).suffix.lower() not in (".h5ad", ".h5mu", ".zarr"):
         raise ValueError(
             f"The model comes first, and is an h5ad file, not {str(path)!r}. For a table of samples with known "
             "classes, name their column with --key."

@@ -9,13 +9,17 @@ from statistics import mode
 import pandas as pd
 
 from ..core.runtime.naming import some
-from ._annotations import annotation_frame, as_value, cleaned, storable_names
+from ._annotations import annotation_frame, as_value, cleaned, has_value, storable_names
+from ._formats import is_series_matrix, series_fields
 from ._grid import HEAD, Grid, trimmed
 from ._notes import Notes
 from ._numbers import MISSING, decimal_mark, is_number
+from ._sample_ids import loose, nested_ids, same_ids
 from ._vocabulary import header_names, is_id_header
 
-_PUNCTUATION = str.maketrans("-_ ", "...")
+
+class NoMatchError(ValueError):
+    """No column of a sheet lists the samples."""
 
 
 class Sheet:
@@ -23,6 +27,7 @@ class Sheet:
 
     def __init__(self, grids: Sequence[Grid], decimal: str | None) -> None:
         self._decimal = decimal
+        grids = [_series_as_sheet(grid) if is_series_matrix(grid) else grid for grid in grids]
         self._pages = [(grid, [cleaned(grid.cells(row)) for row in range(len(grid))]) for grid in grids]
 
     def share(self, names: Sequence[str]) -> float:
@@ -33,43 +38,73 @@ class Sheet:
 
     def annotate(self, names: Sequence[str], notes: Notes) -> pd.DataFrame:
         """The sheet's other columns, with a row for each of `names`."""
-        _, page, id_column = self._best_column(names)
+        page, id_column, id_of, is_nested = self._find(names)
         grid, rows = self._pages[page]
-        ids = [row[id_column] if id_column < len(row) else "" for row in rows]
-        if not (id_of := _matches(names, ids)):
-            raise ValueError(f"no column lists the samples, {some(names, 3)}. The first has {some(ids, 4)}.")
-        wanted = set(id_of.values())
+        ids, wanted = self._ids(page, id_column), set(id_of.values())
         listed = [row for row, cell in enumerate(ids) if cell in wanted]
         top, header = _header(grid, rows, listed)
-        row_of: dict[str | None, int] = {}
+        rows_of: dict[str | None, list[int]] = {}
         for row in listed:
-            # Empty cells at the end of a row are often left out, but a short last row is a sign of truncation.
-            if any(rows[row][len(header) :]) or row == len(rows) - 1:
+            # Empty cells at the end of a row are often left out, but a short last row may have been cut.
+            if any(rows[row][len(header) :]) or (row == len(rows) - 1 and not grid.is_ended):
                 grid.fitted(row, len(trimmed(header)))
-            if rows[first := row_of.setdefault(ids[row], row)] != rows[row]:
-                raise ValueError(
-                    f"sample {ids[row]!r} has different rows at {grid.place(first)} and {grid.place(row)}."
-                )
+            rows_of.setdefault(ids[row], []).append(row)
         notes.add(f"Joined the sample sheet by its column {header[id_column] or id_column + 1!r}.")
         _note_matches(names, id_of, [cell for cell in ids[top + 1 :] if cell and cell not in wanted], notes)
-        order = [row_of.get(id_of.get(name)) for name in names]
+        order = [rows_of.get(id_of.get(name), []) for name in names]
+        # An ID that is not the sample's own, such as a patient's, is worth keeping.
         columns = [
-            (name, [rows[row][at] if row is not None and at < len(rows[row]) else "" for row in order])
+            (
+                name,
+                _merged(
+                    name,
+                    [[rows[row][at] for row in own if at < len(rows[row])] for own in order],
+                    names,
+                    notes,
+                ),
+            )
             for at, name in enumerate(header)
-            if at != id_column
+            if at != id_column or is_nested
         ]
         columns = [(name, _one_spelling(name, cells, notes)) for name, cells in columns if name or any(cells)]
         numeric = {name: cells for name, cells in columns if _is_mostly_numbers(cells)}
         decimal = decimal_mark(chain(*numeric.values()), self._decimal, continental=grid.separator == ";")
         for name, cells in numeric.items():
             for text in islice((cell for cell in dict.fromkeys(cells) if as_value(cell, decimal) is None), 1):
-                fault = f"{text!r} at {grid.place(order[cells.index(text)] or 0)} is not a number"
+                fault = f"{text!r} at {grid.place(order[cells.index(text)][0])} is not a number"
                 notes.warn(f"The sample sheet's column {name!r} is kept as text: {fault}.")
         return annotation_frame(columns, names, decimal)
 
+    def _find(self, names: Sequence[str]) -> tuple[int, int, dict[str, str], bool]:
+        """The worksheet and column of the IDs, each name's ID, and whether one is only a part of the other."""
+        _, page, column = self._best_column(names)
+        id_of = same_ids(names, self._ids(page, column))
+        if 2 * len(id_of) < len(set(names)):
+            nested = {place: nested_ids(names, self._ids(*place)) for place in self._keys}
+            best = max(nested, key=lambda place: (len(nested[place]), len(set(nested[place].values()))))
+            # A column of groups, such as "day1", is part of many names too, but has few values.
+            is_id_column = 3 * len(set(self._ids(*best))) >= len(self._ids(*best)) or len(
+                self._ids(*best)
+            ) > len(names)
+            if (
+                len(nested[best]) > len(id_of)
+                and len(set(nested[best].values())) >= min(2, len(names))
+                and is_id_column
+            ):
+                return *best, nested[best], True
+        if not id_of:
+            ids = self._ids(page, column)
+            raise NoMatchError(
+                f"no column lists the samples, {some(names, 3)}. The first has {some(ids, 4)}."
+            )
+        return page, column, id_of, False
+
+    def _ids(self, page: int, column: int) -> list[str]:
+        return [row[column] if column < len(row) else "" for row in self._pages[page][1]]
+
     def _best_column(self, names: Sequence[str]) -> tuple[int, int, int]:
         """How many of `names` the best column lists, its worksheet, and its position."""
-        keys = set(map(_loose, names))
+        keys = set(map(loose, names))
         counts = {place: len(keys & cells) for place, cells in self._keys.items()}
 
         def merit(place: tuple[int, int]) -> tuple[int, ...]:
@@ -88,10 +123,30 @@ class Sheet:
     def _keys(self) -> dict[tuple[int, int], set[str]]:
         """The loose spellings in each column, by worksheet and position."""
         return {
-            (page, at): set(map(_loose, set(cells) - {""}))
+            (page, at): set(map(loose, set(cells) - {""}))
             for page, (_, rows) in enumerate(self._pages)
             for at, cells in enumerate(zip_longest(*(row[:HEAD] for row in rows), fillvalue=""))
         }
+
+
+def _series_as_sheet(series: Grid) -> Grid:
+    fields = series_fields(series)
+    lines = [[name for name, _ in fields], *list(zip(*(cells for _, cells in fields), strict=True))[1:]]
+    rows = ["\t".join('"' + cell.replace('"', '""') + '"' for cell in cells).encode() for cells in lines]
+    return Grid(rows, list(range(len(rows))), "\t", "sample")
+
+
+def _merged(name: str, cells: list[list[str]], samples: Sequence[str], notes: Notes) -> list[str]:
+    """One cell for each sample, from those of its rows. Texts that differ are joined, and numbers left missing."""
+    distinct = [own if len(own) < 2 else list(dict.fromkeys(filter(has_value, own))) for own in cells]
+    if not (differing := [sample for sample, own in zip(samples, distinct, strict=True) if len(own) > 1]):
+        return [own[0] if own else "" for own in distinct]
+    are_numbers = _is_mostly_numbers(list(chain(*distinct)))
+    outcome = "It is left missing there" if are_numbers else "The values are joined with ';'"
+    notes.warn(
+        f"The sample sheet has several rows for {some(differing, 3)}, which differ in {name!r}. {outcome}."
+    )
+    return ["" if are_numbers and len(own) > 1 else "; ".join(sorted(own)) for own in distinct]
 
 
 def join(obs: pd.DataFrame, sheet: pd.DataFrame, notes: Notes) -> pd.DataFrame:
@@ -113,28 +168,6 @@ def same_values(one: pd.Series, other: pd.Series) -> bool:
         pd.isna(a) == pd.isna(b) and (pd.isna(a) or a == b)
         for a, b in zip(one.tolist(), other.tolist(), strict=True)
     )
-
-
-def _loose(name: str) -> str:
-    """An ID without what R's make.names and spreadsheets change: case, punctuation, an X, leading zeros.
-
-    >>> _loose("X01005"), _loose("1005.0"), _loose("TCGA-A1")
-    ('1005', '1005', 'tcga.a1')
-    """
-    name = name.casefold().translate(_PUNCTUATION)
-    name = name[1:] if name[:1] == "x" and name[1:2].isdigit() else name
-    return digits.lstrip("0") or "0" if (digits := name.removesuffix(".0")).isdigit() else name
-
-
-def _matches(names: Sequence[str], ids: Sequence[str]) -> dict[str, str]:
-    """Each name's ID in the sheet: the same text, or else the only one on each side that is spelt alike."""
-    id_of = {name: name for name in set(names) & set(ids)}
-    names_left, ids_left = set(names) - id_of.keys(), set(ids) - id_of.keys() - {""}
-    if not names_left or not ids_left:
-        return id_of
-    n_names, n_ids = Counter(map(_loose, set(names))), Counter(map(_loose, set(ids)))
-    alike = {key: cell for cell in ids_left if n_names[key := _loose(cell)] == n_ids[key] == 1}
-    return id_of | {name: alike[_loose(name)] for name in names_left if _loose(name) in alike}
 
 
 def _header(grid: Grid, rows: list[list[str]], listed: list[int]) -> tuple[int, list[str]]:

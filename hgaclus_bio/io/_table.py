@@ -15,7 +15,7 @@ from ..core.runtime.threads import spans, thread_map
 from ._annotations import annotation_frame, clean, cleaned
 from ._blocks import BlockParser
 from ._grid import Grid, Layout
-from ._numbers import decimal_mark
+from ._numbers import decimal_mark, to_number
 
 _BLOCK_CELLS = 500_000
 
@@ -37,10 +37,14 @@ def spread(rows: range, width: int, n_cells: int) -> range:
     return rows[:: max(1, len(rows) // max(5, n_cells // max(width, 20)))]
 
 
+def _is_code(cell: str, code: int | None) -> bool:
+    return code is not None and to_number(cell.strip(), ".") == code
+
+
 def read_table(grid: Grid, layout: Layout, decimal: str | None) -> Table:
     """Parse the body, in blocks on all cores."""
     if not layout.body or not layout.values:
-        raise ValueError("there is a header but no values. The file may be truncated.")
+        raise ValueError(f"there is a header but no values.{grid.truncation}")
     sampled = (
         grid.fitted(row, len(layout.header)) for row in spread(layout.body, len(layout.header), 20_000)
     )
@@ -62,11 +66,13 @@ def read_table(grid: Grid, layout: Layout, decimal: str | None) -> Table:
 
     with Progress("Reading", n_rows, "row") as progress:
         parts = thread_map(parse, blocks, pa.cpu_count())
+    if layout.missing_code is not None:
+        values[values == layout.missing_code] = np.nan
     texts = {at: list(chain.from_iterable(part[i] for part in parts)) for i, at in enumerate(parser.texts)}
 
     def frame(names: Sequence[str], annotations: list[tuple[str, list[str]]]) -> pd.DataFrame:
         blanked = [
-            (name, ["" if cell == layout.no_annotation else cell for cell in cells])
+            (name, ["" if _is_code(cell, layout.missing_code) else cell for cell in cells])
             for name, cells in annotations
         ]
         return annotation_frame(blanked, names, decimal)

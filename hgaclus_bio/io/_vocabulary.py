@@ -26,6 +26,28 @@ _NUMERIC_ANNOTATIONS = _SUMMARIES | {
     *("age", "sex", "gender", "batch", "class", "label", "group", "grade", "stage", "phase", "time", "event"),
     *("status", "os", "cluster", "hgaclus", "subtype", "subtype confidence"),
 }
+_HINTS = {
+    *(
+        "position",
+        "pos",
+        "len",
+        "size",
+        "exon",
+        "exons",
+        "bp",
+        "purity",
+        "rin",
+        "bmi",
+        "weight",
+        "height",
+        "dose",
+    ),
+    *("months", "days", "years", "survival", "score", "plate", "lane", "depth", "percent", "pct", "content"),
+}
+_COUNTERS = {
+    *("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"),
+    *("no_feature", "ambiguous", "too_low_aQual", "not_aligned", "alignment_not_unique"),
+}
 # What DESeq2, edgeR, limma and Illumina's software put beside the values, as its words run together.
 _STATISTIC = re.compile(
     r"basemean|aveexpr|logcpm|lfcse|log2?(fc|foldchange)|foldchange|fdr|padj|(adj)?[pq]val(ue)?|.*detectionp(val(ue)?)?\d*"
@@ -75,9 +97,20 @@ def is_annotation_header(header: str) -> bool:
     )
 
 
+def hints_at_annotation(name: str, summaries: bool = True) -> bool:
+    """Whether any word of a name is one that annotations have. That takes its values to confirm."""
+    found = set(words(name))
+    return bool(found & (_NUMERIC_ANNOTATIONS | _HINTS)) and (summaries or not found & _SUMMARIES)
+
+
+def is_counter(name: str) -> bool:
+    """Whether this row tallies the reads that STAR or HTSeq gave to no gene."""
+    return name.startswith("__") or name in _COUNTERS
+
+
 def is_summary(name: str) -> bool:
-    """Whether a row of this name sums up the others, as a spreadsheet's total or HTSeq's counters do."""
-    return name.startswith("__") or name.lower().rstrip(":") in _SUMMARIES
+    """Whether a row of this name sums up the others, as a spreadsheet's total does."""
+    return name.lower().rstrip(":") in _SUMMARIES
 
 
 def identifiers_name(names: Sequence[str]) -> str | None:

@@ -1,5 +1,7 @@
 """The objects of an .rds or .rda file, kept in R so that they can be written back with nothing lost."""
 
+import gzip
+import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -86,3 +88,13 @@ class Saved:
             path=path,
             as_rds=path.suffix.lower() == ".rds",
         )
+        # R returns normally from a write that a full disk cut short. The checksum at the end of the file tells.
+        try:
+            with gzip.open(path) as written:
+                is_whole = bool(written.read(1))
+                while written.read(2**24):
+                    pass
+        except (EOFError, OSError, zlib.error):
+            is_whole = False
+        if not is_whole:
+            raise OSError(f"R could not write all of {path.name}, so nothing was replaced. Is the disk full?")

@@ -24,6 +24,7 @@ _OLD_LIBRARY = (
     "This R needs a newer C++ library than the system's. If it is from conda, use that environment's Python, or set "
     "LD_LIBRARY_PATH to the environment's lib folder before Python starts."
 )
+_OLD_R = "An R before 4.5 needs an older rpy2: `pip install 'rpy2-rinterface<3.6.6'`."
 _starting = threading.Lock()
 
 
@@ -82,7 +83,7 @@ def _start() -> tuple[Any, Any]:
             warnings.filterwarnings("ignore", "R is not initialized by the main thread")
             rinterface.initr()
     except Exception as error:  # rpy2 reports a broken R as anything from OSError to a cffi error.
-        remedy = _OLD_LIBRARY if "libstdc++" in str(error) else _INSTALL
+        remedy = _OLD_LIBRARY if "libstdc++" in str(error) else _OLD_R if "symbol" in str(error) else _INSTALL
         raise RUnavailableError(f"R did not start ({error}). {remedy}") from error
     finally:
         # rpy2 puts the system's libraries first, after which a report's kernel would load the wrong libpython.

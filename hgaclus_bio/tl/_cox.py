@@ -1,5 +1,7 @@
 """The Cox model behind `survival`: Efron's partial likelihood, with R's coding of factors."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy import optimize, stats
@@ -13,6 +15,18 @@ _MOST_LEVELS = 50
 _UNBOUNDED_ERROR = 50
 
 
+class CoxError(ValueError):
+    """These terms give no Cox model."""
+
+
+def no_cox_model(reason: str) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """What stands for the table and the test of `cox_model`."""
+    numbers = dict.fromkeys(("coef", "se", "hazard_ratio", "lower", "upper", "p_value"), float)
+    columns = dict.fromkeys(("variable", "level", "reference"), object) | numbers | {"finite": bool}
+    test = {"statistic": np.nan, "df": 0, "p_value": np.nan, "n": 0, "n_events": 0, "reason": reason}
+    return pd.DataFrame(columns=list(columns)).astype(columns), test
+
+
 def cox_model(
     time: pd.Series, event: pd.Series, terms: pd.DataFrame
 ) -> tuple[pd.DataFrame, dict[str, float]]:
@@ -20,7 +34,7 @@ def cox_model(
     terms = pd.DataFrame({name: _coded(values) for name, values in terms.items()}).dropna()
     time, event = time[terms.index], event[terms.index]
     if not event.any():
-        raise ValueError(f"No sample with an event has all of covariates={list(terms.columns[1:])}.")
+        raise CoxError(f"No sample with an event has all of covariates={list(terms.columns[1:])}.")
     table, design = _design(terms, event == 1)
     # Samples that leave before the first event are in no risk set.
     at_risk = time >= time[event == 1].min()
@@ -41,12 +55,12 @@ def cox_model(
 def _coded(values: pd.Series) -> pd.Series:
     if values.dtype.kind in "iuf":
         if np.isinf(numbers := values.astype(float)).any():
-            raise ValueError(f"The covariate {values.name!r} holds an infinite value.")
+            raise CoxError(f"The covariate {values.name!r} holds an infinite value.")
         return numbers
     groups = as_groups(values)
     levels = groups.cat.categories
     if len(levels) > min(_MOST_LEVELS, max(5, groups.count() / 4)):
-        raise ValueError(
+        raise CoxError(
             f"{values.name!r} is text with {len(levels)} different values, such as {list(levels[-3:])}: too many "
             "groups for a Cox model. If it is a measurement, make it numeric."
         )

@@ -1,16 +1,18 @@
 """The genes that set each cluster apart."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 from scipy import sparse
+from scipy.special import ndtr
+from scipy.stats import false_discovery_control
 
 from .._anndata.layers import is_layered
 from .._gene_ids import shown_names
 from .._matrix import dense_copy
 from ..core.runtime.counts import check_count
+from ..core.runtime.threads import thread_count
+from ..core.stats.ranks import rank_sums
 from ._columns import clusters
 from ._layers import layer_cohort
 from ._prepared import log_expression
@@ -31,7 +33,7 @@ _COLUMNS = {
 def markers(
     adata: AnnData, key: str = "subtype", *, n_genes: int = N_MARKERS, layer: str | None = None
 ) -> pd.DataFrame:
-    """Rank the genes that are higher in each cluster than in the rest, by scanpy's Wilcoxon test.
+    """Rank the genes that are higher in each cluster than in the rest, by Wilcoxon's test, corrected for ties.
 
     **The p-values are descriptive.** The clusters were made from the same values, so genes differ between them
     even in pure noise. A missing value counts as its gene's median. A cluster of one sample has no markers.
@@ -70,8 +72,6 @@ def markers(
 def rank_markers(
     adata: AnnData, key: str, n_genes: int = N_MARKERS, layer: str | None = None
 ) -> pd.DataFrame:
-    import scanpy as sc
-
     check_count("n_genes", n_genes)
     groups = clusters(adata, key)
     values = log_expression(adata, key, layer)
@@ -80,29 +80,21 @@ def rank_markers(
     codes, sizes = groups.cat.codes.to_numpy(), groups.value_counts(sort=False).to_numpy()
     tested = np.flatnonzero((sizes > 1) & (sizes < len(codes)))
     tables, symbols = [], shown_names(adata.var)
-    if len(tested):
-        # Numbered groups and genes keep repeated names, and names with "/", away from scanpy.
-        numbered = AnnData(values)
-        numbered.obs["group"] = pd.Categorical(codes.astype(str))
-        with warnings.catch_warnings(
-            action="ignore"
-        ):  # Its fold changes, which are unused, assume log1p counts.
-            sc.tl.rank_genes_groups(numbered, "group", groups=list(map(str, tested)), method="wilcoxon")
+    found = rank_sums(values, codes, len(sizes), thread_count(None)) if len(tested) else None
     for code in tested:
-        ranked = sc.get.rank_genes_groups_df(numbered, str(code))
-        ranked = ranked[ranked["scores"] > 0].head(n_genes)
-        genes, inside, outside = ranked["names"].to_numpy().astype(int), sizes[code], len(codes) - sizes[code]
+        assert found is not None
+        scores, inside, outside = found.z[code], sizes[code], len(codes) - sizes[code]
+        p_values = 2 * ndtr(-np.abs(scores))
+        genes = np.argsort(-scores, kind="stable")[: min(n_genes, np.count_nonzero(scores > 0))]
         table = {
             "cluster": groups.cat.categories[code],
             "gene": adata.var_names[genes],
             "symbol": symbols[genes],
             "position": genes,
-            "auc": np.minimum(
-                0.5 + ranked["scores"] * np.sqrt((len(codes) + 1) / (12 * inside * outside)), 1
-            ),
+            "auc": found.auc[code, genes],
             "difference": np.where(codes == code, 1 / inside, -1 / outside) @ values[:, genes],
-            "p_value": ranked["pvals"],
-            "fdr": ranked["pvals_adj"],
+            "p_value": p_values[genes],
+            "fdr": false_discovery_control(p_values)[genes],
         }
         tables.append(pd.DataFrame(table))
     return (pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=list(_COLUMNS))).astype(

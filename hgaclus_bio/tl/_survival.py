@@ -1,5 +1,6 @@
 """Kaplan-Meier curves, the log-rank test and the Cox model of a clustering."""
 
+import warnings
 from collections.abc import Iterable
 from typing import Any, Literal
 
@@ -10,23 +11,10 @@ from scipy import stats
 from statsmodels.duration.survfunc import SurvfuncRight, survdiff
 
 from .._anndata.slots import is_result
-from ._columns import as_groups, clusters, column, names
-from ._cox import Z_95, cox_model
+from ._columns import clusters, column, names
+from ._cox import Z_95, CoxError, cox_model, no_cox_model
+from ._follow_up import follow_up
 from ._nuisances import patient_numbers, replicate_column
-
-_EVENT = {"1", "true", "yes", "y", "dead", "died", "death", "deceased", "event", "relapse", "recurrence"}
-_NO_EVENT = {
-    "0",
-    "false",
-    "no",
-    "n",
-    "alive",
-    "living",
-    "censored",
-    "no event",
-    "no relapse",
-    "no recurrence",
-}
 
 
 class UndecidedError(ValueError):
@@ -53,10 +41,11 @@ def survival(
     adata
         Samples with their annotations in ``obs``.
     time
-        The column of follow-up times.
+        The column of follow-up times. A negative one is left out with a warning.
     event
         The column that says whether follow-up ended in the event: 0 and 1, False and True, R's 1 and 2, or
-        words such as "alive" and "dead".
+        words such as "alive" and "dead". Words outrank numbers, as in "0:Dead", and a column named like "censored" or
+        "alive" marks the samples without the event.
     key
         The column that holds the clusters.
     covariates
@@ -90,7 +79,7 @@ def survival(
         events, or repeats other terms.
     ``cox_test``
         The likelihood-ratio test of the clusters, given the covariates: ``statistic``, ``df``, ``p_value``,
-        and the model's ``n`` and ``n_events``.
+        and the model's ``n`` and ``n_events``. If it cannot be fitted, ``cox`` is empty and ``reason`` says why.
     """
     adjusted = names(covariates)
     if repeated := [name for name in adjusted if name in (key, time, event)]:
@@ -106,7 +95,11 @@ def survival(
     terms = pd.DataFrame({key: data["cluster"]})
     for name in adjusted:
         terms[name] = column(adata, name, "covariates")
-    cox, cox_test = cox_model(data["time"], data["event"], terms)
+    try:
+        cox, cox_test = cox_model(data["time"], data["event"], terms)
+    except (CoxError, np.linalg.LinAlgError) as error:
+        warnings.warn(f"The Cox model was left out. {error}", stacklevel=2)
+        cox, cox_test = no_cox_model(str(error))
     curves = {name: _kaplan_meier(part) for name, part in data.groupby("cluster", observed=True)}
     result = {
         "params": {"time": time, "event": event, "event_values": event_values, "covariates": adjusted},
@@ -140,57 +133,6 @@ def _once_a_patient(data: pd.DataFrame, patients: np.ndarray) -> tuple[pd.DataFr
     decided = leading[leading["cluster"].groupby(patient).transform("nunique") == 1]
     kept = decided[~patient[decided.index].duplicated()]
     return kept, len(data) - patient.nunique(), patient.nunique() - len(kept)
-
-
-def follow_up(
-    adata: AnnData, time: str, event: str, event_value: object, groups: pd.Series | str
-) -> tuple[pd.DataFrame, list[str]]:
-    """The cluster, time and event of each sample that has all three, and the values that mark an event."""
-    happened, event_values = _events(column(adata, event, "event"), event_value)
-    data = pd.DataFrame({"cluster": groups, "time": _times(adata, time), "event": happened}).dropna()
-    if not data["event"].any():
-        raise ValueError(
-            f"event={event!r} marks no event among the {len(data)} samples with a follow-up time."
-        )
-    return data, event_values
-
-
-def _times(adata: AnnData, name: str) -> pd.Series:
-    values = column(adata, name, "time")
-    if values.dtype.kind == "m":
-        values = values / pd.Timedelta(days=1)
-    elif values.dtype.kind not in "iuf":
-        values = as_groups(values).astype(object)
-    times = pd.to_numeric(values, errors="coerce").astype(float)
-    wrong = np.flatnonzero(values.notna() & ~(np.isfinite(times) & (times >= 0)))
-    if len(wrong):
-        raise ValueError(
-            f"time={name!r} must hold follow-up times of zero or more, but sample "
-            f"{adata.obs_names[wrong[0]]!r} has {str(values[wrong[0]])!r}."
-        )
-    return times
-
-
-def _events(values: pd.Series, event_value: object) -> tuple[pd.Series, list[str]]:
-    """Return 1 for an event, 0 for censoring and NaN where unknown, and the values that mark an event."""
-    codes = as_groups(values)
-    levels = list(codes.cat.categories)
-    # cBioPortal writes "1:DECEASED" and "0:LIVING".
-    words = {level: level.split(":")[0].strip().lower() for level in levels}
-    if event_value is not None:
-        marks = list(as_groups(pd.Series([event_value])).cat.categories.intersection(levels))
-        if not marks:
-            raise ValueError(f"event_value={event_value!r} is not among the values {levels[:10]}.")
-    elif set(levels) == {"1", "2"}:
-        marks = ["2"]
-    elif set(words.values()) <= _EVENT | _NO_EVENT:
-        marks = [level for level in levels if words[level] in _EVENT]
-    else:
-        raise ValueError(
-            f"event={values.name!r} holds {levels[:10]}. Name the value that marks an event with event_value "
-            "(--event-value), or code events as 1 and censoring as 0."
-        )
-    return codes.isin(marks).astype(float).where(codes.notna()), marks
 
 
 def _kaplan_meier(data: pd.DataFrame) -> pd.DataFrame:

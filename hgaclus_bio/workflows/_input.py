@@ -31,7 +31,7 @@ def load(data: Any, *, samples: Any = None, prepared: bool = True, **reading: An
     loader = getattr(datasets, data)
     adata = loader(prepared=prepared) if "prepared" in signature(loader).parameters else loader()
     if samples:
-        io.add_samples(adata, samples, decimal=reading.get("decimal"))
+        io.add_samples(adata, samples, decimal=reading.get("decimal"), cls_codes=reading.get("cls_codes"))
     return adata
 
 

@@ -19,10 +19,11 @@ from ..io._layers import files_of, quiet_mudata
 from ..pl._style import key_colors
 from ..tl._associations import annotations
 from ..tl._columns import column, names
+from ..tl._follow_up import follow_up
 from ..tl._layers import chosen_layer
 from ..tl._nuisances import replicate_column
 from ..tl._panel import panel_table
-from ..tl._survival import UndecidedError, follow_up
+from ..tl._survival import UndecidedError
 from ._input import dataset_name, input_hashes, load, title
 
 KEY = "subtype"
@@ -70,7 +71,7 @@ class Study:
         """Copy an object, or read files, or a data set as it was measured."""
         name, files = None, []
         if isinstance(data, AnnData) or is_layered(data):
-            if samples is not None or reading:
+            if samples or reading:
                 raise ValueError(
                     "samples and reading apply to files. Join a sheet to an object with io.add_samples."
                 )

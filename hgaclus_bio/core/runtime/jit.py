@@ -6,9 +6,11 @@ not used because it kills forked children under OpenMP and aborts when two threa
 
 import functools
 import hashlib
+import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,6 +23,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _REORDERED_SUMS = {"reassoc", "nsz", "contract"}
 _CORE = __name__.removesuffix("runtime.jit")
+_IMPORT = re.compile(r"^from (\.[\w.]*) import", re.MULTILINE)
 
 
 def kernel(function: F) -> F:
@@ -39,6 +42,8 @@ def step(function: F) -> F:
 
 
 def _compiled(function: Callable[..., Any], **options: Any) -> Any:
+    if numba.config.DISABLE_JIT:
+        return _refuse
     dispatcher = numba.njit(**_OPTIONS, **options)(function)
     # numba would compile a callee once more for each constant that a kernel passes it.
     template = dispatcher.get_call_template
@@ -46,7 +51,16 @@ def _compiled(function: Callable[..., Any], **options: Any) -> Any:
     return dispatcher
 
 
+def _refuse(*_: Any) -> None:
+    raise RuntimeError(
+        "NUMBA_DISABLE_JIT is set, but the search uses vector instructions that exist only when it is compiled. "
+        "Unset that variable."
+    )
+
+
 def _cached(dispatcher: Any) -> Any:
+    if dispatcher is _refuse:
+        return dispatcher
     # numba raises when neither the package nor the home folder is writable; compile each time then.
     with suppress(RuntimeError):
         dispatcher.enable_caching()
@@ -58,11 +72,19 @@ def _cached(dispatcher: Any) -> Any:
 @functools.cache
 def _fingerprint(name: str) -> str:
     """Hash a module's source with that of every core module that it imports from."""
-    module = sys.modules[name]
-    origins = {
-        getattr(value, "__module__", None) or getattr(value, "__name__", "")
-        for value in vars(module).values()
-    }
-    imported = sorted(other for other in origins - {name} if str(other).startswith(_CORE))
-    source = Path(module.__file__ or "").read_bytes()
-    return hashlib.sha256(source + "".join(map(_fingerprint, imported)).encode()).hexdigest()
+    return hashlib.sha256(b"".join(map(_source, sorted(_with_imports(name, set()))))).hexdigest()
+
+
+def _with_imports(name: str, seen: set[str]) -> set[str]:
+    """Import statements tell where a constant comes from, which its value cannot."""
+    seen.add(name)
+    for relative in _IMPORT.findall(_source(name).decode()):
+        other = resolve_name(relative, sys.modules[name].__package__)
+        if other.startswith(_CORE) and other in sys.modules and other not in seen:
+            _with_imports(other, seen)
+    return seen
+
+
+@functools.cache
+def _source(name: str) -> bytes:
+    return Path(sys.modules[name].__file__ or "").read_bytes()

@@ -31,7 +31,7 @@ take_apart <- function(x) {
     genes <- SummarizedExperiment::rowData(x)
     metadata <- as.list(S4Vectors::metadata(x))
     names(metadata) <- filled_names(metadata, "item")
-    if (length(unlist(SummarizedExperiment::rowRanges(x)))) behind <- "rowRanges"
+    if (has_ranges(x)) behind <- "rowRanges"
     if (methods::is(x, "SingleCellExperiment")) {
       class <- "SingleCellExperiment"
       reduced <- as.list(SingleCellExperiment::reducedDims(x))
@@ -45,6 +45,12 @@ take_apart <- function(x) {
   }
   parts <- list(assays = assays, samples = samples, genes = genes, reduced = reduced, metadata = metadata)
   c(lapply(parts, pack), list(class = class, behind = behind))
+}
+
+# A SingleCellExperiment has an empty list of ranges for each gene.
+has_ranges <- function(x) {
+  ranges <- SummarizedExperiment::rowRanges(x)
+  if (methods::is(ranges, "GRangesList")) any(S4Vectors::elementNROWS(ranges) > 0) else length(ranges) > 0
 }
 
 filled_names <- function(items, stem) {

@@ -13,15 +13,26 @@ load_objects <- function(path) {
         list(x = readRDS(path))
       }
     },
-    error = function(e) stop("the file is truncated, damaged or not from R (", conditionMessage(e), ").")
+    error = function(e) stop("the file is damaged or incomplete, or not from R (", conditionMessage(e), ").")
   )
 }
 
 is_table <- function(x) is.data.frame(x) || (is.matrix(x) && is.numeric(x)) || methods::is(x, "Matrix")
 
-# The name of the object with the most numbers, a Bioconductor container if there is one.
-choose_object <- function(objects, name) {
+# The objects that could be read, as containers where that can be, with the members of any plain list beside them.
+candidates <- function(objects, name) {
+  lists <- Filter(is_plain_list, objects)
+  members <- lapply(names(lists), function(outer) {
+    inner <- lists[[outer]]
+    stats::setNames(inner, paste0(outer, "$", filled_names(inner, "item")))
+  })
+  objects <- c(objects, Filter(isS4, do.call(c, members)))
   if (!is.null(name) && name %in% names(objects)) objects <- objects[name]
+  lapply(objects, as_container)
+}
+
+# The name of the object with the most numbers, a Bioconductor container if there is one.
+choose_object <- function(objects) {
   if (length(layered <- Filter(is_multiassay, objects))) return(names(layered)[1])
   usable <- Filter(is_container, objects)
   if (!length(usable)) usable <- Filter(is_table, objects)
@@ -36,15 +47,18 @@ choose_object <- function(objects, name) {
 }
 
 take_apart_saved <- function(path) {
-  objects <- load_objects(path)
-  take_apart(objects[[choose_object(objects, NULL)]])
+  objects <- candidates(load_objects(path), NULL)
+  take_apart(objects[[choose_object(objects)]])
 }
 
 read_saved <- function(path, name) {
   objects <- load_objects(path)
-  chosen <- choose_object(objects, name)
-  x <- objects[[chosen]]
-  found <- list(name = chosen, names = names(objects), class = class(x)[1], objects = list2env(objects))
+  usable <- candidates(objects, name)
+  chosen <- choose_object(usable)
+  x <- usable[[chosen]]
+  names <- union(names(Filter(Negate(is_plain_list), objects)), names(Filter(Negate(is_plain_list), usable)))
+  kind <- if (chosen %in% names(objects) && isS4(x)) class_name(objects[[chosen]]) else class(x)[1]
+  found <- list(name = chosen, names = names, class = kind, objects = list2env(objects))
   if (is_multiassay(x)) return(c(found, take_layers_apart(x)))
   if (is_container(x)) return(c(found, list(parts = take_apart(x))))
   names_of <- function(side) pack_text(if (is.null(dimnames(x)[[side]])) seq_len(dim(x)[side]) else dimnames(x)[[side]])
@@ -54,8 +68,21 @@ read_saved <- function(path, name) {
 
 # Give the samples new columns, and change nothing else. A matrix has no place for them but an attribute.
 add_columns <- function(objects, name, columns, samples_in_rows) {
-  x <- objects[[name]]
-  columns <- unpack(columns)
+  if (exists(name, objects, inherits = FALSE)) {
+    objects[[name]] <- with_columns(objects[[name]], unpack(columns), samples_in_rows)
+  } else {
+    outer <- owner(objects, name)
+    at <- match(substring(name, nchar(outer) + 2), filled_names(objects[[outer]], "item"))
+    objects[[outer]][[at]] <- with_columns(objects[[outer]][[at]], unpack(columns), samples_in_rows)
+  }
+  NULL
+}
+
+# The saved object that is, or holds, the one of this name.
+owner <- function(objects, name) if (exists(name, objects, inherits = FALSE)) name else sub("[$].*", "", name)
+
+with_columns <- function(original, columns, samples_in_rows) {
+  x <- as_container(original)
   if (is_multiassay(x)) {
     x <- add_patient_columns(x, columns)
   } else if (methods::is(x, "SummarizedExperiment")) {
@@ -66,13 +93,12 @@ add_columns <- function(objects, name, columns, samples_in_rows) {
     attr(columns, "row.names") <- make.unique(attr(columns, "row.names"))
     attr(x, "hgaclus") <- columns
   }
-  objects[[name]] <- x
-  NULL
+  with_samples_of(original, x)
 }
 
 hold <- function(x) list2env(list(x = x))
 
 write_saved <- function(objects, name, path, as_rds) {
-  if (as_rds) saveRDS(objects[[name]], path) else save(list = ls(objects, all.names = TRUE), envir = objects, file = path)
+  if (as_rds) saveRDS(objects[[owner(objects, name)]], path) else save(list = ls(objects, all.names = TRUE), envir = objects, file = path)
   NULL
 }

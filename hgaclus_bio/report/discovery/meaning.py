@@ -214,6 +214,8 @@ def survival(study: Study) -> None:
         )
     )
     if (cox := found["cox"]).empty:
+        if test.get("reason"):
+            say("The Cox model was left out. {reason}", reason=test["reason"])
         return
     _cox_sentence(test, len(cox), bool(len(params["covariates"])))
     shown = {

@@ -20,7 +20,7 @@ _JOINING = (
     " by ridge regression of each on the others."
 )
 _TESTS = {
-    "markers": "Markers were ranked by Wilcoxon's test in scanpy, and are descriptive.",
+    "markers": "Markers were ranked by Wilcoxon's test, corrected for ties, and are descriptive.",
     "panel": "The gene panel was chosen by forward selection under a linear discriminant, anew in each of five folds.",
     "enrichment": "Gene sets were tested by the hypergeometric test against all measured genes, with the"
     " Benjamini-Hochberg correction.",

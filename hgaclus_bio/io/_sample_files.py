@@ -1,0 +1,84 @@
+"""A cohort that is stored as one file for each sample, as STAR, HTSeq, salmon, kallisto, RSEM and the GDC leave it."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from ..core.runtime.naming import some
+
+# Where a tool writes several of these for a sample, the first is read.
+_KINDS = tuple(
+    re.compile(rf"(?i)[._-]?(?:{ending})(?:\.(?:gz|bz2|xz|zst))?$")
+    for ending in (
+        r"ReadsPerGene\.out\.tab",
+        r"rna_seq\.(augmented_)?star_gene_counts\.tsv",
+        r"quant\.genes\.sf",
+        r"quant\.sf",
+        r"abundance\.tsv",
+        r"(rsem\.)?genes\.results",
+        r"(rsem\.)?isoforms\.results",
+        r"(htseq|featurecounts|[._-](gene_?|read_?)?counts?)([._-]counts?)?(\.txt|\.tsv|\.tab|\.csv)?",
+        r"\.(txt|tsv|tab|tabular|csv|sf|out)",
+    )
+)
+
+
+def sample_files(folder: Path) -> list[Path]:
+    """The files of the best kind that the folder, or any below it, has."""
+    files = sorted(
+        path for path in folder.rglob("[!.]*") if path.is_file() and not path.parent.name.startswith(".")
+    )
+    if found := next(
+        filter(None, ([path for path in files if kind.search(path.name)] for kind in _KINDS)), None
+    ):
+        return found
+    raise ValueError("this folder holds neither a 10x matrix nor a file of counts for each sample.")
+
+
+def sample_name(path: Path) -> str:
+    """The file's name without what its tool adds; or its folder's, if that leaves nothing.
+
+    >>> sample_name(Path("a/S1_ReadsPerGene.out.tab")), sample_name(Path("a/S2/quant.sf"))
+    ('S1', 'S2')
+    """
+    name = next((kind.sub("", path.name) for kind in _KINDS if kind.search(path.name)), path.stem)
+    return name or path.resolve().parent.name
+
+
+def stacked(samples: Sequence[AnnData], paths: Sequence[Path]) -> AnnData:
+    """One cohort of single samples, which must list the same genes."""
+    genes, rows = samples[0].var_names, []
+    for sample, path in zip(samples, paths, strict=True):
+        if sample.n_obs > 1:
+            raise ValueError(f"{path} holds {sample.n_obs:,} samples, and not one. Read it by itself.")
+        if sample.var_names.equals(genes):
+            rows.append(sample.X[0])
+        elif genes.is_unique and sample.n_vars == len(genes) and genes.isin(sample.var_names).all():
+            rows.append(sample.X[0, sample.var_names.get_indexer(genes)])
+        else:
+            differing = some(genes.symmetric_difference(sample.var_names), 3)
+            raise ValueError(
+                f"{path} and {paths[0]} list different genes, such as {differing}. Quantify them alike."
+            )
+    names = pd.Index([sample.obs_names[0] for sample in samples])
+    if not names.is_unique:
+        names = pd.Index(distinct_parts(paths))
+    return AnnData(np.array(rows), pd.DataFrame(index=names), samples[0].var)
+
+
+def distinct_parts(paths: Sequence[Path]) -> list[str]:
+    """What differs between these paths, apart from their extensions.
+
+    >>> distinct_parts([Path("a/brca.rna.csv.gz"), Path("a/brca.methylation.csv")])
+    ['rna', 'methylation']
+    """
+    stems = [re.sub(r"(?i)(\.\w+)?(\.(gz|bz2|xz|zst|zip))?$", "", path.name, count=1) for path in paths]
+    words = [
+        [*path.resolve().parent.parts, *stem.split(".")] for path, stem in zip(paths, stems, strict=True)
+    ]
+    shared = set(words[0]).intersection(*words)
+    return [".".join(word for word in own if word not in shared) or own[-1] for own in words]

@@ -1,0 +1,54 @@
+# Objects of packages that need not be installed, as the containers that they hold or extend.
+
+class_name <- function(x) as.vector(attr(x, "class"))[1]
+
+is_dgelist <- function(x) identical(class_name(x), "DGEList") || identical(class_name(x), "EList")
+
+# A subclass, such as a DESeqDataSet, whose own package is missing.
+is_orphan <- function(x) {
+  package <- attr(attr(x, "class"), "package")
+  isS4(x) && all(c("assays", "colData") %in% names(attributes(x))) &&
+    !is.null(package) && package != ".GlobalEnv" && !requireNamespace(package, quietly = TRUE)
+}
+
+bare_list <- function(x) {
+  names <- attr(x, "names")
+  attributes(x) <- NULL
+  stats::setNames(asS4(x, FALSE, FALSE), names)
+}
+
+as_container <- function(x) {
+  if (identical(class_name(x), "Seurat")) {
+    stop("this is a Seurat object. Convert it in R: saveRDS(Seurat::as.SingleCellExperiment(x), 'cells.rds').")
+  }
+  if (is_dgelist(x)) {
+    need("SummarizedExperiment")
+    parts <- bare_list(x)
+    assays <- parts[intersect(c("counts", "E"), names(parts))]
+    samples <- if (is.null(parts$samples)) parts$targets else parts$samples
+    x <- SummarizedExperiment::SummarizedExperiment(assays, rowData = parts$genes)
+    for (column in names(samples)) SummarizedExperiment::colData(x)[[column]] <- samples[[column]]
+  } else if (is_orphan(x)) {
+    parent <- if (is.null(attr(x, "rowRanges"))) "SummarizedExperiment" else "RangedSummarizedExperiment"
+    attr(x, "class") <- structure(parent, package = "SummarizedExperiment")
+  }
+  x
+}
+
+# The reverse: `original`, with the samples' table of the `container` that was made from it.
+with_samples_of <- function(original, container) {
+  if (is_orphan(original)) {
+    attr(original, "colData") <- attr(container, "colData")
+    return(original)
+  }
+  if (!is_dgelist(original)) return(container)
+  parts <- bare_list(original)
+  samples <- SummarizedExperiment::colData(container)
+  table <- if (class_name(original) == "DGEList") "samples" else "targets"
+  parts[[table]] <- data.frame(as.list(samples), row.names = rownames(samples), check.names = FALSE)
+  attr(parts, "class") <- attr(original, "class")
+  asS4(parts)
+}
+
+# getGEO() returns a list with an ExpressionSet for each platform.
+is_plain_list <- function(x) is.list(x) && !is.object(x) && length(x) > 0
