@@ -12,6 +12,10 @@ from .core.runtime.memory import require_memory
 
 def stored(adata: AnnData, layer: str | None) -> Any:
     """Return ``X`` or a layer, dense or sparse, without copying it."""
+    if not isinstance(adata, AnnData):
+        raise TypeError(
+            f"This takes an AnnData object, such as one layer of a MuData object, not {type(adata).__name__}."
+        )
     if layer is not None and layer not in adata.layers:
         raise KeyError(f"layer={layer!r} is not in adata.layers, which has {list(adata.layers)}.")
     matrix = adata.X if layer is None else adata.layers[layer]

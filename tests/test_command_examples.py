@@ -53,7 +53,7 @@ def cohort():
 def inputs(cohort, tmp_path_factory):
     """A folder with every text file and workbook that an example names."""
     folder, table = tmp_path_factory.mktemp("inputs"), cohort.to_df().T.rename_axis("gene")
-    for name in ("expression.csv", "new_cohort.csv", "timecourse.csv"):
+    for name in ("expression.csv", "new_cohort.csv", "methylation.csv", "timecourse.csv"):
         table.to_csv(folder / name)
     table.insert(0, "NAME", "about")
     (folder / "expression.gct").write_text("#1.2\n120\t24\n" + table.to_csv(sep="\t", lineterminator="\n"))

@@ -15,8 +15,9 @@ from ..core.prepare.floor import Floor
 from ..core.prepare.preparation import Preparation
 from ..core.prepare.scale import Scaling
 from ..core.subtypes.assignment import NearestCentre, Spread
-from ..core.subtypes.classifier import LayerGuides, Rule
+from ..core.subtypes.classifier import Rule
 from ..core.subtypes.envelope import Envelope
+from ..core.subtypes.guides import LayerGuides
 from ..core.subtypes.model import Layer, SubtypeModel
 from ..core.subtypes.spaces import GeneSpace, JointSpace, NodeSpace
 from .layout import cluster_names
@@ -51,8 +52,8 @@ def subtype_fields(model: SubtypeModel, layers: Mapping[str | None, Fields]) -> 
             "temperature": rule.temperature,
         }
         | (
-            {"guide_means": rule.guides.means, "guide_precisions": rule.guides.precisions}
-            if rule.guides
+            {"guides": {"means": guides.means, "precisions": guides.precisions, "shares": guides.shares}}
+            if (guides := rule.guides)
             else {}
         )
         for position, rule in enumerate(model.rules)
@@ -185,7 +186,9 @@ def _rule(fields: Fields) -> Rule:
         fields["sizes"],
         damped,
         fields["temperature"],
-        LayerGuides(fields["guide_means"], fields["guide_precisions"]) if "guide_means" in fields else None,
+        LayerGuides(guides["means"], guides["precisions"], guides["shares"])
+        if (guides := fields.get("guides"))
+        else None,
     )
 
 

@@ -34,6 +34,12 @@ class View(NamedTuple):
         whole = source if self.rows is None else Padded(source, self.rows)
         return whole if patients is None else whole.subset(patients)
 
+    def own_columns(self, names: list[str], sheet: pd.DataFrame) -> list[str]:
+        """Its own copies of these columns, where the layers' differ."""
+        return [
+            own if (own := f"{self.name}:{name}") in sheet and name not in sheet else name for name in names
+        ]
+
     def own(self, option: Any, default: Any = None) -> Any:
         """Its value of an option, which may be a dictionary by layer."""
         return option.get(self.name, default) if isinstance(option, Mapping) else option
@@ -51,15 +57,19 @@ def views(data: Data) -> list[View]:
         raise ValueError("A MuData object must hold layers that were measured on the same patients (axis=0).")
     found = []
     for name, adata in data.mod.items():
-        if not adata.obs_names.is_unique:
-            repeated = some(adata.obs_names[adata.obs_names.duplicated()].unique())
-            raise ValueError(f"Layers are joined by sample ID, and {name!r} repeats {repeated}.")
+        require_unique_samples(name, adata)
         if not adata.obs_names.isin(data.obs_names).all():
             raise ValueError(
                 f"The samples of {name!r} changed after the MuData object was made. Call its update()."
             )
         found.append(View(name, adata, adata.obs_names.get_indexer(data.obs_names)))
     return found
+
+
+def require_unique_samples(name: str, layer: AnnData) -> None:
+    if not layer.obs_names.is_unique:
+        repeated = some(layer.obs_names[layer.obs_names.duplicated()].unique())
+        raise ValueError(f"Layers are joined by sample ID, and {name!r} repeats {repeated}.")
 
 
 def check_layer_names(data: Data, options: Mapping[str, Any]) -> None:
@@ -74,24 +84,30 @@ def check_layer_names(data: Data, options: Mapping[str, Any]) -> None:
 
 
 def sheet_of(data: Data) -> pd.DataFrame:
-    """``obs``, and for a MuData object also the annotations that only its layers have."""
+    """``obs``, and for a MuData object also the annotations that only its layers have.
+
+    Where layers give one name different values, as they do "batch", each keeps its own under a name like "rna:batch".
+    """
     if not is_layered(data):
         return data.obs
-    added: dict[str, pd.Series] = {}
+    found: dict[str, dict[str, pd.Series]] = {}
     for view in views(data):
         for name, values in view.adata.obs.items():
             if name not in data.obs:
-                values = values.reindex(data.obs_names)
-                added[name] = _filled(added[name], values) if name in added else values
-    # MuData copies such a column under a name like "rna:age".
-    copies = [f"{layer}:{name}" for layer in data.mod for name in added]
-    return data.obs.drop(columns=copies, errors="ignore").assign(**added)
-
-
-def _filled(first: pd.Series, second: pd.Series) -> pd.Series:
-    if not first.hasnans:
-        return first
-    return first.astype(object).where(first.notna(), second.astype(object)).infer_objects()
+                found.setdefault(name, {})[f"{view.name}:{name}"] = values.reindex(data.obs_names)
+    sheet = data.obs.drop(columns=[copy for columns in found.values() for copy in columns], errors="ignore")
+    for name, columns in found.items():
+        first, *others = columns.values()
+        for other in others:
+            both = first.notna() & other.notna()
+            if (first[both].to_numpy(object) != other[both].to_numpy(object)).any():
+                sheet = sheet.assign(**columns)
+                break
+            if first.hasnans:
+                first = first.astype(object).where(first.notna(), other.astype(object)).infer_objects()
+        else:
+            sheet[name] = first
+    return sheet
 
 
 def patients_of(data: Data) -> AnnData:

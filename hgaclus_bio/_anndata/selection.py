@@ -61,7 +61,7 @@ def select(
     """Resolve the options that choose the data. No value is read or copied, but a distance matrix is checked."""
     if is_layered(adata) and (use_rep is not None or obsp is not None):
         adata = patients_of(adata)
-    _require_anndata(adata)
+    require_anndata(adata)
     use_rep = None if use_rep == "X" and n_pcs is None else use_rep
     _refuse_conflicts(
         {"obsp": obsp},
@@ -99,7 +99,7 @@ def select(
 
 def whole_matrix(adata: AnnData, layer: str | None = None) -> Source:
     """``X`` or a layer, whole, for a step that clusters nothing."""
-    _require_anndata(adata)
+    require_anndata(adata)
     if not adata.n_obs:
         raise ValueError("adata has no samples.")
     return Points.of(_layer(adata, layer), names=(adata.obs_names, adata.var_names)).source
@@ -132,7 +132,7 @@ def reselect(adata: AnnData, key: str, **overrides: Any) -> tuple[Selection, pd.
     ).remove_unused_categories()
 
 
-def _require_anndata(adata: Any) -> None:
+def require_anndata(adata: Any) -> None:
     if is_layered(adata):
         raise TypeError(
             f"This takes one layer of a MuData object, such as mdata[{next(iter(adata.mod), '')!r}]."

@@ -77,6 +77,8 @@ def command(source: Source, **parameters: Any) -> None:
     subtypes.h5ad (.h5mu for layers) for `hgaclus predict`, and further tables; for an R file also its object with the
     subtypes added, subtypes.rds. Prints the page's path.
     """
+    if isinstance(parameters["layer_weights"], float):
+        raise click.BadParameter("name the layer, as in rna=2.", param_hint="--layer-weight")
     given = {name: parameters.pop(name) for name in _SUBTYPE_OPTIONS}
     options = {name: value for name, value in given.items() if value is not None}
     write_study("discover", "subtypes", source, options=options, **parameters)

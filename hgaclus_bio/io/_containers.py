@@ -12,7 +12,7 @@ from .._anndata.layers import Data
 from ..core.runtime.naming import some
 from ._annotations import storable_names
 from ._files import suffix, unpacked
-from ._layers import join_layers, quiet_mudata
+from ._layers import as_mudata, quiet_mudata
 from ._notes import Notes
 from ._output import StrPath
 from ._table import Table
@@ -104,7 +104,7 @@ def read_r(path: Path, name: str | None, notes: Notes) -> tuple[Data | Table, "S
         for layer_name, columns in saved.replicates.items():
             notes.warn(f"Took one sample of each patient in {layer_name!r}, and left out {some(columns)}.")
         saved.content.columns = storable_names(saved.content.columns)
-        return join_layers(saved.layers, notes, saved.content), saved
+        return as_mudata(saved.layers, notes, saved.content), saved
     if isinstance(adata := saved.content, ad.AnnData):
         if layers := [key for key in adata.layers if key is not None]:
             notes.add(

@@ -84,7 +84,7 @@ def read_text(path: Path) -> bytes:
         raise ValueError(
             "the UTF-16 text is truncated."
             if is_cut
-            else "this is no text in UTF-8, UTF-16 or Windows-1252, and its extension names no format that is read."
+            else "this is not text in UTF-8, UTF-16 or Windows-1252, and its extension names no format that is read."
         )
     return text.encode()
 

@@ -1,5 +1,6 @@
 """Several layers on the same patients as one MuData object."""
 
+import logging
 import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 from anndata import AnnData
 
+from .._anndata.layers import require_unique_samples
 from ..core.runtime.naming import some
 from ._notes import Notes
 from ._output import StrPath
@@ -31,11 +33,16 @@ def quiet_mudata(is_needed: bool = True) -> Iterator[None]:
         return
     import mudata
 
-    with warnings.catch_warnings(), mudata.set_options(pull_on_update=False):
-        warnings.filterwarnings(
-            "ignore", "(Cannot join columns|var_names are not unique|Variable names are not)"
-        )
-        yield
+    # set_options logs to the root logger, which would give that a handler of its own if it had none.
+    logging.root.addHandler(silent := logging.NullHandler())
+    try:
+        with warnings.catch_warnings(), mudata.set_options(pull_on_update=False):
+            warnings.filterwarnings(
+                "ignore", "(Cannot join columns|var_names are not unique|Variable names are not)"
+            )
+            yield
+    finally:
+        logging.root.removeHandler(silent)
 
 
 def files_of(data: StrPath | Sequence[StrPath] | Mapping[str, StrPath]) -> list[Path]:
@@ -58,17 +65,13 @@ def named_layers(paths: Sequence[StrPath] | Mapping[str, StrPath]) -> dict[str, 
     return dict(zip(names, files, strict=True))
 
 
-def join_layers(
-    layers: Mapping[str, AnnData], notes: Notes, patients: pd.DataFrame | None = None
-) -> "MuData":
+def as_mudata(layers: Mapping[str, AnnData], notes: Notes, patients: pd.DataFrame | None = None) -> "MuData":
     """Join by sample ID. `patients` has annotations for those IDs."""
     from mudata import MuData
 
-    _trim_barcodes(layers, notes)
+    layers = _by_tcga_sample(layers, notes)
     for name, layer in layers.items():
-        if not layer.obs_names.is_unique:
-            repeated = layer.obs_names[layer.obs_names.duplicated()].unique()
-            raise ValueError(f"Layers are joined by sample ID, and {name!r} repeats {some(repeated)}.")
+        require_unique_samples(name, layer)
     linked = {
         name
         for pair in combinations(layers, 2)
@@ -91,12 +94,22 @@ def _share_samples(one: AnnData, other: AnnData) -> bool:
     return bool(one.obs_names.isin(other.obs_names).any())
 
 
-def _trim_barcodes(layers: Mapping[str, AnnData], notes: Notes) -> None:
-    """TCGA's barcodes go on, past the sample, to name the aliquot, which differs between layers."""
+def _by_tcga_sample(layers: Mapping[str, AnnData], notes: Notes) -> Mapping[str, AnnData]:
+    """TCGA's barcodes go on, past the sample, to name the vial and aliquot, which differ between layers."""
     if not all(_TCGA_SAMPLE.match(name) for layer in layers.values() for name in layer.obs_names):
-        return
+        return layers
+    trimmed = {}
     for name, layer in layers.items():
-        samples = pd.Index([barcode[:15].replace(".", "-") for barcode in layer.obs_names])
-        if not samples.equals(layer.obs_names):
-            layer.obs_names = samples
+        barcodes, samples = (
+            layer.obs_names,
+            pd.Index([barcode[:15].replace(".", "-") for barcode in layer.obs_names]),
+        )
+        if not samples.equals(barcodes):
             notes.add(f"Cut the TCGA barcodes of {name!r} to their samples, as in {samples[0]!r}.")
+        if (repeats := samples.duplicated()).any():
+            notes.warn(
+                f"Took one aliquot of each sample in {name!r}, and left out {some(barcodes[repeats])}."
+            )
+            layer = layer[~repeats].copy()
+        layer.obs_names, trimmed[name] = samples[~repeats], layer
+    return trimmed

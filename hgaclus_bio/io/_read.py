@@ -18,7 +18,7 @@ from ._containers import is_r_file, read_object, read_parquet, read_r, read_tenx
 from ._files import file_name, naming, read_text, sha256, suffix
 from ._formats import fixed_layout
 from ._grid import Grid
-from ._layers import files_of, join_layers, named_layers
+from ._layers import as_mudata, files_of, named_layers
 from ._notes import Notes
 from ._orientation import orient
 from ._output import StrPath
@@ -153,7 +153,7 @@ def _read_several(
         if is_layered(parts[-1]):
             raise ValueError(f"{file} holds several layers itself, so it must be the only file.")
         notes.extend(own)
-    data = join_layers(dict(zip(named_layers(paths), parts, strict=True)), notes)
+    data = as_mudata(dict(zip(named_layers(paths), parts, strict=True)), notes)
     data.uns["read"] = {"file": ", ".join(part.uns["read"]["file"] for part in parts)}
     return data
 

@@ -29,7 +29,6 @@ _NUMERIC_ANNOTATIONS = _SUMMARIES | {
 _HINTS = {
     *(
         "position",
-        "pos",
         "len",
         "size",
         "exon",

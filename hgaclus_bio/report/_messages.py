@@ -9,5 +9,4 @@ def on_stderr() -> None:
     for logger in map(logging.getLogger, ("hgaclus_bio.io", "hgaclus_bio.steps")):
         logger.addHandler(logging.StreamHandler())
         logger.setLevel(logging.INFO)
-        logger.propagate = False
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"

@@ -8,6 +8,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy import stats
 
+from .._anndata.selection import require_anndata
 from ._columns import clusters
 from ._gene_sets import GeneSetIds, GeneSets
 from ._markers import rank_markers
@@ -60,6 +61,7 @@ def enrichment(
     ``n_background`` (N), ``fold`` enrichment, ``p_value``, ``fdr`` (Benjamini-Hochberg over every cluster and
     tested set) and the shared ``genes``.
     """
+    require_anndata(adata)
     groups, sets = clusters(adata, key), GeneSetIds(gene_sets)
     axis, ids = sets.match({"var": adata.var, "obs": adata.obs}, gene_symbols)
     if axis == "obs":

@@ -18,6 +18,7 @@ from ..core.prepare.recognition import SCALES
 from ..core.runtime.arrays import Floats
 from ..core.runtime.counts import check_count
 from ..core.subtypes.members import Input, Members, load
+from ._columns import names
 from ._nuisances import describe_nuisances, design_of, patient_numbers, replicate_column
 
 
@@ -95,7 +96,9 @@ def describe(
     """`selection` is of the layer's columns, and `nuisances` are its batches and covariates."""
     rows, var, choices = samples.rows, view.adata.var, checked(choices, selection)
     measured = rows if view.rows is None else rows[view.rows[rows] >= 0]
-    terms = describe_nuisances(samples.sheet, measured, *nuisances)
+    terms = describe_nuisances(
+        samples.sheet, measured, *(view.own_columns(names(own), samples.sheet.obs) for own in nuisances)
+    )
     design, source = design_of(samples.sheet, terms), selection.points.source
     annotations = design and design.take(rows), samples.patients
     read = {name: selection.params[name] for name in ("matrix", "layer", "mask_var", "use_rep", "n_pcs")}

@@ -35,9 +35,7 @@ def layer_tables(
         return {}
     support, conflicts, made = [], [], {split.node for split in grouping.splits}
     splits = grouping.tree.splits
-    supports_of = thread_map(
-        lambda split: layer_support(cohort, split.rows, split.division.labels), splits, cohort.n_threads
-    )
+    supports_of = thread_map(lambda split: layer_support(cohort, split), splits, cohort.n_threads)
     for split, found in zip(splits, supports_of, strict=True):
         labels, is_made = split.division.labels, split.node in made
         for layer, weight, agreement, parts in zip(
@@ -69,12 +67,12 @@ def layer_sentence(tables: dict[str, pd.DataFrame], grouping: Grouping) -> str:
     kinds = {
         "every split" if several else "the split": shown == 1,
         "some of the splits": (shown > 0) & (shown < 1),
-        "none" if several else "nothing of it": shown == 0,
+        "no split" if several else "it too weakly": shown == 0,
     }
     if not shown.any():
-        return " No layer shows these groups by itself."
+        return " No layer supports these groups by itself."
     parts = [
-        f"{some(shown.index[layers], 20)} {'shows' if layers.sum() == 1 else 'show'} {what}"
+        f"{some(shown.index[layers], 20)} {'supports' if layers.sum() == 1 else 'support'} {what}"
         for what, layers in kinds.items()
         if layers.any()
     ]

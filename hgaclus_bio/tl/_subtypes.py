@@ -3,23 +3,25 @@ from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from numbers import Real
 from types import EllipsisType
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from .._anndata import MaskVar, RestrictTo, Seed, generator, result_key, select
-from .._anndata.layers import Data, check_layer_names, is_layered, views
+from .._anndata.layers import Data, View, check_layer_names, is_layered, patients_of, views
+from .._anndata.selection import restricted_rows
 from ..core.prepare.preparation import Choices
 from ..core.runtime.arrays import Floats
 from ..core.runtime.blas import one_blas_thread
 from ..core.runtime.counts import check_count
+from ..core.runtime.naming import some
 from ..core.runtime.threads import thread_map
 from ..core.subtypes.consensus import cluster_counts
 from ..core.subtypes.criteria import rate_on_components
 from ..core.subtypes.finder import Finder
 from ..core.subtypes.fitting import fit_model
 from ..core.subtypes.layers import Joined, join_layers
-from ..core.subtypes.members import Members, prepare_members
+from ..core.subtypes.members import LEAST_SAMPLES, Members, prepare_members
 from ._columns import names
 from ._findings import check_evidence
 from ._input import Described, Samples, describe, naming_layer
@@ -180,7 +182,8 @@ def subtypes(
     preparation = Choices(scale, normalize, floor, n_genes, weighted, imputation, geometry)._asdict()
     matrix = {"use_rep": use_rep, "n_pcs": n_pcs, "layer": layer, "mask_var": mask_var}
     check_layer_names(adata, preparation | matrix | {"batch": batch, "covariates": covariates})
-    given_weights, layers = _given_weights(adata, layer_weights), views(adata)
+    layers = _usable_layers(adata, restrict_to)
+    given_weights = _given_weights(adata, layers, layer_weights)
     selections = []
     for view in layers:
         with naming_layer(view):
@@ -224,8 +227,8 @@ def subtypes(
         "n_clusters": n_clusters,
         "evidence": evidence,
         "max_clusters": max_clusters,
-        "batch": _all_names(batch),
-        "covariates": _all_names(covariates),
+        "batch": _removed(described, are_batches=True),
+        "covariates": _removed(described, are_batches=False),
         "replicates": False if replicates is False else samples.patient_column,
         "sex_genes": bool(sex_genes),
         "merge": bool(merge),
@@ -257,7 +260,7 @@ def _join(
     return join_layers(thread_map(prepare, range(len(layers)), n_threads), samples.patients, weights, rng)
 
 
-def _given_weights(data: Data, weights: Mapping[str, float] | None) -> Floats:
+def _given_weights(data: Data, layers: list[View], weights: Mapping[str, float] | None) -> Floats:
     """One for each layer; NaN where the data decide."""
     if not isinstance(weights, Mapping | None):
         raise TypeError(f"layer_weights must be a dictionary by layer, not {weights!r}.")
@@ -268,13 +271,36 @@ def _given_weights(data: Data, weights: Mapping[str, float] | None) -> Floats:
         if not (isinstance(weight, Real) and 0 <= weight < np.inf)
     ]:
         raise ValueError(f"layer_weights must be numbers from 0 up, not {wrong[0]!r}.")
-    given = np.array([view.own(weights or {}, np.nan) for view in views(data)], float)
+    given = np.array([view.own(weights or {}, np.nan) for view in layers], float)
     if (given == 0).all():
         raise ValueError("layer_weights leaves every layer out.")
     return given
 
 
-def _all_names(columns: Any) -> np.ndarray:
-    """The columns that an option names for any layer."""
-    by_layer = columns.values() if isinstance(columns, Mapping) else [columns]
-    return np.array(names(name for own in by_layer for name in names(own)), object)
+def _removed(layers: list[Described], *, are_batches: bool) -> np.ndarray:
+    """The columns of batches, or else of covariates, that were removed from any layer."""
+    terms = (
+        zip(each.nuisances["column"], each.nuisances["level"], strict=True)
+        for each in layers
+        if each.nuisances
+    )
+    return np.array(names(name for own in terms for name, level in own if bool(level) == are_batches), object)
+
+
+def _usable_layers(data: Data, restrict_to: RestrictTo) -> list[View]:
+    """Of several layers, one that hardly any of the samples have is left out."""
+    layers, rows = (
+        views(data),
+        restricted_rows(patients_of(data), restrict_to)[0] if is_layered(data) else None,
+    )
+    counts = {
+        view.name: (view.rows >= 0)[slice(None) if rows is None else rows].sum()
+        for view in layers
+        if view.rows is not None
+    }
+    if len(rare := [name for name, count in counts.items() if count < LEAST_SAMPLES]) in (0, len(layers)):
+        return layers
+    warnings.warn(
+        f"Left out the layers that under {LEAST_SAMPLES} of the samples have: {some(rare)}.", stacklevel=4
+    )
+    return [view for view in layers if view.name not in rare]

@@ -1,5 +1,6 @@
 import logging
 from collections.abc import Iterable
+from functools import reduce
 from os import PathLike
 from typing import Any
 
@@ -16,11 +17,12 @@ from .._gene_ids import GeneMatch, shown_names
 from ..core.runtime.blas import one_blas_thread
 from ..core.runtime.naming import some
 from ..core.transfer.transfer import filled
-from ..core.transfer.validation import ClassEvidence, weigh_evidence
+from ..core.transfer.validation import ClassEvidence, joint_axis_p_values, share_p_values, weigh_evidence
 from ._associations import annotations, associations
 from ._columns import names as column_names
 from ._nuisances import patient_numbers, replicate_column
 from ._survival import survival
+from ._transfer.learned import Learned
 from ._transfer.prediction import Prediction
 from ._transfer.reference import Reference
 
@@ -58,7 +60,7 @@ def validate(
     ----------
     adata, reference, key, layer, key_added
         As in `tl.predict`. The reference needs its matrix. A patient's samples in one subtype count once. Of several
-        layers, the one that tells the subtypes apart best is tested.
+        layers, each subtype is tested in the one that shows it best, and its axis in all together too.
     variables
         The annotations of `adata` to test, as in `tl.associations`. By default, all but `time` and `event`.
     time, event, event_value, covariates
@@ -116,29 +118,50 @@ def validate(
 
 def weigh_subtypes(prediction: Prediction, rng: np.random.Generator) -> dict[str, Any]:
     """What ``uns[key + "_validation"]`` holds."""
-    learned, ratings, adata = prediction.learned[0], prediction.ratings, prediction.data
-    classifier, names = learned.transfer.classifier, learned.classes
+    layers, ratings, names = prediction.learned, prediction.ratings, prediction.learned[0].classes
     is_unaligned = prediction.details["shifted"] and not prediction.details["aligned"]
     fits = (ratings["_confidence"] > LEAST_FIT * prediction.trust) & (not is_unaligned)
     labels = np.where(fits, pd.Index(names).get_indexer(ratings[""].astype(object)), -1)
-    patients = patient_numbers(adata, replicate_column(adata, None))
-    rows = learned.rows[_once_each(labels[learned.rows], patients[learned.rows])]
-    if len(rows) < LEAST_PATIENTS:
-        raise ValueError(f"Validation needs at least {LEAST_PATIENTS} patients with values, not {len(rows)}.")
-    members = _once_each(classifier.labels, learned.reference_patients)
-    evidence = weigh_evidence(classifier, members, filled(learned.prepared(rows)), labels[rows], rng)
-
-    sizes = np.bincount(labels[labels >= 0], minlength=len(names))
-    known = prediction.reference.classes().value_counts(normalize=True)
-    tests = pd.DataFrame(evidence)[["p_axis", "p_markers", "p_share"]]
-    p_values = tests.max(axis=1)
-    fdr = false_discovery_control(p_values.clip(upper=1))
+    patients = patient_numbers(prediction.data, replicate_column(prediction.data, None))
+    rows = [layer.rows[_once_each(labels[layer.rows], patients[layer.rows])] for layer in layers]
+    if len(rows[0]) < LEAST_PATIENTS:
+        raise ValueError(
+            f"Validation needs at least {LEAST_PATIENTS} patients with values, not {len(rows[0])}."
+        )
+    by_layer = [
+        (
+            layer,
+            weigh_evidence(
+                layer.transfer.classifier, _members(layer), filled(layer.prepared(own)), labels[own], rng
+            ),
+        )
+        for layer, own in zip(layers, rows, strict=True)
+        if len(own) >= LEAST_PATIENTS
+    ]
+    # Each subtype is judged in the layer that shows it best, and pays for that choice.
+    best = [
+        min(
+            ((layer, found[label]) for layer, found in by_layer),
+            key=lambda pair: max(pair[1].p_axis, pair[1].p_markers),
+        )
+        for label in range(len(names))
+    ]
+    evidence = [found for _, found in best]
+    tests = (len(by_layer) * pd.DataFrame(evidence)[["p_axis", "p_markers"]]).clip(upper=1)
+    if len(layers) > 1 and (joint := _joint_axes(layers, rows, rng)):
+        tests["p_axis"] = (2 * np.minimum(tests["p_axis"], joint)).clip(upper=1)
+    tests["p_share"] = share_p_values(labels[np.unique(np.concatenate(rows))], *_cross_validated(layers))
+    p_values, sizes = tests.max(axis=1), np.bincount(labels[labels >= 0], minlength=len(names))
+    fdr, known = (
+        false_discovery_control(p_values.clip(upper=1)),
+        prediction.reference.classes().value_counts(normalize=True),
+    )
     table = pd.DataFrame(
         {
             "cluster": np.array(names, object),
             "confirmed": fdr <= FDR,
             "n": sizes,
-            "share": sizes / adata.n_obs,
+            "share": sizes / ratings[""].count(),
             "reference_share": known[names].to_numpy(),
             "in_group_proportion": [found.in_group_proportion for found in evidence],
             "marker_agreement": [(found.agreement > 0).mean() for found in evidence],
@@ -148,7 +171,26 @@ def weigh_subtypes(prediction: Prediction, rng: np.random.Generator) -> dict[str
         }
     )
     verdict = _verdict(table, (prediction.reference.result or {}).get("evidence"))
-    return {"verdict": verdict, "table": table, "markers": _marker_table(prediction, evidence)}
+    return {
+        "verdict": verdict,
+        "table": table,
+        "markers": pd.concat(map(_marker_table, names, best), ignore_index=True),
+    }
+
+
+def _joint_axes(
+    layers: list[Learned], rows: list[NDArray[np.intp]], rng: np.random.Generator
+) -> list[float] | None:
+    """On the patients of both cohorts who have every layer; None if those are too few, or lack a subtype."""
+    members = [pd.Series(own := _members(layer), layer.members.index[own]) for layer in layers]
+    known, shared = pd.concat(members, axis=1, join="inner").to_numpy().T, reduce(np.intersect1d, rows)
+    sizes = np.bincount(layers[0].transfer.classifier.labels[known[0]], minlength=len(layers[0].classes))
+    if len(shared) < LEAST_PATIENTS or sizes.min() < 2:
+        return None
+    pairs = zip(layers, known, strict=True)
+    return joint_axis_p_values(
+        [(layer.transfer.classifier, own, filled(layer.prepared(shared))) for layer, own in pairs], rng
+    )
 
 
 def _once_each(labels: NDArray[np.integer], patients: NDArray[np.intp]) -> NDArray[np.intp]:
@@ -156,22 +198,35 @@ def _once_each(labels: NDArray[np.integer], patients: NDArray[np.intp]) -> NDArr
     return np.sort(np.unique(np.column_stack([labels, patients]), axis=0, return_index=True)[1])
 
 
-def _marker_table(prediction: Prediction, evidence: list[ClassEvidence]) -> pd.DataFrame:
-    learned = prediction.learned[0]
-    var, columns = learned.reference.adata.var, GeneMatch.first_columns(learned.match.reference)
-    positions, symbols = columns[learned.transfer.steps.genes], shown_names(var)
-    tables = [
-        {
-            "cluster": name,
-            "gene": np.array(var.index[positions[found.markers]], object),
-            "symbol": symbols[positions[found.markers]].astype(str).astype(object),
-            "reference_difference": found.effects[0],
-            "difference": found.effects[1],
-            "agrees": found.agreement > 0,
-        }
-        for name, found in zip(learned.classes, evidence, strict=True)
-    ]
-    return pd.concat(map(pd.DataFrame, tables), ignore_index=True)
+def _members(layer: Learned) -> NDArray[np.intp]:
+    return _once_each(layer.transfer.classifier.labels, layer.members.to_numpy())
+
+
+def _cross_validated(layers: list[Learned]) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """The classes of the reference's patients, and those that all their layers give them when they are held out."""
+    known, chances = [], []
+    for layer in layers:
+        classifier, members = layer.transfer.classifier, _members(layer)
+        names = members if len(layers) == 1 else layer.members.index[members]
+        known.append(pd.Series(classifier.labels[members], names))
+        chances.append(pd.DataFrame(classifier.held_out_chances[members], names))
+    found = pd.concat(chances).groupby(level=0).sum().idxmax(axis=1)
+    return pd.concat(known).groupby(level=0).first().to_numpy(np.int32), found.to_numpy(np.int32)
+
+
+def _marker_table(name: str, best: tuple[Learned, ClassEvidence]) -> pd.DataFrame:
+    layer, found = best
+    var, columns = layer.reference.adata.var, GeneMatch.first_columns(layer.match.reference)
+    positions = columns[layer.transfer.steps.genes][found.markers]
+    table = {
+        "cluster": name,
+        "gene": np.array(var.index[positions], object),
+        "symbol": shown_names(var)[positions].astype(str).astype(object),
+        "reference_difference": found.effects[0],
+        "difference": found.effects[1],
+        "agrees": found.agreement > 0,
+    }
+    return pd.DataFrame(table | ({} if layer.reference.name is None else {"layer": layer.reference.name}))
 
 
 def _verdict(table: pd.DataFrame, reference_evidence: str | None) -> str:

@@ -1,6 +1,6 @@
 """One cohort with the results of a whole analysis, and the files that hold them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +15,8 @@ from .._anndata.formats import layer_results
 from .._anndata.layers import Data, is_layered, sheet_of, views
 from .._anndata.slots import SUBTYPE_COLUMNS, make_room, set_columns_aside
 from ..io._containers import read_object
-from ..io._layers import files_of, quiet_mudata
+from ..io._layers import as_mudata, files_of, quiet_mudata
+from ..io._notes import Notes
 from ..pl._style import key_colors
 from ..tl._associations import annotations
 from ..tl._columns import column, names
@@ -70,6 +71,8 @@ class Study:
     def of(cls, data: Any, samples: Any, reading: dict[str, Any], seed: int) -> "Study":
         """Copy an object, or read files, or a data set as it was measured."""
         name, files = None, []
+        if isinstance(data, Mapping) and all(isinstance(layer, AnnData) for layer in data.values()):
+            data = as_mudata({layer: adata.copy() for layer, adata in data.items()}, Notes())
         if isinstance(data, AnnData) or is_layered(data):
             if samples or reading:
                 raise ValueError(
@@ -146,13 +149,22 @@ class Study:
         return self.adata.obs[KEY]
 
     @property
+    def batches(self) -> list[str]:
+        """The columns that were removed as such."""
+        return list(self.adata.uns.get(KEY, {}).get("params", {}).get("batch", ()))
+
+    @property
     def k(self) -> int:
         return len(self.labels.cat.categories)
 
     @property
     def layers(self) -> list[str | None]:
         """One None for an AnnData object."""
-        return [view.name for view in views(self.adata)]
+        return (
+            list(layer_results(self.result))
+            if KEY in self.adata.uns
+            else [view.name for view in views(self.adata)]
+        )
 
     @cached_property
     def members(self) -> np.ndarray:
@@ -196,7 +208,7 @@ class Study:
         ]
         variables = [name for name in annotations(self.adata, KEY) if name not in untested]
         if self.k > 1 and variables:
-            tl.associations(self.adata, KEY, variables, batch=self.nuisances["batch"], rng=self.seed)
+            tl.associations(self.adata, KEY, variables, batch=self.batches, rng=self.seed)
         try:
             if self.follow_up:
                 tl.survival(self.adata, key=KEY, **self.follow_up)
@@ -260,8 +272,15 @@ class Study:
     def _model_file(self) -> str:
         return "subtypes.h5mu" if is_layered(self.adata) else "subtypes.h5ad"
 
-    def _columns(self, given: str | Sequence[str], option: str) -> list[str]:
-        """Commas separate names, except in a column's own name, such as "Age, years"."""
+    def _columns(self, given: Any, option: str) -> Any:
+        """Commas separate names, except in a column's own name, such as "Age, years". A dictionary is by layer."""
+        if isinstance(given, Mapping):
+            return {layer: self._columns(own, option) for layer, own in given.items()}
         parts = ([text] if text in self.adata.obs else text.split(",") for text in names(given))
-        listed = [name.strip() for part in parts for name in part if name.strip()]
-        return [str(column(self.adata, self.renamed.get(name, name), option).name) for name in listed]
+        listed = [
+            self.renamed.get(name.strip(), name.strip()) for part in parts for name in part if name.strip()
+        ]
+        for name in listed:
+            if not any(f"{layer}:{name}" in self.adata.obs for layer in self.layers):
+                column(self.adata, name, option)
+        return listed

@@ -52,7 +52,7 @@ def test_groups_that_no_layer_separates_are_found_beside_a_wide_layer_of_noise()
         True,
         False,
     ]
-    assert "'noise' shows no" in result["verdict"]
+    assert "'noise' support" in result["verdict"]
     assert score(fitted(cohort, layer_weights={"layer1": 0})) < 0.6
 
 
@@ -168,3 +168,45 @@ def test_joint_distances_are_those_of_the_scaled_layers_side_by_side(seed):
     differences, axis = (values * factors)[:, None] - centres, rng.normal(size=7) / 10
     found = JointSpace(layers, scales, np.ones(2) / 2).squared_to(centres, values, axis[None])
     np.testing.assert_allclose(found, (differences**2).sum(axis=2) - (differences @ axis) ** 2, atol=1e-9)
+
+
+@pytest.mark.parametrize("n_having", [3, 6, 10, 16, 40])
+def test_stand_ins_for_a_rare_layer_make_no_subtype(n_having):
+    for seed in range(3):
+        cohort = layered_cohort([20] * 4, REDUNDANT, seed, n_genes=500)
+        rare = cohort["layer1"][np.random.default_rng(seed).permutation(80)[:n_having]]
+        with warnings.catch_warnings(action="ignore"):
+            assert fitted(with_layers(cohort, layer1=rare)).uns["subtype"]["n_distinct"] == 4
+
+
+def test_whole_classes_may_lack_layers():
+    cohort = layered_cohort([20] * 4, REDUNDANT, n_genes=500)
+    cohort = fitted(with_layers(cohort, layer1=cohort["layer1"][:40], layer2=cohort["layer2"][:40]))
+    assert cohort.uns["subtype"]["n_distinct"] == 3
+
+
+def test_patients_without_the_only_telling_layer_are_not_confident():
+    for seed in range(3):
+        cohort = layered_cohort([40, 40], [[0, 0], [0, 1]], seed, n_genes=500)
+        having = np.random.default_rng(seed).permutation(80) < 30
+        obs = fitted(with_layers(cohort, layer1=cohort["layer1"][having]), 2).obs
+        assert (obs["subtype_confidence"][~having] > 0.9).mean() < 0.05
+        assert not obs["subtype_medoid"][~having].any()
+
+
+def test_each_layer_has_its_own_column_of_batches():
+    cohort = layered_cohort([20, 20], [[0, 1]] * 3, n_genes=400)
+    cohort["layer0"].obs["batch"], cohort["layer2"].obs["batch"] = np.arange(40) % 2, np.arange(40) // 2 % 2
+    cohort["layer2"].X += np.outer(cohort["layer2"].obs["batch"], np.random.default_rng(0).normal(0, 2, 400))
+    assert fitted(cohort, batch={"layer2": "batch"}).uns["subtype"]["n_distinct"] == 2
+    assert list(cohort.uns["subtype"]["params"]["batch"]) == ["layer2:batch"]
+
+
+def test_subtypes_that_need_several_layers_are_confirmed(halves):
+    assert hb.tl.validate(halves[1].copy(), halves[0])["confirmed"].all()
+
+
+def test_a_layer_without_weight_places_no_sample(halves):
+    reference = fitted(halves[0].copy(), layer_weights={"layer1": 0})
+    with pytest.raises(ValueError, match="only 'layer1', which shaped no subtype"):
+        hb.tl.predict(halves[1]["layer1"], reference)

@@ -11,37 +11,9 @@ from ..geometry.scores import Labels, centres_of
 from ..runtime.arrays import Floats
 from .assignment import costs_as_if_new, posterior, second_nearest
 from .embedding import Cohort
-from .separation import LEAST_MEMBERS
+from .guides import LayerGuides
 from .spaces import JointSpace, NodeSpace
 from .tree import Split
-
-
-class LayerGuides(NamedTuple):
-    """What each layer alone says of a split's parts, for a sample that lacks some of the others.
-
-    A layer may tell some parts apart and not others. So its costs are compared with those that each part's members
-    have there, and not taken at face value.
-    """
-
-    means: Floats
-    """Layers x parts x parts: the members' mean costs, less each sample's own mean."""
-    precisions: Floats
-    """The inverse of their covariance within parts."""
-
-    @classmethod
-    def fit(cls, costs: Floats, labels: Labels) -> "LayerGuides":
-        """From layers x members x parts."""
-        costs = costs - costs.mean(axis=2, keepdims=True)
-        means = np.array([centres_of(own, labels) for own in costs])
-        residuals = costs - means[:, labels]
-        covariances = residuals.transpose(0, 2, 1) @ residuals / max(len(labels) - means.shape[1], 1)
-        least = 1e-6 * costs.var(axis=(1, 2)) + 1e-30
-        return cls(means, np.linalg.inv(covariances + least[:, None, None] * np.eye(means.shape[1])))
-
-    def surprise(self, costs: Floats) -> Floats:
-        """Samples x parts: minus the log likelihood, over the layers that each sample has."""
-        offsets = (costs - costs.mean(axis=2, keepdims=True))[:, :, None] - self.means[:, None]
-        return np.nansum((offsets @ self.precisions[:, None] * offsets).sum(axis=3), axis=0) / 2
 
 
 @dataclass(frozen=True)
@@ -61,7 +33,10 @@ class Rule:
 
     def costs(self, values: Floats) -> Floats:
         """Samples x children: the rise in the sum of squares, which is fair to a small part's noisy centre."""
-        values, shrink = values[:, self.space.genes], self.sizes / (self.sizes + 1)
+        return self.costs_on_own_genes(values[:, self.space.genes])
+
+    def costs_on_own_genes(self, values: Floats) -> Floats:
+        shrink = self.sizes / (self.sizes + 1)
         costs = self.space.squared_to(self.centres, values, self.damped) * shrink
         if isinstance(self.space, JointSpace) and self.guides and (lacking := np.isnan(costs[:, 0])).any():
             by_layer = self.space.squared_by_layer(self.centres, values[lacking], self.damped) * shrink
@@ -69,27 +44,30 @@ class Rule:
         return costs
 
 
-def fit_rule(cohort: Cohort, split: Split) -> tuple[Rule, Floats]:
-    """A split's rule, and its members' costs, each as if that member were new, on the layers that it has."""
-    embedding, labels, n_damped = split.embedding, split.division.labels, split.division.n_damped
-    space, values = embedding.space, cohort.take(split.rows, embedding.space.genes)
+def fit_rule(cohort: Cohort, split: Split, populations: Labels) -> tuple[Rule, Floats]:
+    """A split's rule, and its members' costs, each as if that member were new, on the layers that it has.
+
+    `populations` gives each sample of the cohort its separate population.
+    """
+    embedding, n_damped, teaches = split.embedding, split.division.n_damped, split.has_own_values
+    space, labels = embedding.space, split.division.labels[teaches]
+    values = cohort.take(split.rows[teaches], space.genes)
     centres = centres_of(space.coordinates(values)[0], labels).astype(float)
     damped = (embedding.axes * np.sqrt(1 - embedding.damping(n_damped) ** 2)).T[:n_damped]
-    costs = costs_as_if_new(space.squared_to(centres, values, damped), labels)
-    temperature, guides = _temperature(costs, labels), None
+    own_costs, guides = costs_as_if_new(space.squared_to(centres, values, damped), labels), None
     if isinstance(space, JointSpace):
         by_layer = costs_as_if_new(space.squared_by_layer(centres, values, damped), labels)
-        firsts = np.array([part.space.genes[0] for part in space.parts])
-        lacks_layer = np.isnan(cohort.measured(split.rows, firsts)).T
-        lacking = lacks_layer.any(axis=0)
-        # The others got their part through a stand-in that resembled them, which would make any layer look telling.
-        sure = ~lacking | (np.bincount(labels, ~lacking) < LEAST_MEMBERS)[labels]
-        guides = LayerGuides.fit(by_layer[:, sure], labels[sure])
-        by_layer[lacks_layer] = np.nan
-        costs[lacking] = max(temperature, 1e-30) * guides.surprise(by_layer[:, lacking])
-    return Rule(
+        guides = LayerGuides.fit(by_layer, labels, populations[split.rows[teaches]] * len(centres) + labels)
+    temperature = _temperature(own_costs, labels)
+    rule = Rule(
         split.node, np.array(split.children), space, centres, np.bincount(labels), damped, temperature, guides
-    ), costs
+    )
+
+    costs, lacking = np.empty((len(teaches), len(centres))), embedding.n_lacking > 0
+    costs[teaches] = own_costs
+    if lacking.any():
+        costs[lacking] = rule.costs_on_own_genes(cohort.measured(split.rows[lacking], space.genes))
+    return rule, costs
 
 
 def _temperature(costs: Floats, labels: Labels) -> float:

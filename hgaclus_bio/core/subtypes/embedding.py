@@ -42,6 +42,8 @@ class Embedding:
     variance_ratio: Floats
     """Each component's share of the variance in `space`."""
     patients: Rows
+    n_lacking: Rows
+    """How many of the layers in `space` each sample lacks."""
     layer_scores: list[Floats]
     """Where several layers have weight, each one's own scores; else empty."""
 
@@ -135,6 +137,18 @@ class Cohort:
         """Some values, with NaN for a layer that a patient lacks."""
         return self.take(rows, genes)
 
+    def lacks(self, rows: Rows, space: NodeSpace) -> NDArray[np.bool_]:
+        """Samples x the layers of `space`: where a stand-in's values take the place of a patient's."""
+        return np.zeros((len(rows), len(space.parts)), bool)
+
+    def without_sparsest(self, embedding: Embedding) -> "Cohort | None":
+        """The cohort without the layer that most samples of a node lack; None if few lack any."""
+        return None
+
+    def without_unfounded(self, embedding: Embedding, labels: NDArray[np.integer]) -> "Cohort | None":
+        """If a part of a division has hardly any patient with some layer, the cohort without that layer."""
+        return None
+
     def node_space(self, rows: Rows) -> NodeSpace:
         return self.gene_space(rows)
 
@@ -163,7 +177,16 @@ class Cohort:
         pairs = zip(by_layer, space.parts, strict=True) if len(by_layer) > 1 and scores.size else ()
         layer_scores = [_on_unit_axes(own, axes[part.columns]) for own, part in pairs]
         return Embedding(
-            rows, space, centre, axes, scores, unscaled, variance_ratio, self.patients[rows], layer_scores
+            rows,
+            space,
+            centre,
+            axes,
+            scores,
+            unscaled,
+            variance_ratio,
+            self.patients[rows],
+            self.lacks(rows, space).sum(axis=1),
+            layer_scores,
         )
 
     def _variances(self, rows: Rows) -> Floats:

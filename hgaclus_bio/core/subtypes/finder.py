@@ -13,6 +13,7 @@ from ..runtime.random import new_streams
 from ..search.clustering import check_distinct
 from .embedding import Cohort, Embedding
 from .grouping import Grouping, distinct_populations, recommended, refined
+from .guides import by_own_layers
 from .merging import EXTRA_PARTS, merged
 from .resampling import count_distinct
 from .separation import LEAST_MEMBERS, measure_gap
@@ -58,9 +59,10 @@ class Finder:
         labels = max(self._divisions_into(n_groups), key=self._silhouette)
         if cut and self._silhouette(cut.labels) >= self._silhouette(labels):
             return cut
-        division = Division(
-            by_size(labels), 0, measure_gap(self.root.unscaled_scores, labels, 1.0, self.root.patients)
-        )
+        gap = measure_gap(self.root.unscaled_scores, labels, 1.0, self.root.patients)
+        if self.cohort.without_unfounded(self.root, labels):
+            gap = gap._replace(is_significant=False, is_distinct=False)
+        division = Division(by_size(by_own_layers(self.cohort, self.root, labels)), 0, gap)
         if with_tree:
             tree = grow(self.cohort, self.root, self.rng("tree", n_groups), division)
         else:

@@ -12,7 +12,7 @@ from .assignment import Placement
 from .classifier import fit_rule, walk
 from .envelope import Envelope
 from .finder import Finder
-from .grouping import Grouping
+from .grouping import Grouping, distinct_populations
 from .layers import Joined
 from .members import Input
 from .model import Layer, Measured, SubtypeModel
@@ -49,7 +49,8 @@ def fit_model(
     )
     # The splits that the grouping does not make need rules only to put other samples in their nodes.
     splits = [split for split in tree.splits if split.node in made or len(others)]
-    fitted = thread_map(lambda split: fit_rule(cohort, split), splits, cohort.n_threads)
+    populations = distinct_populations(tree).labels
+    fitted = thread_map(lambda split: fit_rule(cohort, split, populations), splits, cohort.n_threads)
     rules = [rule for rule, _ in fitted]
     known = {
         split.node: (split.division.labels, costs) for split, (_, costs) in zip(splits, fitted, strict=True)

@@ -16,12 +16,17 @@ from ..prepare.floor import shared_signal
 from ..runtime.arrays import Floats
 from .embedding import Cohort, Embedding
 from .members import Members
-from .spaces import GeneSpace, JointSpace, Rows, side_by_side
+from .separation import LEAST_MEMBERS
+from .spaces import GeneSpace, JointSpace, NodeSpace, Rows, side_by_side
 
 WEIGHING_SAMPLES = 200
 """A layer is weighed on at most this many samples of a node."""
 CHANCE_SIGNAL = 6
 """Among n samples, independent features show a signal with a standard deviation of 2 / n. This over n is discounted."""
+FOUNDED_SHARE = 0.5
+"""Each part of a split must have a layer at least this often, relative to its node, or it is made without that."""
+SPARSE_SHARE = 0.1
+"""From this share of a node, the patients who lack a layer are tested for being a population of their own."""
 STRONG_COMPONENT = 3
 """A component is more than noise if it has this many times the variance of the median one."""
 NEIGHBOURS = 5
@@ -47,19 +52,45 @@ class LayeredCohort(Cohort):
         return self.layers
 
     def measured(self, rows: Rows, genes: Rows) -> Floats:
-        if self.has_layer[rows].all():
-            return self.take(rows, genes)
-        layer_of = np.searchsorted([columns.stop for columns in self.columns], genes, side="right")
-        return np.where(self.has_layer[rows][:, layer_of], self.take(rows, genes), np.nan)
+        return np.where(self.has_layer[rows][:, self._layers_of(genes)], self.take(rows, genes), np.nan)
+
+    def layers_in(self, space: NodeSpace) -> Rows:
+        return self._layers_of(np.array([part.space.genes[0] for part in space.parts]))
+
+    def lacks(self, rows: Rows, space: NodeSpace) -> NDArray[np.bool_]:
+        return ~self.has_layer[rows][:, self.layers_in(space)]
+
+    def without_unfounded(self, embedding: Embedding, labels: NDArray[np.integer]) -> "Cohort | None":
+        """Such a part may be no more than patients who were given similar stand-ins."""
+        has = ~self.lacks(embedding.rows, embedding.space)
+        counts, sizes = np.eye(labels.max() + 1)[labels].T @ has, np.bincount(labels)[:, None]
+        needed = np.maximum(np.minimum(LEAST_MEMBERS, sizes), FOUNDED_SHARE * sizes * has.mean(axis=0))
+        if has.shape[1] == 1 or (shortfalls := (counts / needed).min(axis=0)).min() >= 1:
+            return None
+        return self._without(embedding.space, int(shortfalls.argmin()))
+
+    def without_sparsest(self, embedding: Embedding) -> "Cohort | None":
+        n_lacking = self.lacks(embedding.rows, embedding.space).sum(axis=0)
+        if len(n_lacking) == 1 or n_lacking.max() < max(LEAST_MEMBERS, SPARSE_SHARE * len(embedding.rows)):
+            return None
+        return self._without(embedding.space, int(n_lacking.argmax()))
+
+    def _without(self, space: NodeSpace, position: int) -> "Cohort":
+        weights, kept = np.zeros(len(self.layers)), np.delete(self.layers_in(space), position)
+        weights[kept] = self.given_weights[kept]
+        return replace(self, given_weights=weights)
+
+    def _layers_of(self, genes: Rows) -> Rows:
+        return np.searchsorted([columns.stop for columns in self.columns], genes, side="right")
 
     def node_space(self, rows: Rows) -> JointSpace:
         spaces = [layer.gene_space(rows) for layer in self.layers]
-        sizes, weights = self.weigh(rows, spaces)
+        sizes, weights = self._weigh(rows, spaces)
         used = np.flatnonzero(weights)
         moved = [spaces[number].moved(self.columns[number].start) for number in used]
         return JointSpace(moved, np.sqrt(weights[used] / sizes[used]), weights[used])
 
-    def weigh(self, rows: Rows, spaces: list[GeneSpace]) -> tuple[Floats, Floats]:
+    def _weigh(self, rows: Rows, spaces: list[GeneSpace]) -> tuple[Floats, Floats]:
         """The size of each layer's variation among `rows`, and its share of the weight."""
         sizes, structure = np.array(
             [
@@ -73,7 +104,7 @@ class LayeredCohort(Cohort):
         for automatic in (structure * coverage, coverage):
             if (weights := np.where(is_open, automatic, self.given_weights) * varies).any():
                 return np.where(varies, sizes, 1), weights / weights.sum()
-        return np.ones(len(sizes)), np.full(len(sizes), 1 / len(sizes))
+        return np.ones(len(sizes)), (self.given_weights != 0) / np.count_nonzero(self.given_weights != 0)
 
 
 def _size_and_structure(layer: Cohort, rows: Rows, space: GeneSpace) -> tuple[float, float]:

@@ -8,7 +8,8 @@ from ..geometry.scores import Labels
 from ..runtime.arrays import Floats
 from .layers import LayeredCohort
 from .recurrence import placed_alone
-from .spaces import Rows
+from .spaces import JointSpace
+from .tree import Split
 
 
 class Support(NamedTuple):
@@ -20,16 +21,16 @@ class Support(NamedTuple):
     """The split's samples x layers: the part that each would join by that layer alone, were it new; or -1."""
 
 
-def layer_support(cohort: LayeredCohort, rows: Rows, labels: Labels) -> Support:
-    spaces = [layer.gene_space(rows) for layer in cohort.layers]
-    agreement, parts = np.full(len(spaces), np.nan), np.full((len(rows), len(spaces)), -1, np.int32)
-    for number, (layer, space, has) in enumerate(
-        zip(cohort.layers, spaces, cohort.has_layer[rows].T, strict=True)
-    ):
+def layer_support(cohort: LayeredCohort, split: Split) -> Support:
+    rows, labels, space = split.rows, split.division.labels, split.embedding.space
+    assert isinstance(space, JointSpace)
+    weights, agreement = np.zeros(len(cohort.layers)), np.full(len(cohort.layers), np.nan)
+    weights[cohort.layers_in(space)], parts = space.shares, np.full((len(rows), len(weights)), -1, np.int32)
+    for number, (layer, has) in enumerate(zip(cohort.layers, cohort.has_layer[rows].T, strict=True)):
+        has = has & split.has_own_values
         present, own = np.unique(labels[has], return_inverse=True)
         if len(present) > 1:
-            placed, agreement[number] = placed_alone(
-                layer.coordinates(rows[has], space)[0], own.astype(np.int32)
-            )
+            points = layer.coordinates(rows[has], layer.gene_space(rows))[0]
+            placed, agreement[number] = placed_alone(points, own.astype(np.int32))
             parts[has, number] = present[placed]
-    return Support(cohort.weigh(rows, spaces)[1], agreement, parts)
+    return Support(weights, agreement, parts)

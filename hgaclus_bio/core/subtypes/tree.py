@@ -14,10 +14,11 @@ from ..runtime.arrays import Floats
 from ..runtime.progress import Progress
 from ..runtime.threads import thread_map
 from .embedding import Cohort, Embedding
+from .guides import by_own_layers, has_own_values
 from .recurrence import is_enough, recurrence
 from .separation import FLAT_SEPARATION, LEAST_MEMBERS, patient_groups
 from .spaces import Rows
-from .split import Division, best_division, inherited_division
+from .split import Division, best_division, by_size, inherited_division
 from .technical import is_technical
 
 DISTINCT, GRADED, NONE = "distinct", "graded", "none"
@@ -47,6 +48,10 @@ class Split(NamedTuple):
         return self.embedding.rows
 
     @property
+    def has_own_values(self) -> NDArray[np.bool_]:
+        return has_own_values(self.embedding, self.division.labels)
+
+    @property
     def parts(self) -> list[Rows]:
         return [self.rows[self.division.labels == part] for part in range(len(self.children))]
 
@@ -69,14 +74,12 @@ class Tree:
 
     @cached_property
     def medoids(self) -> Rows:
-        """The most central sample of each node."""
-        scores = self.root.scores
-        return np.array(
-            [
-                rows[((scores[rows] - scores[rows].mean(axis=0)) ** 2).sum(axis=1).argmin()]
-                for rows in self.nodes
-            ]
-        )
+        """The most central sample of each node, among those that lack the fewest layers."""
+        scores, medoids = self.root.scores, []
+        for rows in self.nodes:
+            squared = ((scores[rows] - scores[rows].mean(axis=0)) ** 2).sum(axis=1)
+            medoids.append(rows[np.lexsort((squared, self.root.n_lacking[rows]))[0]])
+        return np.array(medoids)
 
     def leaves(self, splits: Iterable[Split]) -> Labels:
         """The node that each sample ends in, when only these splits are made."""
@@ -107,8 +110,8 @@ class _Candidate(NamedTuple):
 
 def grow(cohort: Cohort, root: Embedding, rng: np.random.Generator, first: Division | None = None) -> Tree:
     """Always make the split that removes most of the cohort's sum of squares. `first` dictates the root's."""
-    division = first or best_division(root, 1.0, rng, cohort.n_threads)
-    waiting = {0: _Candidate(root, division, is_forced=first is not None)} if division else {}
+    first_split = _Candidate(root, first, is_forced=True) if first else _divided(cohort, root, rng)
+    waiting = {0: first_split} if first_split else {}
     splits: list[Split] = []
     n_nodes, smooth = 1, root.smoothed
 
@@ -130,16 +133,40 @@ def grow(cohort: Cohort, root: Embedding, rng: np.random.Generator, first: Divis
     return Tree(root, splits)
 
 
+def _divided(cohort: Cohort, embedding: Embedding, rng: np.random.Generator) -> _Candidate | None:
+    """A node's best division, which does not rest on the stand-ins for a missing layer.
+
+    If the patients who lack a layer are a population of their own, nobody can stand in for them, so that comes first.
+    """
+    if narrower := cohort.without_sparsest(embedding):
+        found = _divided(narrower, narrower.embed(embedding.rows), rng)
+        if (
+            found
+            and found.division.gap.is_distinct
+            and cohort.without_unfounded(embedding, found.division.labels)
+        ):
+            return found
+    division = best_division(embedding, len(embedding.rows) / len(cohort.values), rng, cohort.n_threads)
+    if not division:
+        return None
+    if narrower := cohort.without_unfounded(embedding, division.labels):
+        return _divided(narrower, narrower.embed(embedding.rows), rng)
+    return _Candidate(
+        embedding, division._replace(labels=by_size(by_own_layers(cohort, embedding, division.labels)))
+    )
+
+
 def _candidates_below(cohort: Cohort, split: Split, rng: np.random.Generator) -> dict[int, _Candidate]:
     candidates, parts = (
         {},
         {part: rows for part, rows in enumerate(split.parts) if len(rows) >= 2 * LEAST_MEMBERS},
     )
     embeddings = thread_map(cohort.embed, list(parts.values()), cohort.n_threads)
-    for (part, rows), embedding in zip(parts.items(), embeddings, strict=True):
-        if division := best_division(embedding, len(rows) / len(cohort.values), rng, cohort.n_threads):
-            inherited = inherited_division(split.division, part, embedding)
-            candidates[split.children[part]] = _Candidate(embedding, division, inherited)
+    for part, embedding in zip(parts, embeddings, strict=True):
+        if own := _divided(cohort, embedding, rng):
+            inherited = inherited_division(split.division, part, own.embedding)
+            is_founded = inherited and not cohort.without_unfounded(own.embedding, inherited.labels)
+            candidates[split.children[part]] = own._replace(inherited=inherited if is_founded else None)
     return candidates
 
 

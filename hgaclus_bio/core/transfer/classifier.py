@@ -72,9 +72,14 @@ class Classifier:
         return centres_of(self.held_out, self.labels)
 
     @cached_property
+    def held_out_chances(self) -> Floats:
+        """Members x classes: the log chances that each would get, were it new."""
+        squared = costs_as_if_new(cdist(self.held_out, self.centres, "sqeuclidean"), self.labels)
+        return log_density(squared, self.held_out.shape[1])
+
+    @property
     def cross_validated(self) -> NDArray[np.intp]:
-        """The class that each member would get, were it new."""
-        return costs_as_if_new(cdist(self.held_out, self.centres, "sqeuclidean"), self.labels).argmin(axis=1)
+        return self.held_out_chances.argmax(axis=1)
 
     def envelopes(self, floor: Floor) -> list[Envelope]:
         """On the most variable genes, where a new class has markers of its own, and on the known classes' markers."""

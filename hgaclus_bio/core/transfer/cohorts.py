@@ -70,7 +70,9 @@ class Labelled(NamedTuple):
     patients: NDArray[np.intp]
     allowed: NDArray[np.bool_]
     choices: Choices
-    design: Design | None = None
+    design: Design | None
+    rows: NDArray[np.intp]
+    """Their places in the reference."""
 
     def on_genes(self, genes: NDArray[np.intp]) -> "Labelled":
         """With the columns `combined`."""
@@ -80,7 +82,13 @@ class Labelled(NamedTuple):
     def take(self, rows: NDArray[np.intp]) -> "Labelled":
         design = None if self.design is None else self.design.take(rows)
         return Labelled(
-            self.values[rows], self.labels[rows], self.patients[rows], self.allowed, self.choices, design
+            self.values[rows],
+            self.labels[rows],
+            self.patients[rows],
+            self.allowed,
+            self.choices,
+            design,
+            self.rows[rows],
         )
 
     def prepared(self, n_threads: int) -> tuple[Steps, Floats]:

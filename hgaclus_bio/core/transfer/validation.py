@@ -28,8 +28,6 @@ class ClassEvidence(NamedTuple):
     """The cohort varies along the class's axis no more than along those of random splits of the reference."""
     p_markers: float
     """Its markers vary together no more than other genes would."""
-    p_share: float
-    """No more samples are placed in it than mistakes would put there."""
     in_group_proportion: float
     """Of its samples, the share whose nearest neighbour is in it too (Kapp and Tibshirani 2007)."""
     markers: NDArray[np.intp]
@@ -52,7 +50,7 @@ def weigh_evidence(
         _standardised(classifier.values[members]),
         _standardised(values),
     )
-    variable = np.argsort(-classifier.values.var(axis=0), kind="stable")[:VARIABLE_GENES]
+    variable = _variable_genes(classifier)
     p_axes = _axis_p_values(ours[:, variable], known, theirs[:, variable], rng)
     nearest = np.where(
         np.eye(len(values), dtype=bool), np.inf, squared_distances(theirs[:, variable])
@@ -60,11 +58,9 @@ def weigh_evidence(
     found = []
     for label, effects in enumerate(classifier.discriminant.centroids.effects):
         markers, inside = np.argsort(-np.abs(effects), kind="stable")[:MARKERS_A_CLASS], labels == label
-        mistaken = classifier.cross_validated[members][known != label] == label
         evidence = ClassEvidence(
             p_axes[label],
             coherence_p_value(theirs[:, markers], effects[None, markers]),
-            binom.sf(inside.sum() - 1, len(inside), (mistaken.sum() + 1) / (len(mistaken) + 2)),
             inside[nearest[inside]].mean() if inside.any() else np.nan,
             markers,
             item_rest_correlations(theirs[:, markers], np.sign(effects[markers])),
@@ -74,6 +70,35 @@ def weigh_evidence(
         )
         found.append(evidence)
     return found
+
+
+def joint_axis_p_values(
+    layers: list[tuple[Classifier, NDArray[np.intp], Floats]], rng: np.random.Generator
+) -> list[float]:
+    """Each class's `p_axis` in several layers side by side, for a class that no layer sets apart from all others.
+
+    Each layer is a classifier, its members and the cohort's values, with the same patients in the same order.
+    """
+    ours, theirs = [], []
+    for classifier, members, values in layers:
+        variable = _variable_genes(classifier)
+        # Each layer counts the same, and a column has a mean square of 1.
+        ours.append(_standardised(classifier.values[np.ix_(members, variable)]) / np.sqrt(len(variable)))
+        theirs.append(_standardised(values[:, variable]) / np.sqrt(len(variable)))
+    scale = np.sqrt(sum(own.shape[1] for own in ours) / len(layers))
+    return _axis_p_values(np.hstack(ours) * scale, classifier.labels[members], np.hstack(theirs) * scale, rng)
+
+
+def _variable_genes(classifier: Classifier) -> NDArray[np.intp]:
+    return np.argsort(-classifier.values.var(axis=0), kind="stable")[:VARIABLE_GENES]
+
+
+def share_p_values(labels: Labels, known: Labels, cross_validated: Labels) -> Floats:
+    """For each class, that no more of the cohort's `labels` are it than the mistakes in the reference would give."""
+    classes = np.arange(known.max() + 1)[:, None]
+    others = known != classes
+    rates = ((others & (cross_validated == classes)).sum(axis=1) + 1) / (others.sum(axis=1) + 2)
+    return binom.sf((labels == classes).sum(axis=1) - 1, len(labels), rates)
 
 
 def _axis_p_values(

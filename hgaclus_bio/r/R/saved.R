@@ -1,5 +1,12 @@
 # Files from saveRDS() and save(). Either way, their objects are held as a named list.
 
+is_from_r <- function(path) {
+  connection <- gzfile(path, "rb")
+  on.exit(close(connection))
+  start <- suppressWarnings(tryCatch(readBin(connection, "raw", 2), error = function(e) raw()))
+  length(start) < 2 || list(start) %in% lapply(c("RD", "X\n", "A\n", "B\n"), charToRaw)
+}
+
 load_objects <- function(path) {
   if (!file.exists(path)) stop(path, ": no such file.")
   tryCatch(
@@ -13,7 +20,9 @@ load_objects <- function(path) {
         list(x = readRDS(path))
       }
     },
-    error = function(e) stop("the file is damaged or incomplete, or not from R (", conditionMessage(e), ").")
+    error = function(e) {
+      stop("the file is ", if (is_from_r(path)) "truncated or damaged" else "not from R", " (", conditionMessage(e), ").")
+    }
   )
 }
 

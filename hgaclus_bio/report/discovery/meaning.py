@@ -92,7 +92,7 @@ def batch_warning(study: Study) -> Escaped:
     found = study.found("associations")
     if found is None or (batches := found[found["batch"] & (found["fdr"] < FDR)]).empty:
         return Escaped("")
-    if batches["variable"].isin(study.nuisances["batch"]).all():
+    if batches["variable"].isin(study.batches).all():
         return Escaped(
             f"The groups still follow {listing(map(escape, batches['variable']))}, even with its effect"
             " removed. The batches may hold different kinds of samples."
@@ -114,7 +114,7 @@ def associations(study: Study) -> None:
     say("## Clinical and batch variables")
     if warning := batch_warning(study):
         say("> {warning}", warning=warning)
-    elif removed := study.nuisances["batch"]:
+    elif removed := study.batches:
         say(
             "The effect of {names} was removed, and the groups follow no batch variable.",
             names=listing(removed),

@@ -38,7 +38,8 @@ class Learned(NamedTuple):
     reference: Reference
     transfer: Transfer
     classes: list[str]
-    reference_patients: NDArray[np.intp]
+    members: pd.Series
+    """The patient of each of the reference's samples that the classes were learned from, by its name."""
     match: GeneMatch
     source: Source | Padded
     scale: str
@@ -65,7 +66,7 @@ class Learned(NamedTuple):
             reference,
             transfer,
             classes,
-            labelled.patients,
+            pd.Series(labelled.patients, reference.adata.obs_names[labelled.rows]),
             match,
             source,
             str(cohort.choices.scale),

@@ -1,6 +1,8 @@
 """Which layer of the new samples measures what each layer of the reference does."""
 
 import logging
+import warnings
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -9,17 +11,23 @@ from anndata import AnnData
 from ..._anndata import whole_matrix
 from ..._anndata.layers import Data, View, is_layered, views
 from ..._gene_ids import match_genes
+from ...core.prepare.genes import gene_moments
 from ...core.prepare.preparation import Choices, probe_of
 from ...core.runtime.naming import some
 
 log = logging.getLogger("hgaclus_bio")
 
+Pairs = dict[str | None, View]
+
 LEAST_OVERLAP = 0.1
 """Of the features of the narrower of two layers."""
 
 
-def pair_layers(new: Data, reference: Data) -> dict[str | None, View]:
-    """By the name of each layer of the `reference`, its counterpart: that of the same name, or else the likest."""
+def pair_layers(new: Data, reference: Data, unused: Collection[str | None]) -> Pairs:
+    """By the name of each layer of the `reference`, its counterpart: that of the same name, or else the likest.
+
+    The reference's `unused` layers, which shaped no subtype, get none.
+    """
     ours, theirs = views(reference), views(new)
     if not (is_layered(new) or is_layered(reference)):
         return {None: theirs[0]}
@@ -40,7 +48,15 @@ def pair_layers(new: Data, reference: Data) -> dict[str | None, View]:
         likeness[row] = likeness[:, column] = 0
     if not pairs:
         raise ValueError("No layer of the new samples has the name or the features of one in the reference.")
-    return pairs
+    if unpaired := [view.name for view in theirs if not any(view is paired for paired in pairs.values())]:
+        warnings.warn(
+            f"Left out the layers that match none of the reference's: {some(unpaired)}.", stacklevel=5
+        )
+    if not (used := {name: view for name, view in pairs.items() if name not in unused}):
+        raise ValueError(
+            f"The new samples have only {some(pairs)}, which shaped no subtype of the reference."
+        )
+    return used
 
 
 def _called(view: View) -> str:
@@ -48,13 +64,20 @@ def _called(view: View) -> str:
 
 
 def _likeness(reference: AnnData, new: AnnData) -> float:
-    """The Jaccard index of the features, and 1 more for the same scale: expression and copy number share genes."""
-    shared = match_genes(pd.DataFrame(reference.var), pd.DataFrame(new.var)).n_shared
-    if shared < LEAST_OVERLAP * min(reference.n_vars, new.n_vars):
+    """The Jaccard index of the features, plus the rank correlation of their levels, plus a half for the same scale.
+
+    Expression, protein and copy number share their genes.
+    """
+    match = match_genes(pd.DataFrame(reference.var), pd.DataFrame(new.var))
+    if (shared := match.n_shared) < max(LEAST_OVERLAP * min(reference.n_vars, new.n_vars), 1):
         return 0.0
-    scales = [
-        Choices().for_values(probe_of(whole_matrix(a)), a.n_vars).scale
-        for a in (reference, new)
-        if a.X is not None
-    ]
-    return shared / (reference.n_vars + new.n_vars - shared) + (len(set(scales)) == 1)
+    overlap = shared / (reference.n_vars + new.n_vars - shared)
+    if reference.X is None or new.X is None:
+        return overlap
+    probes = [probe_of(whole_matrix(adata)) for adata in (reference, new)]
+    scales = {Choices().for_values(probe, probe.shape[1]).scale for probe in probes}
+    levels = (
+        gene_moments(probe)[0][match.first_columns(genes)] for probe, genes in zip(probes, match, strict=True)
+    )
+    correlation = pd.DataFrame(np.column_stack(list(levels))).corr("spearman").fillna(0).to_numpy()[0, 1]
+    return overlap + max(correlation, 0) + (len(scales) == 1) / 2

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from ..._anndata import layout
-from ..._anndata.layers import Data, check_layer_names, sheet_of
+from ..._anndata.layers import Data, check_layer_names, is_layered, sheet_of
 from ..._anndata.slots import RATINGS, is_result, make_room, owned, set_columns_aside
+from ...core.runtime.naming import some
 from ...core.transfer.transfer import LEAST_COHORT, UNSURE
 from ...core.transfer.votes import placement
 from .._wording import set_aside
@@ -37,6 +38,7 @@ class Prediction:
             raise ValueError(
                 f"use_rep={use_rep!r} cannot apply: a column of classes is learned from the genes."
             )
+        self._pairs = pair_layers(data, reference.adata, reference.unused_layers)
         self.trust = 1.0
         """The factor in every sample's confidence that is due to the cohort as a whole."""
         self.ratings, self.details = (
@@ -48,7 +50,7 @@ class Prediction:
     def learned(self) -> list[Learned]:
         """For each layer that tells the classes apart, the best first; or for the best of those that do not."""
         found, errors = [], []
-        for name, view in pair_layers(self.data, self.reference.adata).items():
+        for name, view in self._pairs.items():
             try:
                 found.append(
                     Learned.fit(self.data, view, self.reference.in_layer(name), view.own(self._layer))
@@ -60,6 +62,10 @@ class Prediction:
         for name, reason in errors:
             warnings.warn(f"The layer {name!r} was left out. {reason}", stacklevel=6)
         best, *others = sorted(found, key=lambda each: (_is_usable(each), each.accuracy), reverse=True)
+        if shifted := [each.reference.name for each in others if _has_skill(each) and not _is_usable(each)]:
+            warnings.warn(
+                f"Left out the shifted layers that could not be aligned: {some(shifted)}.", stacklevel=6
+            )
         return [best, *(each for each in others if _is_usable(each) and each.classes == best.classes)]
 
     def write(self, key: str, copy: bool) -> Data:
@@ -89,7 +95,9 @@ class Prediction:
 
     def _by_result(self, use_rep: Any) -> tuple[pd.DataFrame, dict[str, Any]]:
         try:
-            rated = by_stored_model(self.data, self.reference.adata, self.reference.key, self._layer, use_rep)
+            rated = by_stored_model(
+                self.data, self._pairs, self.reference.adata, self.reference.key, self._layer, use_rep
+            )
         except NotApplicableError as reason:
             return self._instead_of_stored(str(reason))
         try:
@@ -164,7 +172,8 @@ class Prediction:
             raise ValueError(NO_SAMPLE)
         log.info("%s", details["summary"])
         if unlabelled.any():
-            warnings.warn(set_aside(self.data.obs_names[unlabelled]), stacklevel=5)
+            in_layers = " That goes by the layers in use." * is_layered(self.data)
+            warnings.warn(set_aside(self.data.obs_names[unlabelled]) + in_layers, stacklevel=5)
         doubts = []
         if (n_unlike := outlier[~unlabelled].sum()) > n / 2:
             doubts.append(f"Unlike every cluster: {n_unlike:,} of {n:,}.")

@@ -14,7 +14,7 @@ from anndata import AnnData
 
 from ... import io
 from ..._anndata import stored, whole_matrix
-from ..._anndata.formats import genes_of, preparation_of
+from ..._anndata.formats import genes_of, layer_results, model_of, preparation_of
 from ..._anndata.layers import Data, is_layered, sheet_of, views
 from ..._anndata.selection import MissingKeyError
 from ..._anndata.slots import is_result
@@ -23,6 +23,7 @@ from ...core.geometry.source import Source
 from ...core.prepare.preparation import Choices, lacks_values, probe_rows
 from ...core.runtime.naming import some
 from ...core.subtypes.members import load
+from ...core.subtypes.model import SubtypeModel
 from ...core.subtypes.resampling import POOL_ROWS
 from ...core.transfer.cohorts import Labelled
 from ...core.transfer.discriminant import patients_in_each
@@ -80,6 +81,22 @@ class Reference:
     def layer_names(self) -> list[str | None]:
         return [view.name for view in views(self.adata)]
 
+    @property
+    def unused_layers(self) -> list[str | None]:
+        """Those that have no weight in any split of the result."""
+        if (
+            self.result is None
+            or "layers" not in self.result
+            or not isinstance(model := model_of(self.result), SubtypeModel)
+        ):
+            return []
+        used = {
+            name
+            for name, own in zip(layer_results(self.result), model.columns, strict=True)
+            if model.weights[own].any()
+        }
+        return [name for name in self.layer_names if name not in used]
+
     def in_layer(self, name: str | None) -> "Reference":
         return (
             self if name is None else Reference(layer_cohort(self.adata, self.key, name), self.key, name=name)
@@ -113,6 +130,7 @@ class Reference:
             allowed,
             self._choices(values, allowed),
             design and design.take(rows),
+            rows,
         )
         return self._in_large_classes(everyone, classes.cat.categories, least_patients)
 

@@ -18,7 +18,7 @@ from ...core.subtypes.assignment import NearestCentre, Placement
 from ...core.subtypes.model import SubtypeModel
 from ...core.transfer.transfer import LEAST_COHORT
 from .new_layer import NewLayer, NotApplicableError
-from .pairing import pair_layers
+from .pairing import Pairs
 from .ratings import given_ratings, ratings_of, within
 
 
@@ -34,7 +34,13 @@ class Rated(NamedTuple):
 
 
 def by_stored_model(
-    data: Data, reference: Data, key: str, layer: str | None, use_rep: str | None, names: Any = None
+    data: Data,
+    pairs: Pairs,
+    reference: Data,
+    key: str,
+    layer: str | None,
+    use_rep: str | None,
+    names: Any = None,
 ) -> Rated:
     """`names` replace those that the clusters have in the reference."""
     result = stored(reference, key)
@@ -45,10 +51,10 @@ def by_stored_model(
         )
     model = model_of(result)
     names = _names(reference, key, model.n_groups) if names is None else list(names)
-    rated = _rate(model, _new_layers(data, reference, result, model, layer, use_rep), names)
+    rated = _rate(model, _new_layers(data, pairs, reference, result, model, layer, use_rep), names)
     if not (restriction := result["params"].get("restrict_to")):
         return rated
-    if (parent := _parent_ratings(data, reference, key, layer, use_rep)) is None:
+    if (parent := _parent_ratings(data, pairs, reference, key, layer, use_rep)) is None:
         return rated
     # Samples outside the restriction look shifted to its model, so only those inside, or the parent's model, can tell.
     inside = parent.ratings[""].isin(restriction["categories"])
@@ -74,6 +80,7 @@ def _names(reference: Data, key: str, k: int) -> list[str]:
 
 def _new_layers(
     data: Data,
+    pairs: Pairs,
     reference: Data,
     result: dict[str, Any],
     model: SubtypeModel | NearestCentre,
@@ -81,10 +88,7 @@ def _new_layers(
     use_rep: Any,
 ) -> list[NewLayer]:
     """One for each layer of the model."""
-    pairs, annotations = (
-        pair_layers(data, reference),
-        {view.name: view.adata.var for view in views(reference)},
-    )
+    annotations = {view.name: view.adata.var for view in views(reference)}
     layers = []
     for number, (name, own) in enumerate(layer_results(result).items()):
         weights = model.weights_in(number) if isinstance(model, SubtypeModel) else model.weights
@@ -123,7 +127,7 @@ def _rate(model: SubtypeModel | NearestCentre, layers: list[NewLayer], names: li
 
 
 def _parent_ratings(
-    data: Data, reference: Data, key: str, layer: str | None, use_rep: str | None
+    data: Data, pairs: Pairs, reference: Data, key: str, layer: str | None, use_rep: str | None
 ) -> Rated | None:
     """The new samples in the column that the result under `key` was restricted by, if that can be known."""
     restriction = stored(reference, key)["params"]["restrict_to"]
@@ -135,7 +139,9 @@ def _parent_ratings(
             )
         on_genes = all(genes_of(own) is not None for own in layer_results(stored(reference, column)).values())
         layer, use_rep = (layer, None) if on_genes else (None, use_rep)
-        rated = by_stored_model(data, reference, column, layer, use_rep, restriction.get("parent_names"))
+        rated = by_stored_model(
+            data, pairs, reference, column, layer, use_rep, restriction.get("parent_names")
+        )
         if set(restriction["categories"]) & set(rated.ratings[""].cat.categories) or parent["params"].get(
             "restrict_to"
         ):
