@@ -34,7 +34,7 @@ _QUANTITIES = {
         "normalized",
         "normalised",
     ),
-    *("intensity", "lfq", "ibaq", "peptides", "signal", "stderr", "nbeads", "beads"),
+    *("intensity", "lfq", "ibaq", "baq", "peptides", "signal", "stderr", "nbeads", "beads"),
 }
 _QUALIFIERS = {
     *(
@@ -50,7 +50,22 @@ _QUALIFIERS = {
         "mean",
         "posterior",
     ),
-    *("first", "second", "uq", "per", "million", "mi", "rna", "mapped", "unique", "iso", "pct", "pme", "avg"),
+    *(
+        "first",
+        "second",
+        "uq",
+        "per",
+        "million",
+        "i",
+        "mi",
+        "rna",
+        "mapped",
+        "unique",
+        "iso",
+        "pct",
+        "pme",
+        "avg",
+    ),
 }
 
 

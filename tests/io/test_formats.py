@@ -12,7 +12,6 @@ import hgaclus_bio as hb
 
 @pytest.mark.parametrize("name", EXPRESSION)
 @pytest.mark.parametrize("renamed", [False, True])
-@pytest.mark.usefixtures("either_parser")
 def test_each_format_is_known_by_its_content_and_can_be_stored(saved, tmp_path, name, renamed):
     text = EXPRESSION[name]
     path = saved(gzip.compress(text.replace("\n", "\r\n").encode()), "x.gz") if renamed else saved(text, name)

@@ -1,4 +1,7 @@
 import csv
+import subprocess
+import sys
+import time
 
 import pandas as pd
 import pytest
@@ -67,3 +70,20 @@ def test_text_stays_text_in_a_spreadsheet_and_is_read_back(tmp_path, saved):
     assert (
         hb.read(saved(f"gene,{','.join(names)}\ng,1,2,3,4,5\n"), samples=path).obs["+note"].tolist() == names
     )
+
+
+def test_a_command_that_is_killed_leaves_nothing_behind(tmp_path):
+    command = [
+        sys.executable,
+        "-c",
+        "from hgaclus_bio.cli import main; main()",
+        "discover",
+        "breast",
+        "-o",
+        "out",
+    ]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None and not any(tmp_path.rglob(".*")):
+            time.sleep(0.01)
+        process.terminate()
+    assert process.returncode == 143 and not list(tmp_path.rglob("*"))

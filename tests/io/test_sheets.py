@@ -86,7 +86,7 @@ def test_text_among_numbers_is_placed(saved):
     ("sheet", "name", "message"),
     [
         ("id,x\np,1\nq,2\n", "s.csv", "no column lists the samples, '01005'.*'p'"),
-        (SHEET + "c,70,Male,\n", "s.csv", "'c' has different rows at line 2 and line 5"),
+        ("3 2 1\n# a b\n1 0 1\n", "s.cls", "means 'b' to GenePattern.*'a' to GSEA.*cls_codes"),
         (SHEET[:-12], "s.csv", "line 4 .*truncated"),
         ("c,1\n01005,2\n", "s.csv", "Add a header"),
         ("2 2 1\n# a b\n0 1\n", "s.cls", "describes 2 samples, but the data have 3"),
@@ -98,9 +98,20 @@ def test_a_bad_sheet_is_refused(joined, sheet, name, message):
         joined(sheet, name)
 
 
-@pytest.mark.parametrize("labels", ["1 0 1", "2 1 2", "AML ALL AML"])
-def test_cls_labels_by_position_or_name(joined, labels):
-    assert joined(f"3 2 1\n# ALL AML\n{labels}\n", "s.cls")["label"].tolist() == ["AML", "ALL", "AML"]
+@pytest.mark.parametrize(
+    ("names", "labels", "codes"),
+    [
+        ("ALL AML", "1 0 1", "position"),
+        ("ALL AML", "2 1 2", "position"),
+        ("AML ALL", "1 0 1", "appearance"),
+        ("AML ALL", "0 1 0", None),
+        ("ALL AML", "AML ALL AML", None),
+    ],
+)
+def test_cls_labels_by_position_appearance_or_name(saved, names, labels, codes):
+    sheet = saved(f"3 2 1\n# {names}\n{labels}\n", "s.cls")
+    adata = hb.read(saved("gene,a,b,c\ng1,1,2,3\ng2,4,5,6\n"), samples=sheet, cls_codes=codes)
+    assert adata.obs["label"].tolist() == ["AML", "ALL", "AML"]
 
 
 def test_numeric_cls(joined):

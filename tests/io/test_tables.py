@@ -61,7 +61,6 @@ def assert_clean(adata):
 
 
 @pytest.mark.parametrize("way", SAVED_OTHERWISE)
-@pytest.mark.usefixtures("either_parser")
 def test_every_way_of_saving_gives_the_same_data(saved, way):
     assert_clean(hb.read(saved(SAVED_OTHERWISE[way]), genes_in="rows"))
 
@@ -105,7 +104,6 @@ def test_any_numbers_come_back_to_the_bit(tmp_path_factory, values, dialect, cor
     np.testing.assert_array_equal(read.T if corner == "gene" else read, values)
 
 
-@pytest.mark.usefixtures("either_parser")
 def test_blocks_join_up_and_a_late_fault_is_placed(saved, monkeypatch):
     monkeypatch.setattr("hgaclus_bio.io._table._BLOCK_CELLS", 1)
     values = np.random.default_rng(0).normal(size=(1234, 3))
@@ -115,7 +113,6 @@ def test_blocks_join_up_and_a_late_fault_is_placed(saved, monkeypatch):
         hb.read(saved(text.replace(str(values[1100, 1]), "oops")))
 
 
-@pytest.mark.usefixtures("either_parser")
 def test_annotations_are_kept_apart_from_values(saved):
     adata = hb.read(
         saved(
@@ -182,7 +179,6 @@ def test_a_mark_that_could_be_either_is_not_guessed(saved, mark):
         (bytes(range(256)), "not text"),
     ],
 )
-@pytest.mark.usefixtures("either_parser")
 def test_a_bad_file_gets_one_line_that_names_the_place(saved, content, message):
     with pytest.raises(ValueError, match=f"^[^\n]*table.txt: [^\n]*{message}[^\n]*$"):
         hb.read(saved(content), genes_in="rows")

@@ -83,6 +83,7 @@ def test_a_case_worked_by_hand():
         (2, 1, {}),
         ("Dead", "alive", {}),
         ("1:DECEASED", "0:LIVING", {}),
+        ("0:Dead", "1:Alive", {}),
         ("DOD", "NED", {"event_value": "DOD"}),
         (0.0, 1.0, {"event_value": "0"}),
     ],
@@ -108,7 +109,9 @@ def test_a_cluster_gone_before_the_first_event_is_not_tested():
 @pytest.mark.parametrize(
     ("time", "event", "options", "message"),
     [
-        ([1, -3, 2, 4], [1, 1, 1, 0], {}, "'s1' has '-3'"),
+        ([1, -3, -2, -4], [1, 1, 1, 0], {}, "'s1' has '-3'"),
+        ([20190301, 20200415, 20181130, 20210102], [1, 1, 1, 0], {}, "dates as YYYYMMDD"),
+        ([43525, 43936, 43434, 44198], [1, 1, 1, 0], {}, "dates as days since 1900"),
         (["1", "3", ">60", "4"], [1, 1, 1, 0], {}, "'s2' has '>60'"),
         ([1, 3, 2, 4], [0, 1, 2, 0], {}, "event_value"),
         ([1, 3, 2, 4], [0, 0, 0, 0], {}, "no event"),
@@ -122,3 +125,24 @@ def test_bad_input_is_named(time, event, options, message):
     with pytest.raises(ValueError, match=message):
         hb.tl.survival(adata, "time", "event", **options)
     assert not adata.uns
+
+
+def test_the_columns_name_says_which_way_round_it_is():
+    adata = small([1, 3, 2, 4], [0, 0, 0, 1])
+    adata.obs["is_censored"] = adata.obs["cens"] = adata.obs["event"]
+    assert hb.tl.survival(adata, "time", "is_censored")["groups"]["n_events"].tolist() == [2, 1]
+    with pytest.raises(ValueError, match="either the events or censoring"):
+        hb.tl.survival(adata, "time", "cens")
+
+
+def test_one_negative_time_is_left_out():
+    with pytest.warns(UserWarning, match="negative 'time': 's1'"):
+        assert hb.tl.survival(small([1, -3, 2, 4], [1, 1, 1, 0]), "time", "event")["groups"]["n"].sum() == 3
+
+
+def test_a_cox_model_that_fails_costs_only_itself():
+    adata = small([1, 3, 2, 4], [1, 1, 1, 0])
+    adata.obs["age"] = [np.nan, np.nan, np.nan, 50]
+    with pytest.warns(UserWarning, match="Cox model was left out"):
+        result = hb.tl.survival(adata, "time", "event", covariates="age")
+    assert result["cox"].empty and result["logrank"]["statistic"] == pytest.approx(8 / 13)
