@@ -1,4 +1,4 @@
-"""From files to a report and a prediction, through every library. `make test-lowest` runs this on their oldest versions."""
+"""From files to a report and a prediction, through every library. `make test-lowest` runs this on the oldest."""
 
 import subprocess
 import sys

@@ -128,7 +128,7 @@ def data_options(*, required: bool = True, layers: bool = False) -> Callable[[Co
             callback=lambda _, __, text: (
                 text and [name.strip() for name in text.split(",") if text != "none"]
             ),
-            help="The rows or columns of numbers that are no genes or samples, or 'none', if the file leaves that in doubt.",
+            help="The rows or columns of numbers that are no genes or samples, or 'none', if in doubt.",
         )
         @click.option(
             "--cls-codes",

@@ -58,7 +58,7 @@ def _categorical(rows: list[tuple[int, str]], codes: str | None) -> pd.Categoric
         if codes is None:
             raise ValueError(
                 f"the first label, {used[0]}, means {names[keys.index(used[0])]!r} to GenePattern, which takes it as a "
-                f"position among the names, and {names[0]!r} to GSEA, which goes by the order of appearance. Choose with "
+                f"position among the names, and {names[0]!r} to GSEA, which goes by first appearance. Choose with "
                 "cls_codes='position' or 'appearance' (--cls-codes), or write the names themselves as labels."
             )
         keys = used

@@ -70,7 +70,7 @@ def read_tenx(path: Path) -> ad.AnnData:
         way_out = (
             "For kallisto, read the abundance.tsv beside it; save any other HDF5 file as h5ad."
             if suffix(path) == ".h5"
-            else "It needs barcodes.tsv and genes.tsv beside it, or all three gzipped, with features.tsv.gz for the genes."
+            else "It needs barcodes.tsv and genes.tsv beside it, or all three gzipped, with features.tsv.gz."
         )
         raise ValueError(f"this is no 10x Genomics matrix ({error}). {way_out}") from error
 

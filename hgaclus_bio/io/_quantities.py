@@ -93,7 +93,7 @@ def headerless_layout(grid: Grid, notes: Notes) -> Layout | None:
 
 
 def matching_columns(layout: Layout, pattern: str, notes: Notes) -> Layout:
-    """Keep the columns that `pattern` finds in any row of the header. Its group, if it has one, is the sample's name."""
+    """Keep the columns that `pattern` finds in any row of the header. Its group, if any, is the sample's name."""
     try:
         search = re.compile(pattern).search
     except re.error as error:

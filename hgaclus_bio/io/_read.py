@@ -55,8 +55,8 @@ def read(
     ----------
     path
         A delimited table, a workbook, GCT 1.2 or 1.3, RES, PCL, CDT, a GEO series matrix or DataSet, Parquet, h5ad,
-        zarr, or 10x Genomics' folder or .h5; with R installed, .rds or .rda; or a file for each sample, as a list or in a
-        folder. It may be packed with gzip, bzip2, xz, zstd or zip. Layers on the same patients
+        zarr, or 10x Genomics' folder or .h5; with R installed, .rds or .rda; or a file for each sample, as a list
+        or in a folder. It may be packed with gzip, bzip2, xz, zstd or zip. Layers on the same patients
         come from .h5mu, a MultiAssayExperiment, or a list or dictionary of files, and give a MuData object.
     samples
         One or more sample sheets (tables, workbooks or GEO series matrices) to join by ID, or a CLS file to join in

@@ -1,4 +1,4 @@
-"""Match the samples' names to the IDs of a sheet, which may spell them otherwise, or name the patient or the aliquot."""
+"""Match the samples' names to the IDs of a sheet, which may spell them otherwise, or name the patient or aliquot."""
 
 import re
 from collections import Counter, defaultdict

@@ -36,7 +36,7 @@ class Sheets:
         return {"samples_file": names, "samples_sha256": sha256(*self._sheets)} if names else {}
 
     def join_to(self, data: Data, notes: Notes) -> None:
-        """A sheet that lists no sample is joined last, through a column that the others brought, such as the patient."""
+        """A sheet that lists no sample is joined last, through a column of the others, such as the patient."""
         obs, waiting = data.obs, []
         for path, sheet in self._sheets.items():
             with naming(path):

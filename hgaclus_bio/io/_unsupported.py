@@ -10,7 +10,7 @@ UNSUPPORTED = {
     ".gctx": "this is a GCTX file. Convert it to GCT with cmapPy's gctx2gct.",
     ".h5seurat": "this is an h5Seurat file. Convert it in R: SeuratDisk::Convert(file, dest = 'h5ad').",
     ".qs": "this is a file of R's qs package. Convert it in R: saveRDS(qs::qread(file), 'data.rds').",
-    ".cel": "this is one raw Affymetrix array. Normalise all of them in R, with oligo::rma, and save that with saveRDS.",
+    ".cel": "this is one raw Affymetrix array. Normalise them all in R, with oligo::rma, and save that with saveRDS.",
     ".idat": "this is one raw Illumina array. Read all of them in R, with minfi or limma, and save that with saveRDS.",
     ".rcc": "this is one NanoString RCC file. Export the counts of all of them from nSolver as CSV.",
     **dict.fromkeys((".bam", ".cram", ".sam"), f"this file holds aligned reads. {_ALIGN}"),

@@ -147,7 +147,8 @@ def test_gct_has_a_code_for_missing_values(saved):
 
 
 def test_treeview_annotations_end_at_the_weights(saved):
-    text = "GID\tUID\tNAME\tGWEIGHT\ta\tb\nAID\t\t\t\tA0\tA1\ndose\t\t\t\t5\t9\nEWEIGHT\t\t\t\t1\t1\nG0\tg1\tone\t1\t2\t3\n"
+    text = "GID\tUID\tNAME\tGWEIGHT\ta\tb\nAID\t\t\t\tA0\tA1\ndose\t\t\t\t5\t9\n"
+    text += "EWEIGHT\t\t\t\t1\t1\nG0\tg1\tone\t1\t2\t3\n"
     adata = read(saved(text, "x.cdt"))
     assert adata.X.tolist() == [[2], [3]] and adata.obs["dose"].tolist() == [5, 9]
 

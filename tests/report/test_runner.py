@@ -25,7 +25,7 @@ report.output("seen.json").write_text(json.dumps([sys.executable, value]))
 report.say("# On {text}", text=text)
 report.table(pd.DataFrame({text: [text], "share": [1 / 3]}))
 report.figure(plt.subplots(figsize=(2, 1))[1], text)
-report.closing(report.load("model1"), seed=7)
+report.record(7, {"the matrix": "0" * 64})
 """
 
 

@@ -89,7 +89,7 @@ def _are_standardised(values: Floats) -> bool:
 
 
 def _are_copy_numbers(probe: Floats, known: Floats) -> bool:
-    """Whether the values are calls, as of mutations or GISTIC's from -2 to 2, or small and equal along runs of genes."""
+    """Whether these are calls, as of mutations or GISTIC's from -2 to 2, or small and equal along runs of genes."""
     if np.isin(known, range(-2, 3) if known.min() < 0 else (0, 1)).all():
         return True
     if abs(np.median(known)) > LARGEST_COPY_NUMBER or (known == known.min()).mean() > SEGMENT_SHARE / 2:
