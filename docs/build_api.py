@@ -8,7 +8,8 @@ from pathlib import Path
 import hgaclus_bio as hb
 
 PAGE = Path(__file__).with_name("api.md")
-NAMESPACES = ["tl", "pp", "pl", "metrics", "datasets", "io", "r"]
+TOP_LEVEL = ["discover", "Study", "read", "HGAClus"]
+NAMESPACES = ["workflows", "tl", "pp", "pl", "metrics", "datasets", "io", "r"]
 SECTION = re.compile(r"^(\w[\w ]*)\n-{3,}\n", re.MULTILINE)
 
 
@@ -51,13 +52,13 @@ def entry(name, member):
 
 
 def page():
-    spaces = {
-        "Top level": {"discover": hb.discover, "Study": hb.Study, "read": hb.read, "HGAClus": hb.HGAClus}
-    }
+    spaces = {"Top level": {name: getattr(hb, name) for name in TOP_LEVEL}}
     for space in NAMESPACES:
         module = getattr(hb, space)
         spaces[space] = {
-            f"{space}.{name}": getattr(module, name) for name in sorted(module.__all__) if name != "read"
+            f"{space}.{name}": getattr(module, name)
+            for name in sorted(module.__all__)
+            if name not in TOP_LEVEL and name != "Overview"
         }
     parts = [
         "# API",

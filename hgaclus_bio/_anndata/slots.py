@@ -9,7 +9,17 @@ from anndata import AnnData
 RATINGS = ("", "_confidence", "_runner_up", "_outlier")
 """What follows the key in the columns of ``obs`` that `tl.predict` writes."""
 SUBTYPE_COLUMNS = (*RATINGS, "_medoid")
-DERIVED = ("_markers", "_enrichment", "_associations", "_survival", "_panel", "_validation", "_colors")
+DERIVED = (
+    "_markers",
+    "_enrichment",
+    "_associations",
+    "_survival",
+    "_panel",
+    "_validation",
+    "_comparisons",
+    "_colors",
+    "_names",
+)
 """Entries of ``uns`` that describe a column of labels, and are wrong once it changes."""
 
 

@@ -17,6 +17,9 @@ survival_options = together(
         metavar="VALUE",
         help="The value of --event that marks an event, in any other coding.",
     ),
+    click.option(
+        "--time-unit", metavar="UNIT", help="What --time is in, such as months, unless its name says so."
+    ),
     click.option("--covariates", metavar="A,B", multiple=True, help="What the Cox model adjusts for."),
 )
 output_options = together(
@@ -26,8 +29,8 @@ output_options = together(
 study_options = together(
     click.option(
         "--gene-sets",
-        type=click.Path(exists=True, dir_okay=False, path_type=Path),
-        help="A GMT file of gene sets to test each cluster for.",
+        metavar="FILE|hallmark|go|none",
+        help="The gene sets to test each cluster for: a GMT file, or a collection that needs no set-up.",
     ),
     click.option("--gene-symbols", metavar="COLUMN", help="The gene annotation to name and match genes by."),
     output_options,

@@ -70,7 +70,11 @@ def command(
         report.Runner(folder, markdown=markdown) as runner,
     ):
         pages = [
-            runner.run("compare", job | {"n_runs": n_runs, "seed": seed, "csv": f"{name}.csv"}, name=name)
+            runner.run(
+                "compare",
+                job | {"n_runs": n_runs, "seed": seed, "name": name, "save": not markdown},
+                name=name,
+            )
             for name, job in jobs.items()
         ]
         if every:

@@ -1,5 +1,6 @@
 """``hgaclus discover``: from an expression table and a sample sheet to a subtype report."""
 
+import re
 from typing import Any
 
 import click
@@ -21,6 +22,15 @@ _SUBTYPE_OPTIONS = (
 _SCALES = ("counts", "linear", "log", "intensity", "beta", "zscore", "copy_number")
 
 
+def _names(
+    context: click.Context, parameter: click.Parameter, text: str | None
+) -> list[str] | dict[str, str] | None:
+    if text is None:
+        return None
+    numbered = [re.fullmatch(r"\s*(\d+)\s*=(.*)", name) for name in text.split(",")]
+    return {found[1]: found[2] for found in numbered if found} if all(numbered) else text.split(",")
+
+
 @click.command()
 @data_options(layers=True)
 @click.option("-k", "--n-clusters", type=_COUNT, help="The number of subtypes. By default the data decide.")
@@ -28,6 +38,12 @@ _SCALES = ("counts", "linear", "log", "intensity", "beta", "zscore", "copy_numbe
     "--evidence",
     type=click.Choice(["graded", "distinct"]),
     help="The least that the groups may rest on; distinct gives only separate populations. [default: graded]",
+)
+@click.option(
+    "--names",
+    metavar="A,B|0=A,1=B",
+    callback=_names,
+    help="The subtypes' names, in order or by number. By default each is shown with its top markers.",
 )
 @click.option("--max-clusters", type=_COUNT, help="The most groups to recommend; no limit by default.")
 @click.option(
@@ -74,7 +90,7 @@ def command(source: Source, **parameters: Any) -> None:
     DATA is one file, or a file for each layer on the same patients, as FILE or NAME=FILE.
 
     Writes subtypes.html, the executed notebook subtypes.ipynb, a row for each sample in subtypes.csv, the model
-    subtypes.h5ad (.h5mu for layers) for `hgaclus predict`, and further tables; for an R file also its object with the
+    subtypes.h5ad (.h5mu for layers) for `hgaclus predict`, and tables and figures; for an R file also its object with the
     subtypes added, subtypes.rds. Prints the page's path.
     """
     if isinstance(parameters["layer_weights"], float):

@@ -1,5 +1,6 @@
 from ._breast import breast as breast
 from ._files import DatasetUnavailableError as DatasetUnavailableError
+from ._gene_sets import gene_sets as gene_sets
 from ._manifest import Manifest as Manifest
 from ._manifest import load as load
 from ._manifest import manifest as manifest

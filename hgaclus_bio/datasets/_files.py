@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 _BUNDLED = Path(__file__).with_name("bundled")
-_TIMEOUT_SECONDS = 15
+_CONNECT_SECONDS, _TIMEOUT_SECONDS = 3, 15
 
 
 class DatasetUnavailableError(FileNotFoundError):
@@ -26,7 +26,9 @@ def locate(path: str, sha256: str, url: str | None = None) -> Path:
 
     cache = pooch.os_cache("hgaclus_bio")
     download = (
-        _refuse if os.environ.get("HGACLUS_OFFLINE") else pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)
+        _refuse
+        if os.environ.get("HGACLUS_OFFLINE")
+        else pooch.HTTPDownloader(timeout=(_CONNECT_SECONDS, _TIMEOUT_SECONDS))
     )
     try:
         return Path(pooch.retrieve(url, f"sha256:{sha256}", name, cache, downloader=download))

@@ -78,6 +78,10 @@ def manifest(name: str) -> Manifest:
     """
     if name not in names():
         raise ValueError(f"There is no data set {name!r}. Choose from {', '.join(names())}.")
+    return read_manifest(name)
+
+
+def read_manifest(name: str) -> Manifest:
     with (shipped("data_manifests") / f"{name}.toml").open("rb") as file:
         return Manifest(name, **tomllib.load(file))
 

@@ -15,6 +15,7 @@ from ._files import suffix, unpacked
 from ._layers import as_mudata, quiet_mudata
 from ._notes import Notes
 from ._output import StrPath
+from ._plain import is_gene
 from ._table import Table
 from ._vocabulary import is_annotation_header, is_id_header
 
@@ -50,7 +51,7 @@ def read_object(path: Path) -> Data:
 
 def tenx_matrix(folder: Path) -> Path | None:
     """The matrix of Cell Ranger's folder, if this is one."""
-    found = sorted(folder.glob("*matrix.mtx*"))
+    found = sorted(folder.glob("*matrix.mtx*")) or sorted(folder.glob("filtered_*_bc_matri*/**/matrix.mtx*"))
     if len(found) > 1:
         raise ValueError(
             f"this folder holds {len(found)} 10x matrices. Name one of them, such as {found[0].name}."
@@ -78,9 +79,13 @@ def read_tenx(path: Path) -> ad.AnnData:
 def read_parquet(path: Path, notes: Notes) -> Table:
     frame = pd.read_parquet(path).rename(columns=str)
     id_header = str(frame.index.name or "")
-    frame.index = pd.Index(
-        [str(name + 1 if isinstance(frame.index, pd.RangeIndex) else name) for name in frame.index], object
+    # An unnamed index of numbers is what is left of pandas' own numbering.
+    is_numbering = (
+        not id_header
+        and frame.index.dtype.kind in "iu"
+        and any(dtype.kind == "O" or is_id_header(name) for name, dtype in frame.dtypes.items())
     )
+    frame.index = pd.Index(list(map(str, range(1, len(frame) + 1) if is_numbering else frame.index)), object)
     table = _frame_to_table(frame, "data.frame", notes)
     return replace(table, format="Parquet", id_header=table.id_header or id_header)
 
@@ -127,7 +132,12 @@ def read_r(path: Path, name: str | None, notes: Notes) -> tuple[Data | Table, "S
 def _frame_to_table(frame: pd.DataFrame, r_class: str, notes: Notes) -> Table:
     is_value = np.array(
         [
-            dtype.kind in "iuf" and (r_class != "data.frame" or not is_annotation_header(name))
+            dtype.kind in "iuf"
+            and (
+                r_class != "data.frame"
+                or not is_annotation_header(name)
+                or is_gene(name, ["", *frame.columns])
+            )
             for name, dtype in zip(frame.columns, frame.dtypes, strict=True)
         ],
         dtype=bool,

@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-from bs4 import UnicodeDammit
 
 from ..core.runtime.memory import require_memory
 
@@ -76,7 +75,11 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path) -> bytes:
     """A UTF-8, UTF-16 or Windows-1252 text, as UTF-8."""
-    decoded = UnicodeDammit(read_bytes(path), user_encodings=["utf-8", "cp1252"])
+    if (content := read_bytes(path)).isascii() and b"\0" not in content[:100]:
+        return content
+    from bs4 import UnicodeDammit
+
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
     text = decoded.unicode_markup or ""
     is_guessed = decoded.original_encoding not in _ENCODINGS or decoded.contains_replacement_characters
     if text and (is_guessed or text.count("\0", 0, 100) > 3):

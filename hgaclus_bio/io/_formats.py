@@ -26,7 +26,8 @@ def fixed_layout(grid: Grid, suffix: str) -> Layout | None:
     marks = {start.split(grid.separator.encode())[0].strip(b'" ') for start in starts}
     if (
         "GWEIGHT" in header[1:]
-        or marks & {b"eweight", b"aid"}
+        or b"eweight" in marks
+        or (len(grid) > 1 and grid.cells(1)[0] == "AID" and not any(map(is_number, grid.cells(1))))
         or (suffix in (".pcl", ".cdt") and {"NAME", "GID"} & set(header))
     ):
         return _eisen(grid)
@@ -106,7 +107,8 @@ def _eisen(grid: Grid) -> Layout:
     marked = (
         row
         for row in range(min(len(grid), HEAD))
-        if grid.cells(row)[0].upper() in ("AID", "EWEIGHT", "EORDER")
+        if grid.cells(row)[0].upper() in ("EWEIGHT", "EORDER")
+        or (row == 1 and grid.cells(row)[0].upper() == "AID")
     )
     first = 1 + max(marked, default=0)
     fields = [grid.fitted(row, len(header)) for row in range(1, first)]

@@ -135,7 +135,7 @@ def _roles(header: list[str], columns: list[list[str]]) -> tuple[int | None, lis
             )
             is_key = at == 0 and (not name or _is_serial(cells) or _has_names(cells))
             is_named = is_annotation_header(name) and not (
-                at and (_only_sounds_like_ids(header[0], name, cells) or _is_gene(name, header))
+                at and (_only_sounds_like_ids(header[0], name, cells) or is_gene(name, header))
             )
             (annotations if is_text or is_key or is_named else values).append(at)
     named = [at for at in annotations if is_id_header(header[at])]
@@ -167,7 +167,7 @@ def _only_sounds_like_ids(first: str, name: str, cells: list[str]) -> bool:
     return is_sample or (_share_of_numbers(cells) == 1 and any(map(_FRACTION.search, cells)))
 
 
-def _is_gene(name: str, header: list[str]) -> bool:
+def is_gene(name: str, header: list[str]) -> bool:
     """Whether a column that is named like an annotation, such as GC, is one gene among others."""
     others = header[1 :: 1 + len(header) // 100]
     return is_symbol(name) and (

@@ -4,11 +4,13 @@ import os
 import warnings
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import anndata as ad
 import numpy as np
+import pandas as pd
 
 from .._anndata.layers import Data, is_layered, sheet_of
 from ..core.runtime.naming import some
@@ -17,22 +19,28 @@ from ._cls import Classes
 from ._containers import is_r_file, read_object, read_parquet, read_r, read_tenx, tenx_matrix
 from ._files import file_name, naming, read_text, sha256, suffix
 from ._formats import fixed_layout
-from ._grid import Grid
+from ._grid import Grid, Layout
 from ._layers import as_mudata, files_of, named_layers
 from ._notes import Notes
 from ._orientation import orient
 from ._output import StrPath
 from ._plain import plain_layout
-from ._quantities import ONE_SAMPLE, headerless_layout, matching_columns, one_quantity
+from ._quantities import (
+    ONE_SAMPLE,
+    STRANDS,
+    chosen_columns,
+    headerless_layout,
+)
 from ._sample_files import sample_files, sample_name, stacked
 from ._sheet import Sheet
 from ._sheets import Sheets
 from ._strays import without_strays
 from ._table import Table, read_table
 from ._unsupported import UNSUPPORTED
+from ._vocabulary import header_names
 
 _EACH_SAMPLE = "a file for each sample"
-_OBJECTS = (".h5ad", ".h5mu", ".zarr", ".h5", ".mtx", ".parquet", ".pq")
+_OBJECTS = (".h5ad", ".h5mu", ".zarr", ".h5", ".mtx")
 _PLAIN = ("table", "data.frame", "Parquet")
 """Formats that do not say which rows and columns are annotations."""
 
@@ -146,7 +154,7 @@ def _read_several(
     for file in files:
         known = {sample for part in parts for sample in part.obs_names}
         parts.append(_read_file(file, options, sheet, known, own := Notes()))
-        if parts[0].uns["read"]["format"] == ONE_SAMPLE and not isinstance(paths, Mapping):
+        if parts[0].n_obs == 1 and not isinstance(paths, Mapping):
             data, record = _read_samples(files, options, notes), {"file": f"{len(files):,} files"}
             data.uns["read"] = record | {"format": _EACH_SAMPLE, "sha256": sha256(*files)}
             return data
@@ -160,11 +168,18 @@ def _read_several(
 
 def _read_samples(files: list[Path], options: _Options, notes: Notes) -> ad.AnnData:
     """Each file's decisions are noted once, however many files share them."""
-    samples = []
+    samples, quantities, own = [], set(), Notes()
     for file in files:
         with naming(file):
-            table = _read_table(file, options, notes)
-            samples.append(without_strays(_to_anndata(table, "rows", notes), (), False, notes))
+            table = _read_table(file, options, own)
+            samples.append(without_strays(_to_anndata(table, "rows", own), (), False, own))
+        quantities.add(table.quantity)
+    if len(quantities.intersection(STRANDS)) > 1:
+        notes.warn(
+            "The samples differ in how stranded they are, so STAR's unstranded counts were taken for all."
+        )
+        return _read_samples(files, options._replace(columns=STRANDS[0]), notes)
+    notes.extend(own)
     return stacked(samples, files)
 
 
@@ -241,7 +256,7 @@ def _load(path: Path, options: _Options, notes: Notes) -> tuple[Data | Table, st
     if options.table is not None and not (is_r_file(path) or kind in (*_workbook.SUFFIXES, ".h5mu")):
         raise ValueError(f"table={options.table!r} applies only to a workbook, an R file or .h5mu.")
     if options.columns is not None and (is_r_file(path) or kind in _OBJECTS):
-        raise ValueError(f"columns={options.columns!r} applies only to a text table or workbook.")
+        raise ValueError(f"columns={options.columns!r} applies only to a text table, a workbook or Parquet.")
     if is_r_file(path):
         content, saved = read_r(path, options.table, notes)
         return content, saved.r_class
@@ -250,8 +265,11 @@ def _load(path: Path, options: _Options, notes: Notes) -> tuple[Data | Table, st
     if matrix := tenx_matrix(path) if path.is_dir() else path if kind in (".mtx", ".h5") else None:
         return read_tenx(matrix), "10x Genomics"
     if path.is_dir():
-        return _read_samples(sample_files(path), options, notes), _EACH_SAMPLE
-    table = read_parquet(path, notes) if kind in (".parquet", ".pq") else _read_table(path, options, notes)
+        return _read_samples(sample_files(path, notes), options, notes), _EACH_SAMPLE
+    if kind in (".parquet", ".pq"):
+        table = _of_frame(read_parquet(path, notes), path, options, notes)
+    else:
+        table = _read_table(path, options, notes)
     return table, table.format
 
 
@@ -264,14 +282,40 @@ def _read_table(path: Path, options: _Options, notes: Notes) -> Table:
         grid = grids[name]
     else:
         grid = Grid.from_text(read_text(path))
-    layout = fixed_layout(grid, suffix(path)) or headerless_layout(grid, notes) or plain_layout(grid, notes)
-    if options.columns is not None:
-        layout = matching_columns(layout, options.columns, notes)
-    if layout.format == "table" and options.genes_in != "columns":
-        layout = one_quantity(layout, notes)
-    table = read_table(grid, layout, options.decimal)
+    layout = (
+        fixed_layout(grid, suffix(path))
+        or headerless_layout(grid, options.columns, notes)
+        or plain_layout(grid, notes)
+    )
+    layout = chosen_columns(layout, options.columns, options.genes_in, notes)
+    return _named_after_file(read_table(grid, layout, options.decimal), path)
+
+
+def _of_frame(table: Table, path: Path, options: _Options, notes: Notes) -> Table:
+    """A data frame's columns are chosen as a text table's are."""
+    header = list(map(str, table.columns.index))
+    layout = Layout("table", header, range(0), range(len(header)), None, genes_in=table.genes_in)
+    chosen = chosen_columns(layout, options.columns, options.genes_in, notes)
+    if chosen is layout:
+        return table
+    names, kind = (
+        pd.Index([chosen.header[at] for at in chosen.values], object),
+        chosen.format.replace("table", table.format),
+    )
+    table = replace(
+        table, format=kind, values=table.values[:, chosen.values], columns=pd.DataFrame(index=names)
+    )
+    return _named_after_file(replace(table, genes_in=chosen.genes_in), path)
+
+
+def _named_after_file(table: Table, path: Path) -> Table:
     if table.format == ONE_SAMPLE:
-        table.columns.index = [sample_name(path)]
+        listing_samples = (name for name in table.rows if header_names(str(name)) == "samples")
+        if (name := next(listing_samples, None)) is not None and table.rows[name].nunique() > 1:
+            raise ValueError(
+                f"this is a long table, with a row for each gene and {name!r}. Pivot it to a column for each sample."
+            )
+        table.quantity, table.columns.index = table.columns.index[0], [sample_name(path)]
     return table
 
 

@@ -3,12 +3,15 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from statistics import median_high
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
 from ..core.runtime.naming import some
+from ._files import read_bytes
+from ._notes import Notes
 
 # Where a tool writes several of these for a sample, the first is read.
 _KINDS = tuple(
@@ -25,18 +28,45 @@ _KINDS = tuple(
         r"\.(txt|tsv|tab|tabular|csv|sf|out)",
     )
 )
+_N_TOOLS = len(_KINDS) - 2
+"""The last two kinds are named by people, who also keep other tables in the folder."""
+_OTHER_FILES = re.compile(
+    r"(?i)^(samples?|sample.?sheet|design|targets)\.|sheet|manifest|readme|metadata|clinical|annotations"
+)
 
 
-def sample_files(folder: Path) -> list[Path]:
-    """The files of the best kind that the folder, or any below it, has."""
+def sample_files(folder: Path, notes: Notes) -> list[Path]:
+    """A file for each sample, from the folder or any below it."""
     files = sorted(
         path for path in folder.rglob("[!.]*") if path.is_file() and not path.parent.name.startswith(".")
     )
-    if found := next(
-        filter(None, ([path for path in files if kind.search(path.name)] for kind in _KINDS)), None
-    ):
-        return found
-    raise ValueError("this folder holds neither a 10x matrix nor a file of counts for each sample.")
+    kinds = {path: kind for path in files if (kind := _kind(path)) is not None}
+    if named := {path: kind for path, kind in kinds.items() if kind < _N_TOOLS}:
+        return _of_one_kind(named)
+    tables = [path for path in kinds if not _OTHER_FILES.search(path.name)]
+    if not tables:
+        raise ValueError("this folder holds neither a 10x matrix nor a file of counts for each sample.")
+    lengths = {path: read_bytes(path).count(b"\n") for path in tables}
+    usual = median_high([lengths[path] for path in tables if kinds[path] == _N_TOOLS] or lengths.values())
+    found = [path for path in tables if kinds[path] == _N_TOOLS or usual / 2 <= lengths[path] <= 2 * usual]
+    if others := [path.name for path in tables if path not in found]:
+        notes.warn(f"Left out {some(others)}, since the samples' files have about {usual:,} lines.")
+    return found
+
+
+def _kind(path: Path) -> int | None:
+    return next((number for number, kind in enumerate(_KINDS) if kind.search(path.name)), None)
+
+
+def _of_one_kind(kinds: dict[Path, int]) -> list[Path]:
+    """The files of the best kind that every sample has."""
+    samples = {(path.parent, sample_name(path)) for path in kinds}
+    by_kind = [[path for path, own in kinds.items() if own == kind] for kind in sorted(set(kinds.values()))]
+    if complete := [files for files in by_kind if len(files) == len(samples)]:
+        return complete[0]
+    raise ValueError(
+        f"the samples' files are of different kinds, such as {by_kind[0][0]} and {by_kind[1][0]}. List the files to read."
+    )
 
 
 def sample_name(path: Path) -> str:

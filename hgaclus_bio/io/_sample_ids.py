@@ -6,6 +6,10 @@ from collections.abc import Collection, Iterator
 
 _PUNCTUATION = str.maketrans("-_ ", "...")
 _MOST_PARTS = 24
+_ALIGNMENT = re.compile(
+    r"(?i).*[/\\]|([._-]?Aligned\..*|([._](sorted|sort|markdup|dedup))*\.(bam|cram|sam))$"
+)
+"""The folders and the ending of a file of aligned reads."""
 
 
 def loose(name: str) -> str:
@@ -53,13 +57,17 @@ def nested_ids(names: Collection[str], ids: Collection[str]) -> dict[str, str]:
 
 def _parts(name: str) -> Iterator[str]:
     """The runs of a name's words that could be an ID, the longest first. The very first is the whole name."""
-    # The letter after a TCGA sample's number is its vial.
-    words = re.findall(r"[^\W_]+", re.sub(r"(?i)^(TCGA.\w\w.\w{4}.\d\d)(?=[a-z])", r"\1-", name).casefold())[
-        -_MOST_PARTS:
-    ]
-    for length in range(len(words), 0, -1):
+    words = _words(name)
+    yield from (".".join(each) for each in (words, _words(_ALIGNMENT.sub("", name))) if each)
+    for length in range(len(words) - 1, 0, -1):
         for start in range(len(words) - length + 1):
             part = ".".join(words[start : start + length])
             # Words and small numbers turn up in any column.
-            if length == len(words) or (re.search(r"\d", part) and not (part.isdigit() and len(part) < 4)):
+            if re.search(r"\d", part) and not (part.isdigit() and len(part) < 4):
                 yield part
+
+
+def _words(name: str) -> list[str]:
+    """The letter after a TCGA sample's number is its vial, and a sign, as in CD4+, belongs to its word."""
+    name = re.sub(r"(?i)^(TCGA.\w\w.\w{4}.\d\d)(?=[a-z])", r"\1-", name).casefold()
+    return re.findall(r"[^\W_]+(?:\+|-(?![^\W_]))?", name)[-_MOST_PARTS:]

@@ -1,11 +1,14 @@
 """Sample sheets: find the column of IDs, match it to the samples, and type the other columns."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain, islice, zip_longest
 from statistics import mode
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..core.runtime.naming import some
@@ -16,6 +19,8 @@ from ._notes import Notes
 from ._numbers import MISSING, decimal_mark, is_number
 from ._sample_ids import loose, nested_ids, same_ids
 from ._vocabulary import header_names, is_id_header
+
+_NAMES_SAMPLES = re.compile(r"(?i)^(title|run|library|bam|file|aliquot)(.?(name|path))?$")
 
 
 class NoMatchError(ValueError):
@@ -34,7 +39,10 @@ class Sheet:
         """The share of `names` that the sheet lists as its IDs."""
         count, page, column = self._best_column(names)
         # Genes numbered 1, 2, 3 turn up in any column of grades, but they do not fill it as IDs would.
-        return count / len(names) if column == 0 or 2 * count >= len(self._pages[page][1]) else 0.0
+        may_be_grades = (
+            column and all(name.isdigit() for name in names) and 2 * count < len(self._pages[page][1])
+        )
+        return 0.0 if may_be_grades else count / max(len(names), 1)
 
     def annotate(self, names: Sequence[str], notes: Notes) -> pd.DataFrame:
         """The sheet's other columns, with a row for each of `names`."""
@@ -80,7 +88,11 @@ class Sheet:
         _, page, column = self._best_column(names)
         id_of = same_ids(names, self._ids(page, column))
         if 2 * len(id_of) < len(set(names)):
-            nested = {place: nested_ids(names, self._ids(*place)) for place in self._keys}
+            nested = {
+                place: nested_ids(names, self._ids(*place))
+                for place in self._keys
+                if self._may_hold_ids(*place)
+            }
             best = max(nested, key=lambda place: (len(nested[place]), len(set(nested[place].values()))))
             # A column of groups, such as "day1", is part of many names too, but has few values.
             is_id_column = 3 * len(set(self._ids(*best))) >= len(self._ids(*best)) or len(
@@ -98,6 +110,18 @@ class Sheet:
                 f"no column lists the samples, {some(names, 3)}. The first has {some(ids, 4)}."
             )
         return page, column, id_of, False
+
+    def _may_hold_ids(self, page: int, column: int) -> bool:
+        """A part of a sample's name can turn up in any column, such as the stage or a remark."""
+        heads = self._ids(page, column)[:10]
+        return column == 0 or any(is_id_header(cell) or _NAMES_SAMPLES.search(cell) for cell in heads)
+
+    def headers(self, names: Sequence[str]) -> tuple[set[str], set[str]]:
+        """The first cells of the column that lists most of `names`, and those of the other columns."""
+        _, page, column = self._best_column(names)
+        top = self._pages[page][1][:10]
+        others = {cell for row in top for at, cell in enumerate(row) if at != column}
+        return set(filter(is_id_header, self._ids(page, column)[:10])), set(filter(is_id_header, others))
 
     def _ids(self, page: int, column: int) -> list[str]:
         return [row[column] if column < len(row) else "" for row in self._pages[page][1]]
@@ -153,6 +177,9 @@ def join(obs: pd.DataFrame, sheet: pd.DataFrame, notes: Notes) -> pd.DataFrame:
     """`obs` with the sheet's columns. A column that the sheet contradicts is kept under another name."""
     joined = obs.copy()
     for name, column in sheet.items():
+        if name in obs and _complete_each_other(obs[name], column):
+            joined[name] = _filled(obs[name], column)
+            continue
         if name in obs and not same_values(obs[name], column):
             kept = storable_names([*joined.columns, *sheet.columns, f"{name}_original"])[-1]
             joined[kept] = obs[name].array
@@ -161,6 +188,17 @@ def join(obs: pd.DataFrame, sheet: pd.DataFrame, notes: Notes) -> pd.DataFrame:
             continue
         joined[name] = column.array
     return joined
+
+
+def _complete_each_other(one: pd.Series, other: pd.Series) -> bool:
+    """As two sheets do that list different samples."""
+    is_alike = (one.dtype.kind in "iuf") == (other.dtype.kind in "iuf")
+    return is_alike and not (one.notna().to_numpy() & other.notna().to_numpy()).any()
+
+
+def _filled(one: pd.Series, other: pd.Series) -> Any:
+    values = pd.Series(np.where(one.notna(), one.astype(object), other.astype(object)))
+    return (pd.to_numeric(values) if one.dtype.kind in "iuf" else values.astype("category")).array
 
 
 def same_values(one: pd.Series, other: pd.Series) -> bool:

@@ -17,6 +17,8 @@ from ._sheet import NoMatchError, Sheet, join
 from ._unsupported import UNSUPPORTED
 from ._vocabulary import is_id_header
 
+LEAST_LINKED = 2
+
 
 class Sheets:
     def __init__(
@@ -37,21 +39,39 @@ class Sheets:
 
     def join_to(self, data: Data, notes: Notes) -> None:
         """A sheet that lists no sample is joined last, through a column of the others, such as the patient."""
-        obs, waiting = data.obs, []
-        for path, sheet in self._sheets.items():
+        obs, names = data.obs, list(data.obs.index)
+        headers = {
+            path: sheet.headers(names) for path, sheet in self._sheets.items() if isinstance(sheet, Sheet)
+        }
+        brought = set(obs.columns).union(*(others for _, others in headers.values()))
+        # Numbered patients match numbered samples, so a sheet goes by its header where another has such a column.
+        keys = {path: own & brought for path, (own, _) in headers.items()}
+        waiting = []
+        for path in sorted(self._sheets, key=lambda path: bool(keys.get(path))):
             with naming(path):
+                key = _linking_column(
+                    obs[obs.columns.intersection(list(keys.get(path, ())))], self._sheets[path], 0
+                )
                 try:
-                    obs = join(obs, sheet.annotate(list(obs.index), notes), notes)
+                    obs = self._joined(obs, path, key, notes)
                 except NoMatchError as error:
-                    waiting.append((path, sheet, error))
-        for path, sheet, reason in waiting:
+                    waiting.append((path, error))
+        for path, reason in waiting:
             with naming(path):
-                if (name := _linking_column(obs, sheet)) is None:
+                if (key := _linking_column(obs, self._sheets[path], LEAST_LINKED)) is None:
                     raise reason
-                notes.add(f"Joined {file_name(path)} through the samples' {name!r}.")
-                obs = join(obs, sheet.annotate(_as_ids(obs[name]), notes), notes)
+                obs = self._joined(obs, path, key, notes)
         if self._sheets:
             data.obs = obs
+
+    def _joined(self, obs: pd.DataFrame, path: Path, key: str | None, notes: Notes) -> pd.DataFrame:
+        if key is not None:
+            notes.add(f"Joined {file_name(path)} through the samples' {key!r}.")
+        return join(
+            obs,
+            self._sheets[path].annotate(list(obs.index) if key is None else _as_ids(obs[key]), notes),
+            notes,
+        )
 
 
 def _load(path: Path, decimal: str | None, cls_codes: str | None) -> Sheet | Classes:
@@ -65,12 +85,13 @@ def _load(path: Path, decimal: str | None, cls_codes: str | None) -> Sheet | Cla
         return Sheet([Grid.from_text(read_text(path))], decimal)
 
 
-def _linking_column(obs: pd.DataFrame, sheet: Sheet | Classes) -> str | None:
+def _linking_column(obs: pd.DataFrame, sheet: Sheet | Classes, least_ids: int) -> str | None:
     """The column of text that is varied enough to hold IDs, and most of whose values the sheet lists."""
     shares = {
         name: sheet.share(list(set(ids) - {""}))
         for name, values in obs.items()
-        if values.dtype.kind not in "fb" and 4 * len(set(ids := _as_ids(values)) - {""}) >= max(len(obs), 8)
+        if values.dtype.kind not in "fb"
+        and len(set(ids := _as_ids(values)) - {""}) >= (least_ids and max(len(obs) / 4, least_ids))
         if values.dtype.kind == "O" or is_id_header(str(name))
     }
     return max(shares, key=shares.__getitem__) if max(shares.values(), default=0) >= 0.5 else None

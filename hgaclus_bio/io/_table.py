@@ -30,6 +30,8 @@ class Table:
     columns: pd.DataFrame
     genes_in: str | None = None
     id_header: str = ""
+    quantity: str = ""
+    """The column that was taken from one sample's file."""
 
 
 def spread(rows: range, width: int, n_cells: int) -> range:

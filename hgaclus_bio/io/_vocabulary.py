@@ -40,6 +40,9 @@ _HINTS = {
         "weight",
         "height",
         "dose",
+        "smoker",
+        "smoking",
+        "replicate",
     ),
     *("months", "days", "years", "survival", "score", "plate", "lane", "depth", "percent", "pct", "content"),
 }
@@ -100,6 +103,11 @@ def hints_at_annotation(name: str, summaries: bool = True) -> bool:
     """Whether any word of a name is one that annotations have. That takes its values to confirm."""
     found = set(words(name))
     return bool(found & (_NUMERIC_ANNOTATIONS | _HINTS)) and (summaries or not found & _SUMMARIES)
+
+
+def is_gene_id(name: str) -> bool:
+    """Whether this is of a well-known kind, such as Ensembl's."""
+    return bool(_GENE_ID.match(name[:100]))
 
 
 def is_counter(name: str) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 from python_calamine import CalamineWorkbook
 
 from ..core.runtime.memory import require_memory
-from ._files import read_bytes
+from ._files import read_bytes, read_text, suffix
 from ._grid import Grid
 
 SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
@@ -21,6 +21,8 @@ _BYTES_PER_CELL = 64
 def read_worksheets(path: Path, only: str | None = None) -> dict[str, Grid]:
     """Every worksheet that holds something, or `only` that one."""
     content = read_bytes(path)
+    if content and suffix(path) == ".xls" and not content.startswith((b"PK", b"\xd0\xcf")):
+        return {"": Grid.from_text(read_text(path))}  # Many pipelines name their text tables so.
     try:
         _require_room(path, content)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))

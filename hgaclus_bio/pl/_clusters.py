@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
 
 from .._anndata import labelled, reselect, stored
+from .._anndata.naming import Naming
 from .._anndata.slots import is_result
 from ..core.geometry import Points, scores
 from ._style import (
@@ -61,7 +63,7 @@ def pca(
     is_medoid = np.asarray(adata.obs.get(f"{key}_medoid", np.zeros(adata.n_obs)), bool)
     rows, xy, shares = _components(adata, key, is_medoid)
     codes, is_medoid, size = groups.codes[rows], is_medoid[rows], float(np.clip(6000 / len(rows), 2, 36))
-    (ax,) = panels(ax, size=(5.4, 3.8))
+    (ax,), naming = panels(ax, size=(6.6, 4)), Naming.of(adata, key)
     entries = {}
     for code, (name, color) in enumerate([("unknown", MISSING), *key_colors(adata, key).items()], -1):
         if (members := codes == code).any():
@@ -77,13 +79,20 @@ def pca(
                 **style,
             )
             ax.scatter(medoids[:, 0], medoids[:, 1], s=110, edgecolors=INK, linewidths=1.4, zorder=3, **style)
-            entries[name] = swatch(**style)
+            entries[naming.label(name)] = swatch(**style)
     if is_medoid.any():
-        entries["medoid"] = swatch("white", markeredgecolor=INK, markeredgewidth=1.4, markersize=9)
-    legend(ax, entries)
-    names = [f"PC{i + 1}" + ("" if shares is None else f" ({shares[i]:.0%})") for i in range(2)]
-    ax.set(xlabel=names[0], ylabel=names[1], title=literal(key))
-    return finish(ax, show)
+        entries["Medoid"] = swatch("white", markeredgecolor=INK, markeredgewidth=1.4, markersize=9)
+    legend(ax, entries, naming.title)
+    names = [f"PC{i + 1}" + ("" if shares is None else f" ({shares[i]:.0%} of variance)") for i in range(2)]
+    ax.set(xlabel=names[0], ylabel=names[1])
+    data = {
+        "sample": adata.obs_names[rows],
+        key: groups[rows],
+        "medoid": is_medoid,
+        "PC1": xy[:, 0],
+        "PC2": xy[:, 1],
+    }
+    return finish(ax, show, pd.DataFrame(data))
 
 
 def _components(adata: AnnData, key: str, is_medoid: Any) -> tuple[Any, Any, Any]:
@@ -173,7 +182,8 @@ def convergence(
     ax.set(xlabel="Generation" if genetic else "Step", ylabel=f"{score}, best so far")
     ax.xaxis.set_major_locator(whole_numbers())
     ax.ticklabel_format(axis="y", useOffset=False)
-    return finish(ax, show)
+    histories = pd.DataFrame({name: pd.Series(line.get_ydata()) for name, line in entries.items()})
+    return finish(ax, show, histories.set_axis(histories.index + 1).reset_index(names="step"))
 
 
 def silhouettes(
@@ -213,4 +223,4 @@ def silhouettes(
     sampled = f", from {len(result.rows):,} samples" if result.estimated else ""
     ax.set(xlabel="Silhouette width", ylabel=literal(key), ylim=(top, -gap))
     ax.set_title(f"Average {result.average:.3f}{sampled}")
-    return finish(ax, show)
+    return finish(ax, show, pd.DataFrame({key: names[codes[result.rows]], "silhouette": result.widths}))

@@ -83,7 +83,7 @@ def comparison(
         else:
             panel.xaxis.set_major_locator(MaxNLocator(int(size[0]) + 1))
             panel.ticklabel_format(axis="x", useOffset=False)
-    return finish(drawn, show)
+    return finish(drawn, show, table)
 
 
 def runs(
@@ -127,7 +127,7 @@ def runs(
         panel.ticklabel_format(axis="y", useOffset=False)
     drawn[-1].set_xlabel("Run")
     legend(drawn[0], entries)
-    return finish(drawn, show)
+    return finish(drawn, show, table)
 
 
 def _table(data: AnnData | pd.DataFrame, key: str, scores: Sequence[str]) -> tuple[pd.DataFrame, list[str]]:

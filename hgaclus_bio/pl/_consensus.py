@@ -1,7 +1,6 @@
 """The consensus heatmap, and each sample's confidence."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,9 +9,10 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from .._anndata.layout import named
+from .._anndata.naming import Naming
 from ._criteria import result_over_k
-from ._strips import annotation_strips, cluster_strip, draw_strips
-from ._style import INK, categories, finish, key_colors, legend, literal, panels, swatch
+from ._strips import annotation_strips, cluster_strip, draw_strips, strip_table
+from ._style import INK, categories, draw_cells, finish, key_colors, legend, literal, panels, swatch
 
 _STRIP = 0.04
 """A strip's height, as a share of the heatmap's."""
@@ -68,20 +68,21 @@ def consensus(
     column = key if result.get("n_clusters") == k else f"{key}_{k}"
     clusters = adata
     if column not in adata.obs:
-        clusters, column = AnnData(obs=pd.DataFrame(index=adata.obs_names)), "best cut"
+        clusters, column = AnnData(obs=pd.DataFrame(index=adata.obs_names)), "Best cut"
         clusters.obs[column] = named(labels, [str(c) for c in range(k)])
-    strips = [cluster_strip(clusters, column), *annotation_strips(adata, annotations, column)]
+    strips = [first := cluster_strip(clusters, column), *annotation_strips(adata, annotations, column, first)]
 
-    (ax,) = panels(ax, size=(7, 5.2 + 0.4 * len(strips)))
-    drawing: dict[str, Any] = {"aspect": "auto", "interpolation": "nearest", "extent": (0, 1, 1, 0)}
-    image = ax.imshow(matrix[np.ix_(order, order)], cmap="Blues", vmin=0, vmax=1, **drawing)
+    (ax,) = panels(ax, size=(6.2, 4.4 + 0.4 * len(strips)))
+    matrix = matrix[np.ix_(order, order)]
+    image = draw_cells(ax, matrix, cmap="Greys", vmin=0, vmax=1, extent=(0, 1, 1, 0))
     ticks = draw_strips(ax, strips, order, 1, _STRIP)
     ax.set_yticks(ticks, [literal(strip.name) for strip in strips], size=8)
     ax.set(xlim=(0, 1), ylim=(1, ticks[-1] - _STRIP / 2), xticks=[], title=f"Consensus at k = {k}")
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
-    ax.figure.colorbar(image, ax=ax, shrink=0.5, pad=0.02, label="Share of resamples in one cluster")
-    return finish(ax, show)
+    ax.figure.colorbar(image, ax=ax, shrink=0.5, pad=0.02, label="Share of resamples in the same group")
+    pairs = pd.DataFrame(matrix.astype(float).round(3), columns=adata.obs_names[order])
+    return finish(ax, show, pd.concat([strip_table(strips, adata.obs_names, order), pairs], axis=1))
 
 
 def _seriated(matrix: NDArray[np.floating], rows: NDArray[np.intp]) -> NDArray[np.intp]:
@@ -133,28 +134,41 @@ def confidence(
             transform=ax.transAxes,
         )
         ax.set_axis_off()
-        return finish(ax, show)
+        return finish(ax, show, pd.DataFrame(columns=["sample", key, "confidence"]))
     order = order[np.linspace(0, len(order) - 1, min(len(order), _MOST_POINTS)).astype(int)]
     values, codes, places = values[order], groups.codes[order], np.arange(len(order))
     outlier = np.asarray(adata.obs.get(f"{key}_outlier", np.zeros(adata.n_obs, bool)))[order]
     runner_up = np.asarray(adata.obs[f"{key}_runner_up"], object)[order]
 
-    (ax,) = panels(ax, size=(7, 3))
+    (ax,), naming = panels(ax, size=(7.6, 3)), Naming.of(adata, key)
     for code in np.unique(codes):
         (own,) = np.nonzero(codes == code)
         ax.stairs(
             values[own], np.r_[own, own[-1] + 1] - 0.5, fill=True, color=colors[groups.categories[code]]
         )
     entries: dict[object, object] = {
-        groups.categories[c]: swatch(colors[groups.categories[c]], "s") for c in np.unique(codes)
+        naming.label(groups.categories[c]): swatch(colors[groups.categories[c]], "s")
+        for c in np.unique(codes)
     }
     if (unsure := (values < 0.9) & ~outlier & pd.notna(runner_up)).any():
         faces = [colors.get(name, INK) for name in runner_up[unsure]]
         ax.scatter(places[unsure], values[unsure], 26, faces, edgecolors="white", linewidths=0.6, zorder=3)
-        entries["runner-up, under 0.9"] = swatch(INK, fillstyle="none")
+        entries["Runner-up, if under 0.9"] = swatch(INK, fillstyle="none")
     if outlier.any():
         ax.scatter(places[outlier], values[outlier], 26, INK, marker="x", clip_on=False, zorder=3)
-        entries["outlier"] = swatch(INK, "x")
-    legend(ax, entries, key)
-    ax.set(xlim=(-0.5, len(order) - 0.5), ylim=(0, 1.02), xticks=[], xlabel="Samples", ylabel="Confidence")
-    return finish(ax, show)
+        entries["Outlier"] = swatch(INK, "x")
+    legend(ax, entries, naming.title)
+    ax.set(
+        xlim=(-0.5, len(order) - 0.5),
+        ylim=(0, 1.02),
+        xticks=[],
+        xlabel="Samples, by falling confidence",
+        ylabel="Confidence",
+    )
+    data = {
+        "sample": adata.obs_names[order],
+        key: groups[order],
+        "confidence": values,
+        "runner_up": runner_up,
+    }
+    return finish(ax, show, pd.DataFrame(data).assign(outlier=outlier))

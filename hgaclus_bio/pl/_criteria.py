@@ -10,15 +10,15 @@ from matplotlib.colors import ListedColormap
 
 from .._anndata import stored
 from ..core.subtypes.separation import LEAST_SEPARATION
-from ._style import FAINT, INK, PALETTE, finish, palette, panels
+from ._style import FAINT, INK, finish, palette, panels
 
 _TITLES = {
-    "separation": "Separation of the worst pair",
-    "vrc": "VRC (higher is better)",
-    "silhouette": "Silhouette (higher is better)",
-    "gap": "Gap (higher is better)",
+    "separation": "Least separation",
+    "vrc": "Variance ratio criterion",
+    "silhouette": "Mean silhouette width",
+    "gap": "Gap statistic",
     "pac": "PAC (lower is better)",
-    "stability": "Stability (higher is better)",
+    "stability": "Stability",
 }
 
 
@@ -55,17 +55,17 @@ def criteria(
     _, result = result_over_k(adata, key, ("subtype", "choose_k", "consensus"))
     table = result["table"]
     names, ks = [name for name in _TITLES if name in table], table["k"].to_numpy()
-    axes = panels(ax, len(names), size=(3.1, 2.3), columns=3)
+    axes = panels(ax, len(names), size=(2.9, 2.2), columns=3)
     for panel, name in zip(axes, names, strict=True):
         values = table[name].to_numpy(float)
-        panel.errorbar(ks, values, table["gap_se"] if name == "gap" else None, color=PALETTE[0])
+        panel.errorbar(ks, values, table["gap_se"] if name == "gap" else None, color=INK)
         filled = table["supported"] if name == "separation" else np.ones(len(ks), bool)
-        panel.scatter(ks, values, 24, np.where(filled, PALETTE[0], "white"), edgecolors=PALETTE[0], zorder=3)
+        panel.scatter(ks, values, 24, np.where(filled, INK, "white"), edgecolors=INK, zorder=3)
         if name == "separation":
             panel.axhline(LEAST_SEPARATION, color=FAINT, linestyle="--", linewidth=1)
             place: dict[str, Any] = {"xycoords": ("axes fraction", "data"), "textcoords": "offset points"}
             panel.annotate(
-                "least for a gap",
+                "needed for a gap",
                 (1, LEAST_SEPARATION),
                 (0, 2),
                 ha="right",
@@ -77,11 +77,15 @@ def criteria(
             panel.set_ylim(-0.05 * top, 1.15 * top)
         if "n_clusters" in result:
             panel.axvspan(
-                result["n_clusters"] - 0.3, result["n_clusters"] + 0.3, color=PALETTE[1], alpha=0.25, lw=0
+                result["n_clusters"] - 0.3, result["n_clusters"] + 0.3, color=FAINT, alpha=0.25, lw=0
             )
-        panel.set_title(_TITLES[name], fontsize="medium")
-        panel.set(xlabel="Clusters, k", xticks=ks[:: -(-len(ks) // 12)], xlim=(ks[0] - 0.5, ks[-1] + 0.5))
-    return finish(axes, show)
+        panel.set(
+            ylabel=_TITLES[name],
+            xlabel="Number of groups, k",
+            xticks=ks[:: -(-len(ks) // 12)],
+            xlim=(ks[0] - 0.5, ks[-1] + 0.5),
+        )
+    return finish(axes, show, table)
 
 
 def tracking(
@@ -119,4 +123,4 @@ def tracking(
     ax.set_yticks(range(len(ks)), [f"chosen: {k}" if k == result.get("n_clusters") else str(k) for k in ks])
     ax.set(xticks=[], xlabel=f"{labels.shape[1]:,} samples", ylabel="Clusters, k")
     ax.spines[:].set_visible(False)
-    return finish(ax, show)
+    return finish(ax, show, table.reset_index(names="sample"))

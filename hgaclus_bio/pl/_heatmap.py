@@ -1,7 +1,7 @@
 """The expression of chosen genes, with the samples ordered by cluster."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -15,18 +15,20 @@ from ..core.prepare.genes import gene_moments
 from ..tl._layers import chosen_layer
 from ..tl._markers import rank_markers
 from ..tl._prepared import log_expression
-from ._strips import annotation_strips, cluster_strip, draw_strips
+from ._strips import Strip, annotation_strips, cluster_strip, draw_strips, strip_table
 from ._style import (
     DIVERGING,
     MISSING,
     categories,
+    draw_cells,
     finish,
     key_colors,
-    literal,
     panels,
+    short,
     usual_key,
 )
 
+WIDTH, LINE_INCHES = 8.6, 0.125
 _MOST_SAMPLES, _MOST_NAMED, _LIMIT, _STRIP = 2000, 80, 2.5, 1.3
 
 
@@ -73,42 +75,97 @@ def heatmap(
     The axes if ``show=False``, else None.
     """
     key = key or usual_key(adata, "subtype", "hgaclus")
-    key_colors(adata, key)  # All the layers of a MuData object are to share them.
-    adata, layer = chosen_layer(adata, key, layer)
-    codes = categories(adata, key).codes
-    rows = np.argsort(codes, kind="stable")[(codes < 0).sum() :]
-    rows = np.sort(rows[np.linspace(0, len(rows) - 1, min(len(rows), _MOST_SAMPLES)).astype(int)])
-    strips = [cluster_strip(adata, key), *annotation_strips(adata, annotations, key)]
-    adata = adata if len(rows) == adata.n_obs else adata[rows]
-    codes, matrix = codes[rows], log_expression(adata, key, layer)
-    columns = _marker_positions(adata, key, n_genes, layer) if genes is None else _positions(adata, genes)
-    if unsorted := not len(columns):
-        columns = np.argsort(-gene_moments(matrix)[1], kind="stable")[:n_genes]
-    values = matrix[:, columns]
-    values = values.toarray() if sparse.issparse(values) else np.asarray(values)
-    mean, variance = gene_moments(values)
-    values = (values - mean) / np.sqrt(np.where(variance > 0, variance, 1))
-    scores, _, loadings = np.linalg.svd(np.nan_to_num(values, posinf=0, neginf=0), full_matrices=False)
-    across = np.lexsort((scores[:, 0], codes))
-    down = np.argsort(loadings[0]) if unsorted else np.arange(len(columns))
-    rows, columns, values = rows[across], columns[down], values[across][:, down]
+    cells = Cells.of(adata, key, genes, n_genes, annotations, gene_symbols, layer)
+    (ax,) = panels(ax, size=(WIDTH, cells.inches))
+    return finish(ax, show, cells.draw(ax, cells.codes))
 
-    (ax,) = panels(ax, size=(9, 1.4 + 0.125 * min(len(columns), _MOST_NAMED) + 0.35 * len(strips)))
-    colormap, unit = colormaps[DIVERGING].with_extremes(bad=MISSING), max(1, len(columns) / _MOST_NAMED)
-    drawing: dict[str, Any] = {"aspect": "auto", "interpolation": "nearest"}
-    extent = (0, len(rows), len(columns), 0)
-    image = ax.imshow(values.T, cmap=colormap, vmin=-_LIMIT, vmax=_LIMIT, extent=extent, **drawing)
-    ticks = draw_strips(ax, strips, rows, len(rows), unit * _STRIP)
-    for border in np.flatnonzero(np.diff(codes[across])) + 1:
-        ax.axvline(int(border), color="white", linewidth=2)
-    labels = shown_names(adata.var, gene_symbols)[columns] if len(columns) <= _MOST_NAMED else []
-    names = [*(strip.name for strip in strips), *labels]
-    ax.set_yticks([*ticks, *np.arange(len(labels)) + 0.5], [literal(name) for name in names], size=7.5)
-    ax.set(xlim=(0, len(rows)), ylim=(len(columns), ticks[-1] - unit * _STRIP / 2), xticks=[])
-    ax.tick_params(length=0)
-    ax.spines[:].set_visible(False)
-    ax.figure.colorbar(image, ax=ax, shrink=0.4, pad=0.02, label="Standard deviations from the mean")
-    return finish(ax, show)
+
+@dataclass(frozen=True)
+class Cells:
+    """What a heatmap shows: standardised `values` of the `rows` of the `cohort`, and the `strips` above them."""
+
+    cohort: AnnData
+    rows: np.ndarray
+    codes: np.ndarray
+    values: np.ndarray
+    genes: np.ndarray
+    strips: list[Strip]
+
+    @classmethod
+    def of(
+        cls,
+        adata: AnnData,
+        key: str,
+        genes: Sequence[str] | Sequence[int] | None,
+        n_genes: int,
+        annotations: Sequence[str],
+        gene_symbols: str | None,
+        layer: str | None,
+    ) -> "Cells":
+        key_colors(adata, key)  # All the layers of a MuData object are to share them.
+        cohort, layer = chosen_layer(adata, key, layer)
+        codes = categories(cohort, key).codes
+        rows = np.argsort(codes, kind="stable")[(codes < 0).sum() :]
+        rows = np.sort(rows[np.linspace(0, len(rows) - 1, min(len(rows), _MOST_SAMPLES)).astype(int)])
+        strips = [
+            clusters := cluster_strip(cohort, key),
+            *annotation_strips(cohort, annotations, key, clusters),
+        ]
+        drawn = cohort if len(rows) == cohort.n_obs else cohort[rows]
+        matrix = log_expression(drawn, key, layer)
+        columns = _marker_positions(drawn, key, n_genes, layer) if genes is None else _positions(drawn, genes)
+        if unsorted := not len(columns):
+            columns = np.argsort(-gene_moments(matrix)[1], kind="stable")[:n_genes]
+        values = matrix[:, columns]
+        values = values.toarray() if sparse.issparse(values) else np.asarray(values)
+        mean, variance = gene_moments(values)
+        values = (values - mean) / np.sqrt(np.where(variance > 0, variance, 1))
+        down = np.argsort(_first_component(values.T)) if unsorted else np.arange(len(columns))
+        names = shown_names(cohort.var, gene_symbols)[columns[down]]
+        return cls(cohort, rows, codes[rows], values[:, down], np.asarray(names), strips)
+
+    @property
+    def line(self) -> float:
+        """The height of a line of text, in genes."""
+        return max(1, len(self.genes) / _MOST_NAMED)
+
+    @property
+    def inches(self) -> float:
+        return 0.8 + LINE_INCHES * min(len(self.genes), _MOST_NAMED) + 0.4 * len(self.strips)
+
+    def draw(self, ax: Axes, blocks: np.ndarray) -> pd.DataFrame:
+        """Draw the samples in the order of their `blocks`, one unit wide each, and return what was drawn."""
+        across, n_genes = np.lexsort((_first_component(self.values), blocks)), len(self.genes)
+        colormap, n = colormaps[DIVERGING].with_extremes(bad=MISSING), len(across)
+        limits = {"vmin": -_LIMIT, "vmax": _LIMIT, "extent": (0, n, n_genes, 0)}
+        image = draw_cells(ax, self.values[across].T, cmap=colormap, **limits)
+        ticks = draw_strips(ax, self.strips, self.rows[across], n, self.line * _STRIP)
+        top = ticks[-1] - self.line * _STRIP / 2
+        ax.vlines(np.flatnonzero(np.diff(self.codes[across])) + 1, top, n_genes, color="white", linewidth=1.5)
+        named = self.genes[: n_genes * (n_genes <= _MOST_NAMED)]
+        names = [*(strip.name for strip in self.strips), *named]
+        # As ticks, these would take three times as long to lay out.
+        for y, name in zip([*ticks, *np.arange(len(named)) + 0.5], names, strict=True):
+            ax.text(
+                -0.005,
+                y,
+                short(str(name)),
+                size=7.5,
+                ha="right",
+                va="center",
+                transform=ax.get_yaxis_transform(),
+            )
+        ax.set(xlim=(0, n), ylim=(n_genes, top), xticks=[], yticks=[])
+        ax.spines[:].set_visible(False)
+        bar = ax.inset_axes((1.015, 0, 0.018, min(1, 1.6 / self.inches)))
+        ax.figure.colorbar(image, cax=bar, ticks=[-2, 0, 2]).set_label("z-score", size=8)
+        bar.tick_params(labelsize=8)
+        samples = strip_table(self.strips, self.cohort.obs_names, self.rows[across])
+        return pd.concat([samples, pd.DataFrame(self.values[across].round(4), columns=self.genes)], axis=1)
+
+
+def _first_component(values: np.ndarray) -> np.ndarray:
+    return np.linalg.svd(np.nan_to_num(values, posinf=0, neginf=0), full_matrices=False)[0][:, 0]
 
 
 def _marker_positions(adata: AnnData, key: str, n_genes: int, layer: str | None) -> np.ndarray:

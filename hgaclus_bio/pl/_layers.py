@@ -6,8 +6,9 @@ from matplotlib.axes import Axes
 
 from .._anndata import stored
 from .._anndata.layers import Data
+from .._anndata.naming import Naming
 from ._style import INK, MISSING, finish, panels, short
-from ._tree import node_names
+from ._tree import node_names, tree_of
 
 _MOST_SPLITS = 12
 
@@ -34,7 +35,7 @@ def layers(
     if (support := result.get("layer_support")) is None or support.empty:
         raise ValueError(f"uns[{key!r}] has no split of several layers.")
     nodes = support["node"][support["is_made"] | (support["node"] == 0)].unique()[:_MOST_SPLITS]
-    names, tree = list(result["layer_names"]), result["tree"]
+    names, tree = list(result["layer_names"]), tree_of(adata, key)
     agreement, weight = (
         support.pivot(index="node", columns="layer", values=name).loc[nodes, names].to_numpy()
         for name in ("agreement", "weight")
@@ -52,8 +53,8 @@ def layers(
     splits = [" | ".join(sides[child] for child in tree.index[tree["parent"] == node]) for node in nodes]
     ax.set_xticks(range(len(names)), map(short, names))
     ax.set_yticks(range(len(nodes)), map(short, splits))
-    ax.set(xlabel="Layer", ylabel="Split, by subtypes")
+    ax.set(xlabel="Layer", ylabel=f"Split, by {Naming.of(adata, key).noun}s")
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
-    ax.figure.colorbar(image, ax=ax, label="Agreement", aspect=3 + 4 * len(nodes))
-    return finish(ax, show)
+    ax.figure.colorbar(image, ax=ax, label="Agreement (ARI)", aspect=3 + 4 * len(nodes))
+    return finish(ax, show, support[support["node"].isin(nodes)])

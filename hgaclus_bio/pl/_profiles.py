@@ -103,7 +103,9 @@ def profiles(
         for position, label in enumerate(ax.get_xticklabels()):
             label.set_horizontalalignment("right" if position % 2 else "left")
         ax.tick_params(labelsize=7, length=0, labelcolor=FAINT)
-    return finish(ax, show)
+    ax.set(xlabel=literal(x or "Conditions").capitalize(), ylabel="Mean value")
+    index = pd.MultiIndex.from_product([groups.categories, adata.var_names], names=["cluster", "condition"])
+    return finish(ax, show, pd.DataFrame({"mean": mean.ravel(), "sd": spread.ravel()}, index).reset_index())
 
 
 def som_map(
@@ -150,6 +152,7 @@ def som_map(
             PolyCollection(shapes, facecolors=[colors[name] for _, name in best.index], edgecolors="white")
         )
         legend(ax, colors, color)
+        data = best.rename("share").rename_axis(["node", "category"]).reset_index()
     else:
         shown = (values.sum() if color is None else values.mean()).dropna()
         scale: dict[str, Any] = {"cmap": SEQUENTIAL}
@@ -159,6 +162,7 @@ def som_map(
             list(centres[shown.index, None] + corners), array=shown, ec="white", lw=0.5, **scale
         )
         ax.figure.colorbar(ax.add_collection(tiles), ax=ax, shrink=0.7, label=literal(color or "rows"))
+        data = shown.rename("value").rename_axis("node").reset_index()
     if grid.size <= _MOST_TITLED:
         for node, name in adata.obs[key][nodes >= 0].groupby(nodes[nodes >= 0]).first().items():
             tag = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": "none", "alpha": 0.75}
@@ -167,7 +171,8 @@ def som_map(
             )
     ax.set(xlim=(-0.6, extent[0] - 0.4), ylim=(extent[1] - 0.4, -0.6), aspect="equal")
     ax.set_axis_off()
-    return finish(ax, show)
+    data[["row", "column"]] = grid.positions[data["node"]]
+    return finish(ax, show, data)
 
 
 def _moments(values: Any, groups: pd.Categorical) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import cycle, islice
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -10,43 +10,86 @@ import pandas as pd
 from anndata import AnnData
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgba_array
-from matplotlib.legend import Legend
-from matplotlib.transforms import offset_copy
+from matplotlib.colors import Colormap, LinearSegmentedColormap, to_rgba_array
+from matplotlib.image import BboxImage
+from matplotlib.patches import Rectangle
+from matplotlib.transforms import Affine2D, Bbox, ScaledTranslation, TransformedBbox
 
-from ._style import MISSING, SEQUENTIAL, categories, key_colors, literal, short, swatch
+from .._anndata.naming import Naming
+from ..tl._associations import is_batch_name
+from ._style import MISSING, categories, draw_cells, key_colors, literal, short
 
-_MOST_LEVELS, _MOST_KEY_LINES = 6, 4
-# tab20b has four shades of five hues. In this order, neighbours differ in both.
-_LIGHT_THEN_DARK = [4 * (i % 5) + 2 * (1 - i % 2) + i // 10 for i in range(20)]
-# In points: a key's line, an average letter, and a swatch with its gaps.
-_LINE, _LETTER, _SWATCH = 13, 5, 21
+_MOST_CODES, _MOST_SHADES, _MOST_KEY_LINES = 6, 2, 6
+_MOST_BATCHES = 12
+_COLOUR_SETS = ("tab20b", "tab20c", "Set3", "Dark2", "Paired")
+_AS_SEEN = np.array([3, 4, 2])
+"""Weights of the squared differences in red, green and blue that roughly follow the eye."""
+_PALEST_FOR_A_SCALE, _DULLEST_FOR_A_SCALE = 0.55, 0.35
+# In points: a key's line, its font, a swatch, and a colour bar.
+_LINE, _FONT, _SWATCH, _BAR = 13, 8, 8, 70
 
 
 @dataclass
 class Strip:
     name: str
+    values: np.ndarray
     colors: np.ndarray
     """Each sample's."""
     key: dict[str, Any]
+    """The colour of each category; or, with a `scale`, of its two ends."""
+    scale: Colormap | None = None
 
 
 def cluster_strip(adata: AnnData, key: str) -> Strip:
-    return _of_categories(key, categories(adata, key), list(key_colors(adata, key).values()))
+    naming = Naming.of(adata, key)
+    strip = _of_categories(naming.title, categories(adata, key), list(key_colors(adata, key).values()))
+    strip.key = {naming.label(name): color for name, color in strip.key.items()}
+    return strip
 
 
-def annotation_strips(adata: AnnData, names: Sequence[str], key: str) -> list[Strip]:
-    """A strip for each column but `key`. Their colours are not the clusters', and as far as possible not shared."""
-    strips, supply = [], cycle(colormaps["tab20b"](_LIGHT_THEN_DARK))
+def annotation_strips(adata: AnnData, names: Sequence[str], key: str, taken: Strip) -> list[Strip]:
+    """A strip for each column but `key`, in colours that are far from those `taken` and from each other."""
+    strips, supply = [], _other_colors(list(taken.key.values()))
     for name in dict.fromkeys([names] if isinstance(names, str) else names):
         if name == key:
             continue
-        groups = categories(adata, name)
-        if adata.obs[name].dtype.kind in "iuf" and len(groups.categories) > _MOST_LEVELS:
-            strips.append(_of_numbers(name, adata.obs[name].to_numpy(float, na_value=np.nan)))
+        groups = categories(adata, name).remove_unused_categories()
+        count, is_number = len(groups.categories), adata.obs[name].dtype.kind in "iuf"
+        if (
+            (not is_number or is_batch_name(name))
+            and count > _MOST_SHADES
+            and not (is_number and count > _MOST_BATCHES)
+        ):
+            strips.append(_of_categories(name, groups, list(islice(supply, count))))
+            continue
+        dark = next(
+            color
+            for color in supply
+            if np.mean(color) < _PALEST_FOR_A_SCALE and np.ptp(color) > _DULLEST_FOR_A_SCALE
+        )
+        scale = LinearSegmentedColormap.from_list(name, [(1, 1, 1), dark]).with_extremes(bad=MISSING)
+        if count > _MOST_CODES:
+            strips.append(_of_numbers(name, adata.obs[name].to_numpy(float, na_value=np.nan), scale))
         else:
-            strips.append(_of_categories(name, groups, list(islice(supply, len(groups.categories)))))
+            strips.append(_of_categories(name, groups, list(scale(np.linspace(1, 0.3, count)[::-1]))))
     return strips
+
+
+def _other_colors(taken: list[Any]) -> Iterator[Any]:
+    """Each is as far as can be from those before it. They come round again once all are used."""
+    pool = np.concatenate([colormaps[name](range(colormaps[name].N))[:, :3] for name in _COLOUR_SETS])
+
+    def apart(colors: np.ndarray) -> np.ndarray:
+        return ((pool[:, None] - colors[:, :3]) ** 2 @ _AS_SEEN).min(axis=1)
+
+    pool = pool[np.ptp(pool, axis=1) > 0.1]  # Grey is for missing values.
+    from_clusters = apart(to_rgba_array([*taken, MISSING, "white"]))
+    while True:
+        # Looking like a cluster is worse than looking like another annotation.
+        room = from_clusters / 2
+        while room.max() > 0:
+            yield tuple(chosen := pool[room.argmax()])
+            room = np.minimum(room, apart(chosen[None]))
 
 
 def draw_strips(
@@ -56,52 +99,65 @@ def draw_strips(
     centres = [-height * (line + 0.7) for line in range(len(strips))]
     for strip, centre in zip(strips, centres, strict=True):
         extent = (0, width, centre + 0.45 * height, centre - 0.45 * height)
-        ax.imshow(strip.colors[None, order], extent=extent, aspect="auto", interpolation="nearest")
+        draw_cells(ax, strip.colors[None, order], extent=extent)
     figure = ax.get_figure(root=True)
     assert figure is not None
     room = 72 * ax.get_position().width * figure.get_figwidth()
-    style: dict[str, Any] = {"frameon": False, "fontsize": 8, "handletextpad": 0, "columnspacing": 0.6}
-    for line, entries in enumerate(entries for strip in strips for entries in _key_lines(strip, room)):
-        key = Legend(
-            ax,
-            [swatch(color, "s") for _, color in entries],
-            [label for label, _ in entries],
-            loc="upper left",
-            bbox_to_anchor=(-0.04, 0),
-            bbox_transform=offset_copy(ax.transAxes, figure, y=-_LINE * line, units="points"),
-            ncols=len(entries),
-            **style,
-        )
-        ax.add_artist(key).set_clip_on(False)
+    corner = ScaledTranslation(0, 0, ax.transAxes)  # type: ignore[arg-type]
+    in_points = Affine2D().scale(1 / 72) + figure.dpi_scale_trans + corner
+    y = -_LINE
+    for strip in strips:
+        y = _draw_key(ax, strip, y, room, in_points) - _LINE
     return centres
+
+
+def strip_table(strips: Sequence[Strip], names: pd.Index, order: np.ndarray) -> pd.DataFrame:
+    """A row for each sample that is drawn."""
+    columns = [pd.Series(strip.values[order], name=strip.name) for strip in strips]
+    return pd.concat([pd.Series(names[order], name="sample"), *columns], axis=1)
 
 
 def _of_categories(name: str, groups: pd.Categorical, colors: list[Any]) -> Strip:
     labels = [f"{level:g}" if isinstance(level, float) else str(level) for level in groups.categories]
-    return Strip(
-        name, to_rgba_array([*colors, MISSING])[groups.codes], dict(zip(labels, colors, strict=True))
-    )
+    key = dict(zip(labels, colors, strict=True)) | ({"unknown": MISSING} if (groups.codes < 0).any() else {})
+    return Strip(name, np.asarray(groups, object), to_rgba_array([*colors, MISSING])[groups.codes], key)
 
 
-def _of_numbers(name: str, values: np.ndarray) -> Strip:
+def _of_numbers(name: str, values: np.ndarray, scale: Colormap) -> Strip:
     # This also replaces R's NA, a signalling NaN, on which arithmetic warns.
     values = np.where(np.isfinite(values), values, np.nan)
     low, high = np.nanmin(values), np.nanmax(values)
-    colormap = colormaps[SEQUENTIAL].with_extremes(bad=MISSING)
-    ends = {f"{float(f'{end:.3g}'):,g}": colormap(at) for end, at in ((low, 0.0), (high, 1.0))}
-    return Strip(name, colormap((values - low) / (high - low)), ends)
+    ends = {f"{float(f'{end:.3g}'):,g}": scale(at) for end, at in ((low, 0.0), (high, 1.0))}
+    return Strip(name, values, scale((values - low) / (high - low)), ends, scale)
 
 
-def _key_lines(strip: Strip, room: float) -> Iterator[list[tuple[str, Any]]]:
-    """The key in lines of at most `room` points. A wider one would make the layout squeeze the plot."""
-    line, n_lines = [(f"{literal(strip.name)}:", "none")], 1
-    for level, color in strip.key.items():
-        entry = (short(level), color)
-        if sum(_LETTER * len(label) + _SWATCH for label, _ in [*line, entry]) > room:
-            if n_lines == _MOST_KEY_LINES:
-                line.append(("…", "none"))
+def _draw_key(ax: Axes, strip: Strip, y: int, room: float, in_points: Any) -> int:
+    """Draw from `y` down, in lines of at most `room` points, and return the last line's `y`."""
+
+    def write(text: str, x: float, **style: Any) -> float:
+        drawn = ax.text(x, y, text, size=_FONT, va="center", transform=in_points, **style)
+        return x + drawn.get_window_extent().width * 72 / ax.figure.dpi
+
+    def box(x: float, width: float, **style: Any) -> Rectangle:
+        shape = Rectangle((x, y - _SWATCH / 2), width, _SWATCH, transform=in_points, clip_on=False, **style)
+        ax.add_artist(shape)
+        return shape
+
+    x = start = write(short(strip.name), 0, weight="bold") + _SWATCH
+    if strip.scale is not None:
+        x = write(next(iter(strip.key)), x) + 3
+        place = TransformedBbox(Bbox(box(x, _BAR, fill=False, linewidth=0.4, zorder=3).get_bbox()), in_points)
+        bar = BboxImage(place, cmap=strip.scale, data=np.linspace(0, 1, 64)[None], clip_on=False)
+        ax.add_artist(bar)
+        write(list(strip.key)[-1], x + _BAR + 3)
+        return y
+    last_line = y - _LINE * (_MOST_KEY_LINES - 1)
+    for shown, (level, color) in enumerate(strip.key.items()):
+        if x > start and x + _SWATCH + 0.6 * _FONT * len(short(level)) > room:
+            if y == last_line:
+                write(literal(f"and {len(strip.key) - shown} more"), x)
                 break
-            yield line
-            line, n_lines = [("", "none")], n_lines + 1
-        line.append(entry)
-    yield line
+            x, y = start, y - _LINE
+        box(x, _SWATCH, facecolor=color)
+        x = write(short(level), x + _SWATCH + 3) + _SWATCH
+    return y

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -23,6 +24,9 @@ PALETTE = (
 MARKERS = "os^DvPX<>ph*"
 SEQUENTIAL, DIVERGING = "viridis", "RdBu_r"
 INK, FAINT, MISSING = "#222222", "#888888", "#d9d9d9"
+PLOTTED: WeakKeyDictionary[Axes, pd.DataFrame] = WeakKeyDictionary()
+"""The numbers that each plot shows, under its first axes."""
+_SHARP_PIXELS = 600
 _LEGEND_ROWS, _LEGEND_ENTRIES, _LONGEST_NAME = 15, 45, 48
 
 
@@ -54,14 +58,23 @@ def panels(
     return list(grid.flat[:count])
 
 
-def finish(drawn: Drawn, show: bool | None) -> Drawn | None:
+def finish(drawn: Drawn, show: bool | None, data: pd.DataFrame) -> Drawn | None:
     """As in scanpy, show the figure or else return its axes. None follows ``scanpy.settings.autoshow``."""
+    PLOTTED[drawn[0] if isinstance(drawn, list) else drawn] = data  # type: ignore[index]
     if show is None:
         show = sys.modules["scanpy"].settings.autoshow if "scanpy" in sys.modules else True
     if not show:
         return drawn
     plt.show()
     return None
+
+
+def draw_cells(ax: Axes, values: np.ndarray, **options: Any) -> Any:
+    """Draw a matrix as an image. Each cell of a small one gets several pixels, since PDF viewers blur them."""
+    is_small = max(values.shape[:2]) <= _SHARP_PIXELS
+    for axis in range(2 * is_small):
+        values = values.repeat(min(8, _SHARP_PIXELS // values.shape[axis]), axis)
+    return ax.imshow(values, aspect="auto", interpolation="none" if is_small else "nearest", **options)
 
 
 def whole_numbers() -> MaxNLocator:
@@ -143,3 +156,18 @@ def legend(ax: Axes, entries: Mapping[Any, Any], title: str | None = None) -> No
         fontsize="small",
         frameon=False,
     )
+
+
+def p_text(p_value: float) -> str:
+    """
+    >>> p_text(0.0123), p_text(0)
+    ('p = 0.012', 'p < 1e-300')
+    """
+    return "p < 1e-300" if p_value < 1e-300 else f"p = {p_value:.2g}"
+
+
+def result_of(adata: AnnData, key: str, entry: str) -> Any:
+    if f"{key}_{entry}" not in adata.uns:
+        tool = "validate" if entry == "validation" else entry
+        raise KeyError(f"There is no result for key={key!r}. Run hgaclus_bio.tl.{tool} first.")
+    return adata.uns[f"{key}_{entry}"]

@@ -1,16 +1,16 @@
 """Plots of a gene panel and of a validation."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator, PercentFormatter
 
-from ._style import FAINT, INK, PALETTE, finish, key_colors, legend, panels, short, swatch
+from .._anndata.naming import Naming
+from ._style import FAINT, INK, finish, key_colors, legend, panels, result_of, short, swatch
 
-_COLUMNS = 4
+_COLUMNS = 3
 
 
 def panel(
@@ -31,13 +31,13 @@ def panel(
     -------
     The axes if ``show=False``.
     """
-    result = _result(adata, key, "panel")
+    result = result_of(adata, key, "panel")
     curve, everything = result["curve"].iloc[:-1], result["curve"].iloc[-1]
     (ax,) = panels(ax, size=(7, 3.2))
     entries = {
-        "Classifier": ax.plot(curve["n_genes"], curve["accuracy"], "o-", color=PALETTE[0])[0],
+        "Linear discriminant": ax.plot(curve["n_genes"], curve["accuracy"], "o-", color=INK)[0],
         "Nearest centroid": ax.plot(
-            curve["n_genes"], curve["centroid_accuracy"], "s-", color=PALETTE[1], zorder=1.9
+            curve["n_genes"], curve["centroid_accuracy"], "s-", color=FAINT, zorder=1.9
         )[0],
         f"All {everything['n_genes']:,.0f} genes": ax.axhline(
             everything["accuracy"], color=INK, linestyle="--"
@@ -50,7 +50,7 @@ def panel(
     ax.xaxis.set_minor_locator(NullLocator())
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     legend(ax, entries)
-    return finish(ax, show)
+    return finish(ax, show, result["curve"])
 
 
 def validation(
@@ -71,10 +71,10 @@ def validation(
     -------
     The axes if ``show=False``. A hollow dot is a marker that does not go with the subtype's others in this cohort.
     """
-    result, colors = _result(adata, key, "validation"), key_colors(adata, key)
+    result, colors = result_of(adata, key, "validation"), key_colors(adata, key)
     table, markers = result["table"], result["markers"]
     limit = 1.1 * np.nanmax(markers[["reference_difference", "difference"]].abs())
-    axes = panels(ax, len(table), size=(3.1, 3.1), columns=_COLUMNS)
+    axes = panels(ax, len(table), size=(3.1, 3.2), columns=_COLUMNS)
     for each, row in zip(axes, table.itertuples(), strict=True):
         own, color = markers[markers["cluster"] == row.cluster], colors.get(row.cluster, INK)
         each.axline((0, 0), slope=1, color=FAINT, linestyle="--", linewidth=0.8)
@@ -85,16 +85,12 @@ def validation(
         if own["difference"].isna().all():
             each.text(0.5, 0.8, "No samples to compare", ha="center", transform=each.transAxes)
         each.set(xlim=(-limit, limit), ylim=(-limit, limit), aspect="equal")
-        each.set(xlabel="Difference in the reference (SD)", ylabel="Difference here (SD)")
-        each.set_title(f"{short(row.cluster)}: {'' if row.confirmed else 'not '}confirmed", size="medium")
+        each.set(xlabel="Difference in the reference (SD)", ylabel="Difference in this cohort (SD)")
+        each.set_title(
+            f"{short(Naming.of(adata, key).label(row.cluster))}\n{'' if row.confirmed else 'not '}confirmed",
+            size="medium",
+        )
     if not markers["agrees"].all():
         last = axes[min(len(axes), _COLUMNS) - 1]
         legend(last, {"agrees": swatch(INK), "does not": swatch(INK, fillstyle="none")}, "Marker")
-    return finish(axes, show)
-
-
-def _result(adata: AnnData, key: str, name: str) -> dict[str, Any]:
-    if f"{key}_{name}" not in adata.uns:
-        tool = "validate" if name == "validation" else name
-        raise KeyError(f"adata.uns has no {key + '_' + name!r}. Run tl.{tool} first.")
-    return adata.uns[f"{key}_{name}"]
+    return finish(axes, show, markers)

@@ -9,24 +9,27 @@ from matplotlib.axes import Axes
 from natsort import natsorted
 
 from .._anndata import stored
+from .._anndata.naming import Naming
 from ._style import FAINT, INK, finish, key_colors, legend, literal, palette, panels, swatch
 
-_LINES: dict[str, dict[str, Any]] = {
+LINES: dict[str, dict[str, Any]] = {
     "distinct": {"color": INK, "linewidth": 2.2, "linestyle": "-"},
     "graded": {"color": INK, "linewidth": 1.1, "linestyle": (0, (4, 2))},
     "none": {"color": FAINT, "linewidth": 1.1, "linestyle": ":"},
 }
-_MEANINGS = {
-    "distinct": "distinct: a gap",
-    "graded": "graded: recurs, no gap",
-    "none": "none: does not recur",
+MEANINGS = {
+    "distinct": "Distinct split: a gap",
+    "graded": "Graded split: recurs, no gap",
+    "none": "Split without evidence",
 }
+_LONGEST_BOX = 14
 
 
 def tree(
     adata: AnnData, key: str = "subtype", *, ax: Axes | None = None, show: bool | None = None
 ) -> Axes | None:
-    """Draw the tree of splits from left to right. Lines show each split's evidence, and boxes each node's size.
+    """Draw the tree of splits from left to right. Lines show each split's evidence, and boxes each node's
+    number and size.
 
     The nodes that are the result's groups are named, and have their colours.
 
@@ -43,22 +46,24 @@ def tree(
     -------
     The axes if ``show=False``.
     """
-    if "tree" not in (result := stored(adata, key)):
-        raise ValueError(f"key={key!r} has no tree. tl.subtypes and tl.choose_k write one.")
-    nodes = result["tree"].reset_index(drop=True)
+    nodes, naming = tree_of(adata, key), Naming.of(adata, key)
     depths, heights = _positions(nodes)
     groups = [name for name in nodes["group"] if name]
     colors = (
         key_colors(adata, key) if key in adata.obs else dict(zip(groups, palette(len(groups)), strict=True))
     )
 
-    (ax,) = panels(ax, size=(3.6 + 0.75 * (depths.max() + 1), max(2.0, 0.8 + 0.3 * (heights.max() + 1))))
+    (ax,) = panels(
+        ax, size=(min(11, 3 + 1.15 * (depths.max() + 1)), max(2.0, 0.6 + 0.36 * (heights.max() + 1)))
+    )
     for node, (parent, size, evidence, group) in enumerate(
         nodes[["parent", "size", "evidence", "group"]].to_numpy()
     ):
         x, y = depths[node], heights[node]
         if parent >= 0:
-            ax.plot([x - 1, x - 1, x], [heights[parent], y, y], zorder=1, **_LINES[evidence])
+            ax.plot([x - 0.5, x - 0.5, x], [heights[parent], y, y], zorder=1, **LINES[evidence])
+        if len(children := nodes.index[nodes["parent"] == node]):
+            ax.plot([x, x + 0.5], [y, y], zorder=1, **LINES[nodes["evidence"][children[0]]])
         color = colors.get(group, INK) if group else FAINT
         box = {
             "boxstyle": "round,pad=0.25",
@@ -66,17 +71,28 @@ def tree(
             "edgecolor": color,
             "linewidth": 2.5 if group else 0.6,
         }
-        text = f"{literal(group)}: {size:,}" if group else f"{size:,}"
-        ax.text(x, y, text, ha="center", va="center", size=8, weight="bold" if group else "normal", bbox=box)
+        name = f"{naming.title} {group}" if group and naming.labels else group or f"Node {node}"
+        text = f"{literal(name if len(name) < _LONGEST_BOX else group)}\nn = {size:,}"
+        ax.text(x, y, text, ha="center", va="center", size=7, weight="bold" if group else "normal", bbox=box)
     drawn = set(nodes["evidence"][1:])
-    entries = {
-        _MEANINGS[grade]: swatch(marker="", **line) for grade, line in _LINES.items() if grade in drawn
-    }
-    entries["a group: its size"] = swatch("white", "s", markeredgecolor=INK, markeredgewidth=2, markersize=9)
+    entries = {MEANINGS[grade]: swatch(marker="", **line) for grade, line in LINES.items() if grade in drawn}
     legend(ax, entries)
-    ax.set(xlim=(-0.5, depths.max() + 0.5), ylim=(heights.max() + 0.7, -0.7), title=literal(key))
+    ax.set(xlim=(-0.5, depths.max() + 0.5), ylim=(heights.max() + 0.7, -0.7))
     ax.set_axis_off()
-    return finish(ax, show)
+    return finish(ax, show, nodes.reset_index(names="node"))
+
+
+def tree_of(adata: AnnData, key: str) -> pd.DataFrame:
+    """The table of nodes, with the groups under the names that they have now."""
+    if "tree" not in (result := stored(adata, key)):
+        raise ValueError(f"key={key!r} has no tree. tl.subtypes and tl.choose_k write one.")
+    nodes = result["tree"].reset_index(drop=True)
+    if key in adata.obs and f"{key}_tree" in adata.obsm:
+        in_node, labels = np.asarray(adata.obsm[f"{key}_tree"]), adata.obs[key]
+        for node in nodes.index[nodes["group"] != ""]:
+            if len(names := labels[in_node[:, node]].dropna().unique()) == 1:
+                nodes.loc[node, "group"] = str(names[0])
+    return nodes
 
 
 def _positions(nodes: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
@@ -104,3 +120,12 @@ def node_names(tree: pd.DataFrame) -> list[str]:
     for node in reversed(range(1, len(tree))):
         groups[tree["parent"].iloc[node]] += groups[node]
     return [", ".join(natsorted(names)) or f"node {node}" for node, names in enumerate(groups)]
+
+
+def made_splits(tree: pd.DataFrame) -> set[int]:
+    """The nodes above the groups."""
+    made: set[int] = set()
+    for node in reversed(range(1, len(tree))):
+        if tree["group"].iloc[node] or node in made:
+            made.add(int(tree["parent"].iloc[node]))
+    return made

@@ -1,10 +1,8 @@
 from ._blocks import escape as escape
-from ._blocks import figure as figure
-from ._blocks import listing as listing
 from ._blocks import say as say
+from ._blocks import show as show
 from ._blocks import table as table
 from ._folder import write_report as write_report
-from ._provenance import closing as closing
 from ._provenance import output as output
 from ._provenance import record as record
 from ._runner import Runner as Runner

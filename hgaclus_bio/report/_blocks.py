@@ -1,7 +1,9 @@
 """The prose, tables and figures that a notebook puts on its page. Users' text stays text in all three."""
 
+import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from io import BytesIO
 from string import Formatter
 from typing import Any
@@ -10,11 +12,13 @@ import numpy as np
 import pandas as pd
 from IPython.display import display
 
+from ._provenance import MARKDOWN_VARIABLE, output
+
 # An underscore inside a word, as in a probe's name, is plain text already.
 _MARKUP = re.compile(r"[\\`*\[\]|#~$]|(?<![^\W_])_|_(?![^\W_])|^[-+=](?![\d.])")
 _LIST_NUMBER = re.compile(r"^\d+(?=[.)]( |$))")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
-_DOTS_PER_INCH = 130
+_OPTION_CLAUSE = re.compile(r"; (pass )?[a-z_]+=.*?(?=\.( |$))")
 
 
 class Escaped(str):
@@ -31,16 +35,6 @@ def escape(text: object) -> Escaped:
         return text
     line = _MARKUP.sub(r"\\\g<0>", " ".join(str(text).split()))
     return Escaped(_LIST_NUMBER.sub(r"\g<0>\\", line).translate(_ENTITIES))
-
-
-def listing(items: Iterable[object]) -> str:
-    """Join items as in a sentence.
-
-    >>> listing("abc")
-    'a, b and c'
-    """
-    *others, last = list(map(str, items)) or ["none"]
-    return f"{', '.join(others)} and {last}" if others else last
 
 
 class _Escaping(Formatter):
@@ -75,25 +69,56 @@ def _cell(value: Any, spec: str | None) -> str:
         return ""
     if spec is None and isinstance(value, float | np.floating):
         spec = ",.0f" if abs(float(value)) >= 999.5 else ".3g"
+    if spec and spec.startswith(".") and spec.endswith("f"):
+        spec = f"z{spec}"  # No "-0.00".
     return escape(format(value, spec) if spec else value)
 
 
-def figure(drawn: Any, caption: str) -> None:
-    """Show and close the figure of `drawn`: a figure, or what a plot returns under ``show=False``."""
-    import matplotlib.pyplot as plt
+def without_options(text: str) -> str:
+    """A message for a reader of the page. By convention, it names an option only after a semicolon.
+
+    >>> without_options("Read 'A', not 'B'; table= (--table) chooses. It is whole; nothing is lost.")
+    "Read 'A', not 'B'. It is whole; nothing is lost."
+    """
+    return _OPTION_CLAUSE.sub("", text)
+
+
+def show(result: Any, name: str) -> bool:
+    """Show one of a result's figures, if it has that one, and save it for a journal in ``figures``."""
+    if name not in (figures := result.figures):
+        return False
+    from ..pl._export import encoded, write_files
+
+    if os.environ.get(MARKDOWN_VARIABLE):
+        picture: dict[str, Any] = {"image/png": _with_palette(encoded(figures[name], "png")["png"])}
+    else:
+        (folder := output("figures")).mkdir(exist_ok=True)
+        picture = {"image/svg+xml": write_files(figures[name], folder, f"{result.name}-{name}").decode()}
+    caption = figures.captions[name]
+    display(picture, metadata={"figure": name, "caption": caption}, raw=True)
+    display({"text/markdown": f"*{escape(caption)}*"}, metadata={"part": "caption"}, raw=True)
+    return True
+
+
+def _with_palette(png: bytes) -> bytes:
+    """That makes the file a third of the size."""
     from PIL import Image
 
-    parts = list(drawn.values()) if isinstance(drawn, Mapping) else drawn
-    canvas = np.ravel(np.array(parts, object))[0].get_figure(root=True)
-    raster, png = BytesIO(), BytesIO()
-    canvas.savefig(raster, format="tiff", dpi=_DOTS_PER_INCH, facecolor="white", bbox_inches="tight")
-    plt.close(canvas)
-    # A palette makes the file a third of the size.
-    picture = (
-        Image.open(raster)
-        .convert("RGB")
-        .quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+    picture = Image.open(BytesIO(png)).convert("RGB")
+    picture.quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(
+        smaller := BytesIO(), "png"
     )
-    picture.save(png, "png")
-    display({"image/png": png.getvalue()}, metadata={"caption": escape(caption)}, raw=True)
-    say("*{caption}*", caption=caption)
+    return smaller.getvalue()
+
+
+def contents() -> None:
+    """Mark the place of the page's table of contents."""
+    display({"text/markdown": ""}, metadata={"part": "contents"}, raw=True)
+
+
+@contextmanager
+def folded(title: str) -> Iterator[None]:
+    """On the page, what is shown inside this block is hidden until the reader opens it."""
+    display({"text/markdown": f"#### {escape(title)}"}, metadata={"part": "fold", "title": title}, raw=True)
+    yield
+    display({"text/markdown": ""}, metadata={"part": "end of fold"}, raw=True)

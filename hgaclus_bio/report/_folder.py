@@ -1,5 +1,6 @@
 """A report with its files, in a folder of the user's."""
 
+import json
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -7,10 +8,8 @@ from typing import Any
 from .. import io
 from ._runner import run
 
-_OPTIONAL_TABLES = (
-    *("markers", "enrichment", "associations", "cox"),
-    *("panel", "panel-accuracy", "layer-support", "layer-conflicts"),
-)
+_UNLISTED_TABLES = ("markers", "enrichment", "associations", "cox")
+"""What a run may have left if its notebook does not list its files."""
 
 
 def write_report(
@@ -27,16 +26,26 @@ def write_report(
 
     With a `markdown_name`, only the page is written, as Markdown. `before` may put files there for the notebook.
     """
-    is_rerun = markdown_name is None and (folder / f"{name}.ipynb").is_file()
+    earlier = [] if markdown_name else _files_of_earlier_run(folder, name)
     with io.atomic_folder(folder, inputs=inputs) as staged:
         if before is not None:
             before(staged)
         page = run(
             notebook, parameters, staged, name=markdown_name or name, markdown=markdown_name is not None
         )
-        tables = [Path("tables", f"{name}-{table}.csv") for table in _OPTIONAL_TABLES]
-        stale = [folder / table for table in tables if is_rerun and not (staged / table).exists()]
-    # A table of the run that this one replaces would pass for one of its results.
-    for table in stale:
-        table.unlink(missing_ok=True)
+        stale = [file for file in earlier if not (staged / file.relative_to(folder)).exists()]
+    # A table or figure of the run that this one replaces would pass for one of its results.
+    for file in stale:
+        file.unlink(missing_ok=True)
     return folder / page.name
+
+
+def _files_of_earlier_run(folder: Path, name: str) -> list[Path]:
+    try:
+        metadata = json.loads((folder / f"{name}.ipynb").read_bytes())["metadata"]
+    except (OSError, ValueError, KeyError):
+        return []
+    listed = metadata.get("hgaclus", {}).get("files", [f"{name}-{table}.csv" for table in _UNLISTED_TABLES])
+    return [
+        file for part in ("tables", "figures") for file in (folder / part).glob("*") if file.name in listed
+    ]

@@ -1,7 +1,9 @@
 """An executed notebook as a page: its prose, tables and figures, without the code."""
 
-from base64 import b64decode
-from collections.abc import Callable
+import html
+import re
+from base64 import b64decode, b64encode
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -9,55 +11,93 @@ from urllib.parse import quote
 from jinja2 import Environment, PackageLoader
 from markdown_it import MarkdownIt
 
+from ._blocks import escape
+
+_SECTION = re.compile(r"^## (.*)", re.MULTILINE)
+
 
 def write_markdown(notebook: Any, path: Path) -> Path:
     """Write Markdown, with its figures as PNG files in ``figures`` beside it."""
-    figures: list[Path] = []
-
-    def store(png: str) -> str:
-        figures.append(path.parent / "figures" / f"{path.stem}-{len(figures) + 1}.png")
-        figures[-1].parent.mkdir(exist_ok=True)
-        figures[-1].write_bytes(b64decode(png))
-        return quote(f"figures/{figures[-1].name}")
-
-    path.write_text(_markdown(notebook, store), encoding="utf-8")
+    parts, blocks = list(_parts(notebook)), []
+    for kind, content, about in parts:
+        if kind == "figure":
+            file = path.parent / "figures" / f"{path.stem}-{about['figure']}.png"
+            file.parent.mkdir(exist_ok=True)
+            file.write_bytes(b64decode(content))
+            caption = escape(about["caption"])
+            content = f"![{about['figure']}]({quote(f'figures/{file.name}')})\n\n**Figure {about['number']}.** {caption}"
+        elif kind == "contents":
+            content = "\n".join(f"- [{title}](#{_anchor(title)})" for title in _sections(parts))
+        blocks.append(_fold(kind, about) or content)
+    path.write_text("\n\n".join(blocks) + "\n", encoding="utf-8")
     return path
 
 
 def write_html(notebook: Any, path: Path) -> Path:
     """Write one self-contained page. Markup in the text stays text, and the page may load nothing."""
-    figures: list[str] = []
-
-    def store(png: str) -> str:
-        figures.append(f"data:image/png;base64,{png}")
-        return str(len(figures) - 1)
-
-    parser = MarkdownIt("commonmark", {"html": False}).enable("table")
-    tokens = parser.parse(_markdown(notebook, store))
-    for token in (child for block in tokens for child in block.children or ()):
-        target = str(token.attrs.get("src") or token.attrs.get("href"))
-        if token.type == "image" and target.isdigit():
-            token.attrs["src"] = figures[int(target)]
-        elif token.type == "link_open" and target.endswith(".md") and "/" not in target:
-            token.attrs["href"] = target.removesuffix(".md") + ".html"
-    heading = next((tokens[at + 1].children for at, token in enumerate(tokens) if token.tag == "h1"), None)
-    title = "".join(part.content for part in heading) if heading else path.stem
-    body = parser.renderer.render(tokens, parser.options, {})
+    parts, blocks = list(_parts(notebook)), []
+    for kind, content, about in parts:
+        if kind == "figure":
+            caption, source = html.escape(about["caption"]), b64encode(content.encode()).decode()
+            blocks.append(
+                f'<figure><img src="data:image/svg+xml;base64,{source}" alt="{caption}">'
+                f"<figcaption><b>Figure {about['number']}.</b> {caption}</figcaption></figure>"
+            )
+        elif kind == "contents":
+            links = "".join(
+                f'<li><a href="#{_anchor(title)}">{html.escape(title)}</a></li>' for title in _sections(parts)
+            )
+            blocks.append(f'<nav aria-label="Contents"><b>Contents</b><ol>{links}</ol></nav>')
+        else:
+            blocks.append(_fold(kind, about) or _rendered(content))
+    body = "\n".join(blocks)
+    title = html.unescape(heading[1]) if (heading := re.search(r"<h1>(.*?)</h1>", body)) else path.stem
     template = Environment(loader=PackageLoader(__package__, "."), autoescape=True).get_template("page.html")
     path.write_text(template.render(title=title, body=body), encoding="utf-8")
     return path
 
 
-def _markdown(notebook: Any, store: Callable[[str], str]) -> str:
-    """Join the Markdown cells and the Markdown and PNG outputs. `store` gives an image its address."""
-    blocks = []
+def _parts(notebook: Any) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    """The kind, content and metadata of each Markdown cell and each output that belongs on the page."""
+    n_figures = 0
     for cell in notebook.cells:
         if cell.cell_type == "markdown":
-            blocks.append(cell.source)
+            yield "text", cell.source, {}
         for output in cell.get("outputs", ()):
-            data = output.get("data", {})
-            if "image/png" in data:
-                blocks.append(f"![{output.metadata.get('caption', '')}]({store(data['image/png'].strip())})")
-            elif "text/markdown" in data:
-                blocks.append(data["text/markdown"])
-    return "\n\n".join(blocks) + "\n"
+            data, about = output.get("data", {}), output.get("metadata", {})
+            if "figure" in about:
+                n_figures += 1
+                yield "figure", data.get("image/svg+xml") or data["image/png"], {**about, "number": n_figures}
+            elif "text/markdown" in data and about.get("part") != "caption":
+                yield about.get("part", "text"), data["text/markdown"], about
+
+
+def _rendered(text: str) -> str:
+    parser = MarkdownIt("commonmark", {"html": False}).enable("table")
+    tokens = parser.parse(text)
+    for at, block in enumerate(tokens):
+        if block.type == "heading_open" and block.tag == "h2":
+            block.attrs["id"] = _anchor(tokens[at + 1].content)
+        for token in block.children or ():
+            if (
+                token.type == "link_open"
+                and (target := str(token.attrs["href"])).endswith(".md")
+                and "/" not in target
+            ):
+                token.attrs["href"] = target.removesuffix(".md") + ".html"
+    return parser.renderer.render(tokens, parser.options, {})
+
+
+def _fold(kind: str, about: dict[str, Any]) -> str:
+    if kind == "fold":
+        return f"<details><summary>{html.escape(' '.join(about['title'].split()))}</summary>"
+    return "</details>" * (kind == "end of fold")
+
+
+def _sections(parts: list[tuple[str, str, dict[str, Any]]]) -> list[str]:
+    return [title for kind, content, _ in parts if kind == "text" for title in _SECTION.findall(content)]
+
+
+def _anchor(title: str) -> str:
+    """As git hosts make them."""
+    return re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-")

@@ -4,15 +4,11 @@ import os
 import platform
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from .. import __version__
-from ..workflows._input import input_hashes
-
-if TYPE_CHECKING:
-    from anndata import AnnData
 
 FOLDER_VARIABLE = "HGACLUS_REPORT_DIR"
+MARKDOWN_VARIABLE = "HGACLUS_REPORT_MARKDOWN"
 _LIBRARIES = (
     "anndata",
     "numpy",
@@ -20,7 +16,6 @@ _LIBRARIES = (
     "scipy",
     "pandas",
     "scikit-learn",
-    "scanpy",
     "statsmodels",
     "matplotlib",
     "papermill",
@@ -32,13 +27,8 @@ def output(name: str) -> Path:
     return Path(os.environ.get(FOLDER_VARIABLE, "."), name)
 
 
-def closing(adata: "AnnData", seed: int) -> None:
-    """Show the seed, the versions and the input's hash. Pass `adata` as it was loaded."""
-    record(seed, input_hashes(adata))
-
-
 def record(seed: int, hashes: dict[str, str]) -> None:
-    """Like `closing`, given each input's SHA-256 by name."""
+    """Show the seed, the versions, and each input's SHA-256 by name."""
     from ._blocks import Escaped, escape, say
 
     libraries = ", ".join(f"{library} {version(library)}" for library in _LIBRARIES)
@@ -47,4 +37,6 @@ def record(seed: int, hashes: dict[str, str]) -> None:
         f"- Versions: hgaclus_bio {__version__}, Python {platform.python_version()}, {libraries}",
         *(f"- SHA-256 of {escape(name)}: `{digest}`" for name, digest in hashes.items()),
     ]
+    if not os.environ.get(MARKDOWN_VARIABLE):
+        lines.append("- The folder `figures` has each figure as PDF and SVG, with its numbers as CSV.")
     say("## Reproducibility\n\n{lines}", lines=Escaped("\n".join(lines)))

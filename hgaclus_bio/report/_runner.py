@@ -1,6 +1,7 @@
 """Execute a notebook with papermill, and write it out as a report."""
 
 import ast
+import glob
 import json
 import logging
 import os
@@ -13,7 +14,7 @@ from typing import Any, Self
 
 from .._shipped import shipped
 from ._kernel import own_kernel
-from ._provenance import FOLDER_VARIABLE
+from ._provenance import FOLDER_VARIABLE, MARKDOWN_VARIABLE
 
 _COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*m")
 
@@ -35,7 +36,8 @@ class Runner:
 
     def __enter__(self) -> Self:
         self._stack = ExitStack()
-        self._kernel = self._stack.enter_context(own_kernel(**{FOLDER_VARIABLE: str(self._folder)}))
+        environment = {FOLDER_VARIABLE: str(self._folder), MARKDOWN_VARIABLE: "1" * self._markdown}
+        self._kernel = self._stack.enter_context(own_kernel(**environment))
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -78,6 +80,9 @@ class Runner:
         if self._markdown:
             return write_markdown(executed, self._folder / f"{name}.md")
         executed.metadata.papermill["input_path"] = path.name
+        executed.metadata["hgaclus"] = {
+            "files": sorted(file.name for file in self._folder.glob(f"*/{glob.escape(name)}-*"))
+        }
         for cell in executed.cells:
             if cell.cell_type == "code":
                 cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]

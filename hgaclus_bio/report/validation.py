@@ -1,45 +1,45 @@
-"""The passages of the validation report. Its cohort is a `Study` whose subtypes were predicted."""
-
-from pathlib import Path
+"""The passages of the validation report."""
 
 import numpy as np
 import pandas as pd
 
-from .. import __version__, pl
+from .. import __version__
 from ..core.transfer.validation import MARKERS_A_CLASS, N_PERMUTATIONS
 from ..tl._validate import FDR
-from ..workflows._study import KEY, Study
-from . import _passages
-from ._blocks import Escaped, escape, figure, say, table
+from ..workflows._grouped import DOUBTFUL, KEY
+from ..workflows._validation import Validation
+from ._blocks import Escaped, contents, say, show, table, without_options
 from ._provenance import record
-from .discovery.structure import DOUBTFUL
-from .discovery.summary import methods_of_tests, outcomes
+from ._references import methods_section
+from .discovery.methods import statistics
+from .discovery.structure import source
+from .discovery.summary import bold_opening, outcomes
 
 _P_VALUES = ("Axis p", "Markers p", "Share p", "FDR")
 
 
-def verdict(study: Study, model: str) -> None:
-    headline, _, rest = study.found("validation")["verdict"].partition(". ")
+def verdict(study: Validation) -> None:
     confidence = study.adata.obs[f"{KEY}_confidence"]
-    sure = f"{(confidence >= DOUBTFUL).mean():.0%} of the {len(confidence):,} samples are placed with a confidence"
-    sentences = (
-        f"**{escape(headline.removesuffix('.'))}.**",
-        escape(rest),
-        f"{sure} of {DOUBTFUL} or more.",
-        outcomes(study),
+    sure = (confidence >= DOUBTFUL).mean()
+    placed = (
+        f"Of the {len(confidence):,} samples, {sure:.0%} are placed with a confidence of {DOUBTFUL} or more."
     )
     say(
-        "# The subtypes of {model} in {name}\n\n> {findings}",
-        model=Path(model).name,
+        "# The {noun}s of {model} in {name}\n\n> {findings}",
+        noun=study.naming.noun,
+        model=study.reference,
         name=study.title,
-        findings=Escaped(" ".join(filter(None, sentences))),
+        findings=Escaped(" ".join(filter(None, (bold_opening(study.verdict), placed, outcomes(study))))),
     )
+    show(study, "markers")
+    contents()
 
 
-def evidence(study: Study) -> None:
-    found = study.found("validation")["table"]
+def evidence(study: Validation) -> None:
+    found, naming = study.tables["subtypes"], study.naming
+    say("## Does each {noun} exist here?", noun=naming.noun)
     shown = {
-        "Subtype": found["cluster"],
+        naming.title: (labels := list(map(naming.label, found["cluster"]))),
         "Confirmed": np.where(found["confirmed"], "yes", "no"),
         "Samples": found["n"],
         "Share": found["share"],
@@ -50,48 +50,43 @@ def evidence(study: Study) -> None:
     percentages = dict.fromkeys(("Share", "In the reference", "Markers that agree"), ".0%")
     table(pd.DataFrame(shown), formats=percentages | {"In-group proportion": ".2f"}, max_rows=len(found))
     say(
-        "A sample counts for a subtype if it is likelier of that than of any other kind. The in-group proportion is the"
-        " share of a subtype's samples whose nearest neighbour is in it too. A marker agrees if it goes with the"
-        " subtype's other markers as it does in the"
-        " reference, which half of them would do by chance.\n\nAny classifier fills its classes, so a subtype is"
+        "A sample counts for a {noun} if it is likelier of that than of any other kind. The in-group proportion is the"
+        " share of a {noun}'s samples whose nearest neighbour is in it too. A marker agrees if it goes with the"
+        " {noun}'s other markers as it does in the"
+        " reference, which half of them would do by chance.\n\nAny classifier fills its classes, so a {noun} is"
         " confirmed only if it passes three tests:\n\n"
-        "- **Axis.** The cohort varies along the subtype's axis more than along the axes of random splits of the"
+        "- **Axis.** The cohort varies along the {noun}'s axis more than along the axes of random splits of the"
         " reference, which keep the genes' correlation.\n"
         "- **Markers.** They rise and fall together more than other genes would.\n"
         "- **Share.** It has more samples than the classifier's mistakes would give it.\n\n"
-        "The false discovery rate (FDR) corrects the largest of the three p-values for the number of subtypes."
+        "The false discovery rate (FDR) corrects the largest of the three p-values for the number of {noun}s.",
+        noun=naming.noun,
     )
     tests = dict(
         zip(_P_VALUES, (found[name] for name in ("p_axis", "p_markers", "p_share", "fdr")), strict=True)
     )
     table(
-        pd.DataFrame({"Subtype": found["cluster"], **tests}),
+        pd.DataFrame({naming.title: labels, **tests}),
         formats=dict.fromkeys(_P_VALUES, ".2g"),
         max_rows=len(found),
     )
-    figure(
-        pl.validation(study.adata, KEY, show=False),
-        "Each subtype's best markers: their difference from the other subtypes in both cohorts, in standard deviations"
-        " (SD). The samples were placed by these genes, so some likeness is to be expected.",
-    )
 
 
-def placement(study: Study) -> None:
-    _passages.origin(study.adata)
+def placement(study: Validation) -> None:
+    say("## How the samples were placed")
+    source(study)
     prediction = study.found("prediction")
     missing = len(prediction["missing_genes"])
     say(
         "{summary}{missing}",
-        summary=prediction["summary"],
+        summary=without_options(prediction["summary"]),
         missing=Escaped(f" Genes of the reference that this cohort lacks: {missing:,}." * bool(missing)),
     )
-    for old, new in study.renamed.items():
-        say("The cohort's own column {old} is called {new} here.", old=old, new=new)
-    figure(pl.confidence(study.adata, KEY, show=False), "Each sample's confidence, by subtype.")
+    show(study, "confidence")
 
 
-def methods(study: Study) -> None:
-    prediction = study.found("prediction")
+def methods(study: Validation) -> None:
+    prediction, noun = study.found("prediction"), study.naming.noun
     learned = (
         f"a linear discriminant with a shrunken covariance, learned from the reference on {prediction['n_genes']:,}"
         " shared genes"
@@ -101,12 +96,11 @@ def methods(study: Study) -> None:
         f" {'the stored model of the reference' if np.isnan(prediction['accuracy']) else learned}.",
         "The cohort's offset, scale and class shares were fitted together by expectation-maximisation."
         * bool(prediction["aligned"]),
-        f"The variance along each subtype's axis was tested against {N_PERMUTATIONS} permutations of the reference's"
+        f"The variance along each {noun}'s axis was tested against {N_PERMUTATIONS} permutations of the reference's"
         f" labels, the coherence of its best markers (at most {MARKERS_A_CLASS}) against shuffled genes, and its share"
-        " against the cross-validated rate of false assignments by the binomial test. A subtype was confirmed if the"
-        f" largest of these p-values gave a Benjamini-Hochberg FDR of at most {FDR}. The in-group proportion is that of"
-        " Kapp and Tibshirani (2007).",
-        *methods_of_tests(study),
+        " against the cross-validated rate of false assignments by the binomial test. A {noun} was confirmed if the"
+        f" largest of these p-values gave a Benjamini-Hochberg FDR of at most {FDR}. The in-group proportion (Kapp and"
+        " Tibshirani 2007) is given for description.",
     ]
-    say("{text}", text=" ".join(filter(None, sentences)))
+    methods_section({"Validation": sentences, "Statistics": statistics(study)})
     record(study.seed, study.hashes)

@@ -19,6 +19,7 @@ LEAST_BATCH_EFFECT = 0.3
 """Of Cramér's V. In a large cohort even a slight imbalance is significant."""
 NEARLY_ALL = 0.95
 FOLLOW_A_BATCH = "The groups follow"
+REPEAT_WITHOUT = "If it is technical, repeat the analysis with it named as a batch"
 
 
 def unremoved_batch(
@@ -43,7 +44,7 @@ def unremoved_batch(
     rerun = [*removed, name]
     return (
         f"{FOLLOW_A_BATCH} {name!r}, which looks like a batch (Cramér's V {effect:.2f}). It was not removed, since it "
-        f"may be biology; if it is technical, rerun with batch={rerun if removed else name!r}, or "
+        f"may be biology. {REPEAT_WITHOUT}; pass batch={rerun if removed else name!r}, or "
         f"{' '.join(f'--batch {shlex.quote(column)}' for column in rerun)} on the command line. "
     )
 

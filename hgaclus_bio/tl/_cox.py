@@ -10,6 +10,8 @@ from ..core.stats.efron import PartialLikelihood
 from ._columns import as_groups
 
 Z_95 = float(stats.norm.ppf(0.975))
+ALL_TERMS = "GLOBAL"
+_DRIFT_COLUMNS = {"variable": object, "statistic": float, "df": int, "p_value": float}
 _MOST_LEVELS = 50
 # A coefficient that runs off to infinity stops with a standard error in the thousands of standard deviations.
 _UNBOUNDED_ERROR = 50
@@ -19,18 +21,16 @@ class CoxError(ValueError):
     """These terms give no Cox model."""
 
 
-def no_cox_model(reason: str) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """What stands for the table and the test of `cox_model`."""
+def no_cox_model(reason: str) -> dict[str, Any]:
+    """What stands for the result of `cox_model`."""
     numbers = dict.fromkeys(("coef", "se", "hazard_ratio", "lower", "upper", "p_value"), float)
     columns = dict.fromkeys(("variable", "level", "reference"), object) | numbers | {"finite": bool}
     test = {"statistic": np.nan, "df": 0, "p_value": np.nan, "n": 0, "n_events": 0, "reason": reason}
-    return pd.DataFrame(columns=list(columns)).astype(columns), test
+    return {"cox": _table([], columns), "cox_test": test, "proportional_hazards": _table([], _DRIFT_COLUMNS)}
 
 
-def cox_model(
-    time: pd.Series, event: pd.Series, terms: pd.DataFrame
-) -> tuple[pd.DataFrame, dict[str, float]]:
-    """Return the coefficients of `terms`, and the likelihood-ratio test of its first column, the clusters."""
+def cox_model(time: pd.Series, event: pd.Series, terms: pd.DataFrame) -> dict[str, Any]:
+    """The entries of `survival` for the model of `terms`, whose first column is the clusters."""
     terms = pd.DataFrame({name: _coded(values) for name, values in terms.items()}).dropna()
     time, event = time[terms.index], event[terms.index]
     if not event.any():
@@ -49,7 +49,29 @@ def cox_model(
             table[name] = np.exp(table["coef"] + errors * table["se"])
     table["p_value"] = 2 * stats.norm.sf(np.abs(table["coef"] / table["se"]))
     test = {"statistic": statistic, "df": df, "p_value": float(stats.chi2.sf(statistic, df))}
-    return table, {**test, "n": len(terms), "n_events": int(event.sum())}
+    test |= {"n": len(terms), "n_events": int(event.sum())}
+    return {"cox": table, "cox_test": test, "proportional_hazards": _drift_tests(time, event, design, table)}
+
+
+def _drift_tests(time: pd.Series, event: pd.Series, design: np.ndarray, cox: pd.DataFrame) -> pd.DataFrame:
+    """Whether each variable's hazard ratios, and any, change with time. An infinite estimate allows no test."""
+    fitted, rows = cox["coef"].notna().to_numpy(), []
+    if fitted.any() and cox["finite"][fitted].all() and time[event == 1].nunique() > 1:
+        design, variables = design[:, fitted], cox["variable"][fitted].to_numpy()
+        scale = design.std(axis=0)
+        model = PartialLikelihood(
+            time.to_numpy(float), event.to_numpy(bool), (design - design.mean(axis=0)) / scale
+        )
+        score, variance = model.drift(cox["coef"][fitted].to_numpy() * scale)
+        tested = [(name, variables == name) for name in dict.fromkeys(variables)]
+        for name, own in [*tested, (ALL_TERMS, np.ones(len(score), bool))]:
+            statistic = score[own] @ np.linalg.pinv(variance[np.ix_(own, own)], hermitian=True) @ score[own]
+            rows.append((name, statistic, own.sum(), stats.chi2.sf(statistic, own.sum())))
+    return _table(rows, _DRIFT_COLUMNS)
+
+
+def _table(rows: list[tuple], columns: dict[str, Any]) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=list(columns)).astype(columns)
 
 
 def _coded(values: pd.Series) -> pd.Series:

@@ -9,7 +9,7 @@ from ..core.prepare.imputation import N_NEIGHBOURS
 from ..core.prepare.quality import explained_shares
 from ..core.prepare.scale import LARGEST_LOG_RATIO
 from ..core.runtime.arrays import Floats
-from ..core.runtime.naming import some
+from ..core.runtime.naming import counted, listing, some
 from ..core.subtypes.assignment import Placement
 from ..core.subtypes.grouping import Grouping
 from ..core.subtypes.members import Members
@@ -23,7 +23,7 @@ _SCALES = {
     "log": "logarithms, in any base",
     "beta": "proportions, such as methylation beta values, and used as they are",
     "zscore": "z-scores, and used as they are",
-    "copy_number": f"copy-number ratios or calls, or calls of mutations, and used as log ratios within ±{LARGEST_LOG_RATIO}",
+    "copy_number": f"copy numbers or calls of mutations, and used as log ratios within ±{LARGEST_LOG_RATIO}",
 }
 _DONORS = {
     "knn": f"from the {N_NEIGHBOURS} nearest samples",
@@ -44,7 +44,9 @@ def preparation_decisions(described: Described, members: Members, patient: str |
         steps |= {"scale": _scale(members), "floor": _floor(members), "genes": _genes(described, members)}
     donors = _DONORS[str(members.choices.imputation)]
     steps["missing values"] = (
-        f"Filled {members.n_filled:,} missing values {donors}." if members.n_filled else "None."
+        f"{counted(members.n_filled, 'missing value')} {'was' if members.n_filled == 1 else 'were'} filled {donors}."
+        if members.n_filled
+        else "None."
     )
     if terms is not None:
         removed = some(dict.fromkeys(terms["column"]), 10)
@@ -65,7 +67,7 @@ def sample_decisions(names: NDArray[Any], placement: Placement, looked_for: bool
     unlabelled = placement.labels < 0
     steps = {"outliers": "None." if looked_for else "Not looked for."}
     if len(unlike := names[placement.outlier & ~unlabelled]):
-        steps["outliers"] = f"Unlike every subtype, and kept from shaping any: {some(unlike)}."
+        steps["outliers"] = f"Unlike every group, and kept from shaping any: {some(unlike)}."
     return steps | ({"empty samples": set_aside(names[unlabelled])} if unlabelled.any() else {})
 
 
@@ -75,12 +77,14 @@ def quality_decision(grouping: Grouping, quality: Floats) -> str:
         return "No split was made."
     labels = grouping.labels if grouping.splits else grouping.tree.splits[0].division.labels
     shares = zip(_MEASURES, explained_shares(quality, labels), strict=True)
-    if not (known := [f"{share:.0%} in {name}" for name, share in shares if not np.isnan(share)]):
+    if not (
+        known := [f"{share:.0%} of the variance in {name}" for name, share in shares if not np.isnan(share)]
+    ):
         return "These values show no library size, genes detected or mitochondrial share that varies."
     subject = "The groups explain" if grouping.splits else "The best split, which was not made, explains"
     n_technical = sum(split.is_technical for split in grouping.tree.splits)
     technical = f" Splits of the tree that depth alone would produce: {n_technical}." * bool(n_technical)
-    return f"{subject} this much of the variance: {', '.join(known)}.{technical}"
+    return f"{subject} {listing(known)}.{technical}"
 
 
 def _scale(members: Members) -> str:
@@ -121,11 +125,12 @@ def _floor(members: Members) -> str:
 
 def _genes(described: Described, members: Members) -> str:
     weights, n_genes = members.space.weights, members.cohort.values.shape[1]
-    weighting = ", the more variable with more weight" if np.ptp(weights) else ""
-    text = (
-        f"The first split used {len(weights):,} of {n_genes:,} genes, chosen by variance without labels{weighting}. "
-        "Each later split chose its own."
-    )
+    noun = "features" if described.view.name else "genes"
+    text = f"The first split used all {n_genes:,} {noun}"
+    if len(weights) < n_genes:
+        text = f"The first split used the {len(weights):,} most variable of {n_genes:,} {noun}"
+    text += ", with more weight for the more variable" * bool(np.ptp(weights))
+    text += ". That choice uses no labels, and was made anew in each later split."
     return text + f" Sex-specific genes were left out: {some(described.sex_genes)}." * bool(
         len(described.sex_genes)
     )

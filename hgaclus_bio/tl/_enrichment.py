@@ -10,15 +10,17 @@ from scipy import stats
 
 from .._anndata.selection import require_anndata
 from ._columns import clusters
-from ._gene_sets import GeneSetIds, GeneSets
+from ._gene_sets import GeneSetIds, GeneSets, NoOverlapError
 from ._markers import rank_markers
 
 MARKER_FDR = 0.05
+REPEATED_SHARE = 0.75
+"""A set says nothing new if a better one has this share of the genes that it shares with the cluster."""
 
 
 def enrichment(
     adata: AnnData,
-    gene_sets: GeneSets,
+    gene_sets: GeneSets | GeneSetIds,
     *,
     key: str = "subtype",
     gene_symbols: str | None = None,
@@ -62,7 +64,10 @@ def enrichment(
     tested set) and the shared ``genes``.
     """
     require_anndata(adata)
-    groups, sets = clusters(adata, key), GeneSetIds(gene_sets)
+    groups, sets = (
+        clusters(adata, key),
+        gene_sets if isinstance(gene_sets, GeneSetIds) else GeneSetIds(gene_sets),
+    )
     axis, ids = sets.match({"var": adata.var, "obs": adata.obs}, gene_symbols)
     if axis == "obs":
         lists = pd.DataFrame({"cluster": groups, "id": ids})
@@ -71,22 +76,43 @@ def enrichment(
         lists = pd.DataFrame({"cluster": found["cluster"].astype(groups.dtype), "id": ids[found["position"]]})
     measured = chain(ids, () if background is None else sets.spelled(list(background)))
     universe = pd.Index(sorted(set(measured) - {""}))
-    table = _test(lists[lists["id"] != ""].dropna().drop_duplicates(), sets.members, universe, min_size)
+    table = _test(lists[lists["id"] != ""].dropna().drop_duplicates(), sets, universe, min_size)
     adata.uns[f"{key}_enrichment"] = table
     return table
 
 
-def _test(lists: pd.DataFrame, sets: dict[str, set[str]], universe: pd.Index, min_size: int) -> pd.DataFrame:
-    members = pd.Series({name: list(genes) for name, genes in sets.items()}).explode()
-    members = members[members.isin(universe)].rename_axis("gene_set").reset_index(name="id")
-    set_sizes = members["gene_set"].value_counts().loc[lambda sizes: sizes >= min_size]
-    if set_sizes.empty:
-        raise ValueError(f"No gene set has min_size={min_size} or more of the measured genes.")
-    shared = lists.merge(members[members["gene_set"].isin(set_sizes.index)], on="id").sort_values("id")
-    table = shared.groupby(["cluster", "gene_set"], observed=True)["id"].agg(overlap="size", genes=" ".join)
-    table = table.reset_index().astype({"cluster": object, "genes": object})
-    table["n_genes"] = table["cluster"].map(lists["cluster"].value_counts()).astype(int)
-    table["set_size"] = table["gene_set"].map(set_sizes).astype(int)
+def best_sets(table: pd.DataFrame, count: int) -> pd.DataFrame:
+    """Each cluster's first rows, without sets that repeat an earlier one, as nested GO terms do."""
+    shown: dict[str, list[set[str]]] = {}
+    rows = []
+    for row, (cluster, text) in enumerate(zip(table["cluster"], table["genes"], strict=True)):
+        genes, better = set(text.split()), shown.setdefault(cluster, [])
+        if len(better) < count and all(len(genes & other) < REPEATED_SHARE * len(genes) for other in better):
+            better.append(genes)
+            rows.append(row)
+    return table.iloc[rows]
+
+
+def _test(lists: pd.DataFrame, sets: GeneSetIds, universe: pd.Index, min_size: int) -> pd.DataFrame:
+    set_sizes = sets.members @ sets.genes.isin(universe).astype(int)
+    if not (is_tested := set_sizes >= min_size).any():
+        raise NoOverlapError(f"No gene set has {min_size} or more of the measured genes.")
+    rows = []
+    for cluster, ids in lists.groupby("cluster", observed=True)["id"]:
+        genes = np.array(sorted(set(ids).intersection(sets.genes)), object)
+        shared = sets.members[:, sets.genes.get_indexer(genes)].sorted_indices()
+        for at in np.flatnonzero(is_tested & (np.diff(shared.indptr) > 0)):
+            own = genes[shared.indices[shared.indptr[at] : shared.indptr[at + 1]]]
+            rows.append((cluster, sets.names[at], len(own), len(ids), set_sizes[at], " ".join(own)))
+    columns = {
+        "cluster": object,
+        "gene_set": object,
+        "overlap": int,
+        "n_genes": int,
+        "set_size": int,
+        "genes": object,
+    }
+    table = pd.DataFrame(rows, columns=list(columns)).astype(columns)
     table["n_background"] = len(universe)
     table["fold"] = table["overlap"] * len(universe) / (table["n_genes"] * table["set_size"])
     counts, repeats = np.unique(
@@ -96,7 +122,7 @@ def _test(lists: pd.DataFrame, sets: dict[str, set[str]], universe: pd.Index, mi
         repeats.ravel()
     ]
     # The pairs that share no gene have p = 1, and count as tests.
-    n_tests = lists["cluster"].nunique() * len(set_sizes)
+    n_tests = lists["cluster"].nunique() * is_tested.sum()
     corrected = stats.false_discovery_control(table["p_value"].clip(upper=1)) * n_tests / max(1, len(table))
     table["fdr"] = np.minimum(corrected, 1)
     table["genes"] = table.pop("genes")

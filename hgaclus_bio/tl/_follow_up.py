@@ -2,6 +2,8 @@
 
 import re
 import warnings
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,17 +14,20 @@ from ._columns import as_groups, column, words_of
 
 # These say what happened, whatever the column is called.
 _EVENT = re.compile(
-    r"dead.*|died.*|death|deceased|event|relapsed?|recurrence|recurred.*|progress(ed|ion)|metastasis"
+    r"dead.*|died.*|death.*|deceased|expired|event|relapsed?|recurrence|recurred.*|progress(ed|ion)|metastasis"
 )
 _NO_EVENT = re.compile(
-    r"alive.*|living|censored|no (event|relapse|recurrence|progression|metastasis)|(disease|progression|event|relapse) ?free"
+    rf"alive.*|living|survived|censored|not? ({_EVENT.pattern})|\w+ ?free"
 )
 # These only affirm or deny the column's name.
 _YES, _NO = {"1", "true", "yes", "y", "t"}, {"0", "false", "no", "n", "f"}
-_NAMES_NO_EVENT = re.compile(r"\b(censored|cnsr|alive|living|survived|survivor)\b")
+_NAMES_NO_EVENT = re.compile(r"censored|cnsr|alive|living|survived|survivor")
 _NAMES_EVENT = re.compile(r"\b(event|status|dead|death|died|deceased)\b")
-_NAMES_EITHER = re.compile(r"\b(cens|censor|censoring|censure)\b|\bfree$")
+_NEGATION = re.compile(r"\b(no|not|non|without)\b|\bun(?=censored)")
+_NAMES_EITHER = re.compile(r"(?<!con)cens(?!us)|\bfree( status)?$|^survival$")
 """Some data sets mark events under such a name, and others their absence."""
+_LEGEND = re.compile(r"(\d)\s*[=:]\s*([^\W\d][^\d,;()\[\]]*)")
+"""As in "status (0=alive, 1=dead)"."""
 _WAY_OUT = "Name the value that marks an event with event_value (--event-value)"
 
 _DATES = {
@@ -30,8 +35,47 @@ _DATES = {
     "years": (1950, 2100),
     "days since 1900, as spreadsheets count them": (25000, 55000),
     "seconds since 1970": (3e8, 4e9),
+    "numbers": (10_000, np.inf),
 }
 """Real follow-up never lies wholly within one of these ranges: someone's is short."""
+_ENDPOINTS = {
+    "os|overall": "Overall survival",
+    "dss": "Disease-specific survival",
+    "pfs|pfi|progression free": "Progression-free survival",
+    "dfs|dfi|disease free": "Disease-free survival",
+    "rfs|relapse free|recurrence free": "Relapse-free survival",
+    "dmfs": "Distant metastasis-free survival",
+    "efs|event free": "Event-free survival",
+}
+DAYS_A_YEAR = 365.25
+MOST_YEARS_IN_DAYS = 3
+
+
+def endpoint(params: Mapping[str, Any]) -> str:
+    """What the columns' names say is measured.
+
+    >>> endpoint({"time": "t.os", "event": "e.os"}), endpoint({"time": "months", "event": "status"})
+    ('Overall survival', 'Survival')
+    """
+    words = words_of(f"{params['time']} {params['event']}")
+    return next(
+        (name for pattern, name in _ENDPOINTS.items() if re.search(rf"\b({pattern})\b", words)), "Survival"
+    )
+
+
+def time_axis(params: Mapping[str, Any], longest: float) -> tuple[float, str]:
+    """What to divide the times by for showing them, and the unit that they have then.
+
+    >>> time_axis({"time": "days_to_death"}, 4000), time_axis({"time": "t"}, 9)
+    ((365.25, 'years'), (1, 'units of t'))
+    """
+    if params.get("time_unit"):
+        return 1, params["time_unit"]
+    found = re.search(r"\b(day|week|month|year)s?\b", words_of(params["time"]))
+    unit = params.get("known_unit") or (f"{found[1]}s" if found else f"units of {params['time']}")
+    return (
+        (DAYS_A_YEAR, "years") if unit == "days" and longest > MOST_YEARS_IN_DAYS * DAYS_A_YEAR else (1, unit)
+    )
 
 
 def follow_up(
@@ -66,10 +110,17 @@ def _times(adata: AnnData, name: str) -> pd.Series:
             f"time={name!r} must hold follow-up times of zero or more, but sample "
             f"{adata.obs_names[wrong[0]]!r} has {str(values[wrong[0]])!r}."
         )
+    least, words = times[times > 0].min(), words_of(name)
+    is_in_small_units = bool(re.search(r"\b(hour|minute|second)s?\b", words))
+    is_named_date = bool(re.search(r"\bdate\b", words)) and not re.search(
+        r"\b(day|week|month|year)s?\b", words
+    )
     for kind, (first, last) in _DATES.items():
-        if first <= times.min() and times.max() <= last:
+        if (first <= least and times.max() <= last and not is_in_small_units) or (
+            is_named_date and last == np.inf
+        ):
             raise ValueError(
-                f"time={name!r} holds dates as {kind}, such as {times.min():.0f}, and not durations. Subtract the date "
+                f"time={name!r} holds dates as {kind}, such as {least:.0f}, and not durations. Subtract the date "
                 "on which follow-up began."
             )
     if is_negative.any():
@@ -86,9 +137,18 @@ def _event_values(name: str, levels: list[str], event_value: object) -> list[str
         return marks
     # cBioPortal writes "1:DECEASED" and "0:LIVING".
     codes = {level: level.split(":")[0].strip().lower() for level in levels}
-    said = {level: _meaning(level.split(":")[-1]) for level in levels}
+    legend = {code: text.strip(" /") for code, text in _LEGEND.findall(name)}
+    texts = {level: legend.get(level, max(level.split(":"), key=len)) for level in levels}
+    said = {level: _meaning(text) for level, text in texts.items()}
+    if competing := [level for level in levels if said[level] and "other" in words_of(texts[level]).split()]:
+        raise ValueError(
+            f"event={name!r} holds {competing[0]!r}, which may count as an event or not. {_WAY_OUT}."
+        )
     if None not in said.values():
         return [level for level in levels if said[level]]
+    answers = {level: text.strip().lower() for level, text in texts.items()}
+    are_answers = set(answers.values()) <= _YES | _NO
+    codes = answers if are_answers else codes
 
     is_r_coding = set(codes.values()) == {"1", "2"}
     yes, no = ({"2"}, {"1"}) if is_r_coding else (_YES, _NO)
@@ -102,7 +162,10 @@ def _event_values(name: str, levels: list[str], event_value: object) -> list[str
         for level in levels
         if said[level] is not None and codes[level] in yes | no
     }
-    votes = votes or _name_votes(words_of(name), is_r_coding)
+    has_unknown_words = not are_answers and any(texts[level] != level for level in levels)
+    votes = votes or (
+        {False, True} if has_unknown_words else _name_votes(words_of(_LEGEND.sub("", name)), is_r_coding)
+    )
     if len(votes) > 1:
         raise ValueError(
             f"event={name!r} holds {levels[:10]}, and may mark either the events or censoring. {_WAY_OUT}."
@@ -118,6 +181,7 @@ def _meaning(text: str) -> bool | None:
 
 def _name_votes(words: str, is_r_coding: bool) -> set[bool]:
     """Whether a column of this name marks the events; both answers if it could be either."""
+    is_negated = bool(_NEGATION.search(words))
     if _NAMES_NO_EVENT.search(words):
-        return {False, True} if is_r_coding or _NAMES_EVENT.search(words) else {False}
-    return {False, True} if _NAMES_EITHER.search(words) else {True}
+        return {False, True} if is_r_coding or _NAMES_EVENT.search(words) else {is_negated}
+    return {False, True} if _NAMES_EITHER.search(words) or (is_negated and is_r_coding) else {not is_negated}

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from .. import io
 from .._gene_ids import comparable, id_columns
@@ -17,8 +18,15 @@ LEAST_OVERLAP = 0.1
 """Of the sets' genes or the measured ones, whichever are fewer. Below it, the IDs are of different kinds."""
 
 
+class NoOverlapError(ValueError):
+    """The gene sets hold too few of the measured genes."""
+
+
 class GeneSetIds:
-    """`members` has each set's genes in upper case, as symbols where those are known."""
+    """`members` has a row for each of the sets' `names`, and a column for each of their `genes`.
+
+    Genes are in upper case, and symbols where those are known.
+    """
 
     def __init__(self, gene_sets: GeneSets) -> None:
         given = gene_sets if isinstance(gene_sets, Mapping) else io.read_gmt(gene_sets)
@@ -26,13 +34,19 @@ class GeneSetIds:
             raise ValueError(
                 f"gene_sets must map each name to a list of genes, but {text[0]!r} maps to one string."
             )
-        sets = {str(name): set(map(_upper, genes)) - {""} for name, genes in given.items()}
-        ids = sorted(set().union(*sets.values()))
-        self._spelling = dict(zip(ids, comparable(ids), strict=True))
-        self.members = {name: {self._spelling[gene] for gene in genes} for name, genes in sets.items()}
+        sets = [
+            genes if isinstance(genes, np.ndarray) else np.fromiter(genes, object) for genes in given.values()
+        ]
+        codes, distinct = pd.factorize(np.concatenate([np.empty(0, object), *sets]), use_na_sentinel=False)
+        ids = list(map(_upper, distinct))
+        columns, genes = pd.factorize(np.array(spelled := list(comparable(ids)), object))
+        self._spelling = {text: gene for text, gene in zip(ids, spelled, strict=True) if text}
+        self.names, self.genes = pd.Index(list(map(str, given)), object), pd.Index(genes, object)
+        places = np.repeat(np.arange(len(sets)), list(map(len, sets))), columns[codes]
+        self.members = sparse.csr_array((np.ones(len(codes), bool), places), (len(sets), len(genes)))
 
     def spelled(self, ids: Collection[object]) -> np.ndarray:
-        """A cohort's IDs as `members` spells them; a missing ID is empty."""
+        """A cohort's IDs as `genes` spells them; a missing ID is empty."""
 
         def in_sets(text: str) -> str | None:
             parts = text, *re.split(r"\s*[/|]+\s*", text)
@@ -61,10 +75,10 @@ class GeneSetIds:
         measured = set(ids) - {""}
         if (shared := len(known & measured)) < max(1, LEAST_OVERLAP * min(len(known), len(measured))):
             examples = " or ".join(str([str(name) for name in ids.dropna().unique()[:3]]) for _, ids in given)
-            raise ValueError(
+            raise NoOverlapError(
                 f"The gene sets and the data share only {shared:,} IDs. The sets have {len(known):,}, such as "
-                f"{sorted(known)[:: max(1, len(known) // 3)][:3]}, and the data has {examples}. Use sets with the same "
-                "kind of ID, or name a column of gene annotations with gene_symbols (--gene-symbols)."
+                f"{sorted(known)[:: max(1, len(known) // 3)][:3]}, and the data have {examples}. Both need the same "
+                "kind of ID; gene_symbols= (--gene-symbols) names a column of the gene annotations to match."
             )
         return axis, ids
 

@@ -15,7 +15,7 @@ def layer_cohort(data: Data, key: str, name: str) -> AnnData:
     if name not in data.mod:
         raise ValueError(f"layer={name!r} is not among the layers, which are {some(data.mod, 20)}.")
     own = data.mod[name]
-    uns = {entry: value for entry, value in data.uns.items() if entry.endswith("_colors")}
+    uns = {entry: value for entry, value in data.uns.items() if entry.endswith(("_colors", "_names"))}
     cohort = AnnData(own.X, sheet_of(data).loc[own.obs_names], own.var.copy(), uns, layers=dict(own.layers))
     if is_result(data.uns.get(key)) and name in (layers := layer_results(result := stored(data, key))):
         entries = {entry: layers[name][entry] for entry in ("preparation", "input")}

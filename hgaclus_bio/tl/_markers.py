@@ -73,33 +73,50 @@ def rank_markers(
     adata: AnnData, key: str, n_genes: int = N_MARKERS, layer: str | None = None
 ) -> pd.DataFrame:
     check_count("n_genes", n_genes)
-    groups = clusters(adata, key)
-    values = log_expression(adata, key, layer)
-    values = _complete(values[groups.notna().to_numpy()] if groups.hasnans else values)
-    groups = groups.dropna()
-    codes, sizes = groups.cat.codes.to_numpy(), groups.value_counts(sort=False).to_numpy()
-    tested = np.flatnonzero((sizes > 1) & (sizes < len(codes)))
-    tables, symbols = [], shown_names(adata.var)
-    found = rank_sums(values, codes, len(sizes), thread_count(None)) if len(tested) else None
-    for code in tested:
-        assert found is not None
-        scores, inside, outside = found.z[code], sizes[code], len(codes) - sizes[code]
-        p_values = 2 * ndtr(-np.abs(scores))
-        genes = np.argsort(-scores, kind="stable")[: min(n_genes, np.count_nonzero(scores > 0))]
-        table = {
-            "cluster": groups.cat.categories[code],
-            "gene": adata.var_names[genes],
-            "symbol": symbols[genes],
-            "position": genes,
-            "auc": found.auc[code, genes],
-            "difference": np.where(codes == code, 1 / inside, -1 / outside) @ values[:, genes],
-            "p_value": p_values[genes],
-            "fdr": false_discovery_control(p_values)[genes],
-        }
-        tables.append(pd.DataFrame(table))
-    return (pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=list(_COLUMNS))).astype(
-        _COLUMNS
+    groups, values = clusters(adata, key), log_expression(adata, key, layer)
+    labelled = groups.notna().to_numpy()
+    return MarkerTests(values if labelled.all() else values[labelled], adata.var).rank(
+        groups[labelled], n_genes
     )
+
+
+class MarkerTests:
+    """Log values that are ready for ranking the markers of any grouping of their samples."""
+
+    def __init__(self, values: np.ndarray, var: pd.DataFrame, gene_symbols: str | None = None) -> None:
+        self.is_measured = (
+            np.ones(len(var), bool) if sparse.issparse(values) else ~np.isnan(values).all(axis=0)
+        )
+        self._values, self._genes, self._symbols = (
+            _complete(values),
+            var.index,
+            shown_names(var, gene_symbols),
+        )
+
+    def rank(self, groups: pd.Series, n_genes: int = N_MARKERS) -> pd.DataFrame:
+        """The table of `markers`. Samples without a group take no part."""
+        codes, tables = groups.cat.codes.to_numpy(), []
+        values = self._values if (codes >= 0).all() else self._values[codes >= 0]
+        sizes = np.bincount(codes := codes[codes >= 0], minlength=len(groups.cat.categories))
+        if not len(tested := np.flatnonzero((sizes > 1) & (sizes < len(codes)))):
+            return pd.DataFrame(columns=list(_COLUMNS)).astype(_COLUMNS)
+        found = rank_sums(values, codes, len(sizes), thread_count(None))
+        for code in tested:
+            scores, inside, outside = found.z[code], sizes[code], len(codes) - sizes[code]
+            p_values = 2 * ndtr(-np.abs(scores))
+            genes = np.argsort(-scores, kind="stable")[: min(n_genes, np.count_nonzero(scores > 0))]
+            table = {
+                "cluster": groups.cat.categories[code],
+                "gene": self._genes[genes],
+                "symbol": self._symbols[genes],
+                "position": genes,
+                "auc": found.auc[code, genes],
+                "difference": np.where(codes == code, 1 / inside, -1 / outside) @ values[:, genes],
+                "p_value": p_values[genes],
+                "fdr": false_discovery_control(p_values)[genes],
+            }
+            tables.append(pd.DataFrame(table))
+        return pd.concat(tables, ignore_index=True).astype(_COLUMNS)
 
 
 def _complete(values: np.ndarray) -> np.ndarray:

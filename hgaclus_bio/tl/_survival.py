@@ -7,13 +7,12 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from scipy import stats
-from statsmodels.duration.survfunc import SurvfuncRight, survdiff
 
 from .._anndata.slots import is_result
 from ._columns import clusters, column, names
-from ._cox import Z_95, CoxError, cox_model, no_cox_model
+from ._cox import CoxError, cox_model, no_cox_model
 from ._follow_up import follow_up
+from ._kaplan_meier import curves_of, group_table, logrank, pairwise_logrank
 from ._nuisances import patient_numbers, replicate_column
 
 
@@ -29,9 +28,10 @@ def survival(
     key: str = "subtype",
     covariates: str | Iterable[str] | None = None,
     event_value: object = None,
+    time_unit: str | None = None,
     replicates: str | Literal[False] | None = None,
 ) -> dict[str, Any]:
-    """Compare the survival of the clusters, as R's ``survfit``, ``survdiff`` and ``coxph`` do.
+    """Compare the survival of the clusters, as R's ``survfit``, ``survdiff``, ``coxph`` and ``cox.zph`` do.
 
     Samples without a cluster, time or event are left out; the Cox model also leaves out those without a
     covariate. It takes ties by Efron's method, and compares each cluster with the first that has an event.
@@ -52,6 +52,9 @@ def survival(
         Columns that the Cox model adjusts for. Numbers enter as they are, and anything else as a factor.
     event_value
         The value of `event` that marks an event, for any other coding. Every other value is censored.
+    time_unit
+        What the times are in, for plots. By default it is "days", "weeks", "months" or "years" if the column's name
+        says so; then days are drawn as years past three years.
     replicates
         The column of patient IDs, by default as in `tl.subtypes`. A patient counts once, in the cluster of most of
         their samples, and is left out if there is a tie.
@@ -73,6 +76,9 @@ def survival(
         interval on the log scale, ``lower`` and ``upper``.
     ``logrank``
         ``statistic``, ``df`` and ``p_value``.
+    ``pairwise``
+        The log-rank test of each two clusters, `one` and `other`: ``statistic``, ``p_value`` and ``fdr``, which is
+        that after the Benjamini-Hochberg correction. It is empty past 20 clusters.
     ``cox``
         For each ``variable`` and ``level`` its ``reference``, ``coef``, ``se``, ``hazard_ratio``, ``lower``,
         ``upper`` and ``p_value``. ``finite`` is False where the data give no estimate: the level has no
@@ -80,50 +86,59 @@ def survival(
     ``cox_test``
         The likelihood-ratio test of the clusters, given the covariates: ``statistic``, ``df``, ``p_value``,
         and the model's ``n`` and ``n_events``. If it cannot be fitted, ``cox`` is empty and ``reason`` says why.
+    ``proportional_hazards``
+        For each ``variable``, and for all as "GLOBAL", the score test of hazard ratios that change with time:
+        ``statistic``, ``df`` and ``p_value``. It is empty if an estimate is infinite.
     """
     adjusted = names(covariates)
     if repeated := [name for name in adjusted if name in (key, time, event)]:
         raise ValueError(f"covariates holds {repeated[0]!r}, which is already the cluster, time or event.")
     data, event_values = follow_up(adata, time, event, event_value, clusters(adata, key))
-    n_missing, patient = adata.n_obs - len(data), _patient_column(adata, key, replicates)
-    data, n_repeats, n_undecided = _once_a_patient(data, patient_numbers(adata, patient))
+    n_missing, patient = adata.n_obs - len(data), patient_column(adata, key, replicates)
+    data, n_repeats, n_undecided = once_a_patient(data, patient_numbers(adata, patient))
     if not data["event"].any():
         raise UndecidedError(
-            f"No event is left once each {patient!r} counts once: {n_undecided:,} tie between clusters. "
-            "Pass replicates=False to count every sample."
+            f"No event is left once each {patient!r} counts once: {n_undecided:,} tie between clusters; "
+            "pass replicates=False to count every sample."
         )
     terms = pd.DataFrame({key: data["cluster"]})
     for name in adjusted:
         terms[name] = column(adata, name, "covariates")
     try:
-        cox, cox_test = cox_model(data["time"], data["event"], terms)
+        cox = cox_model(data["time"], data["event"], terms)
     except (CoxError, np.linalg.LinAlgError) as error:
         warnings.warn(f"The Cox model was left out. {error}", stacklevel=2)
-        cox, cox_test = no_cox_model(str(error))
-    curves = {name: _kaplan_meier(part) for name, part in data.groupby("cluster", observed=True)}
+        cox = no_cox_model(str(error))
+    curves = curves_of(data)
     result = {
-        "params": {"time": time, "event": event, "event_values": event_values, "covariates": adjusted},
+        "params": {
+            "time": time,
+            "event": event,
+            "event_values": event_values,
+            "covariates": adjusted,
+            "time_unit": time_unit or "",
+        },
         "n_missing": n_missing,
         "n_repeats": n_repeats,
         "n_undecided": n_undecided,
-        "groups": pd.DataFrame([{"cluster": name, **_summary(curve)} for name, curve in curves.items()]),
+        "groups": group_table(curves),
         "curves": pd.concat(curves, names=["cluster"]).reset_index(0).reset_index(drop=True),
-        "logrank": _logrank(data),
-        "cox": cox,
-        "cox_test": cox_test,
+        "logrank": logrank(data),
+        "pairwise": pairwise_logrank(data),
+        **cox,
     }
     adata.uns[f"{key}_survival"] = result
     return result
 
 
-def _patient_column(adata: AnnData, key: str, replicates: str | Literal[False] | None) -> str | None:
+def patient_column(adata: AnnData, key: str, replicates: str | Literal[False] | None) -> str | None:
     params = adata.uns[key]["params"] if is_result(adata.uns.get(key)) else {}
     if replicates is None and params.get("replicates") in (False, *adata.obs.columns):
         replicates = params["replicates"]
     return replicate_column(adata, replicates)
 
 
-def _once_a_patient(data: pd.DataFrame, patients: np.ndarray) -> tuple[pd.DataFrame, int, int]:
+def once_a_patient(data: pd.DataFrame, patients: np.ndarray) -> tuple[pd.DataFrame, int, int]:
     """Each patient's first sample in their commonest cluster, the count of further samples, and that of ties."""
     patient = pd.Series(patients[data.index], data.index)
     if patient.is_unique:
@@ -133,39 +148,3 @@ def _once_a_patient(data: pd.DataFrame, patients: np.ndarray) -> tuple[pd.DataFr
     decided = leading[leading["cluster"].groupby(patient).transform("nunique") == 1]
     kept = decided[~patient[decided.index].duplicated()]
     return kept, len(data) - patient.nunique(), patient.nunique() - len(kept)
-
-
-def _kaplan_meier(data: pd.DataFrame) -> pd.DataFrame:
-    ended = data.groupby("time")["event"].agg(["size", "sum"]).astype(int)
-    fit = SurvfuncRight(data["time"].to_numpy(), data["event"].to_numpy())
-    last_event = np.searchsorted(fit.surv_times, ended.index, side="right")
-    alive, error = np.r_[1, fit.surv_prob][last_event], np.r_[0, fit.surv_prob_se][last_event]
-    spread = np.exp(Z_95 * error / np.where(alive > 0, alive, np.nan))
-    return pd.DataFrame(
-        {
-            "n_at_risk": ended["size"].iloc[::-1].cumsum().iloc[::-1],
-            "n_events": ended["sum"],
-            "n_censored": ended["size"] - ended["sum"],
-            "survival": alive,
-            "lower": alive / spread,
-            "upper": np.minimum(alive * spread, 1),
-        }
-    ).reset_index()
-
-
-def _summary(curve: pd.DataFrame) -> dict[str, float]:
-    # Where the curve rests at exactly one half, the median is the middle of that stretch.
-    reached, passed = (curve["time"][curve["survival"] < 0.5 + slack].min() for slack in (1e-9, -1e-9))
-    median = reached if np.isnan(passed) else (reached + passed) / 2
-    return {"n": curve["n_at_risk"].iloc[0], "n_events": curve["n_events"].sum(), "median": median}
-
-
-def _logrank(data: pd.DataFrame) -> dict[str, float]:
-    # A cluster that is gone before the first event tells nothing, and would make the variance singular.
-    data = data[data["time"] >= data["time"][data["event"] == 1].min()]
-    df = data["cluster"].nunique() - 1
-    statistic = np.nan
-    if df and (data["time"].nunique() > 1 or not data["event"].all()):
-        statistic, _ = survdiff(data["time"], data["event"], data["cluster"].cat.codes)
-    # statsmodels takes 1 - cdf, which is 0 below 1e-16.
-    return {"statistic": float(statistic), "df": df, "p_value": float(stats.chi2.sf(statistic, df))}

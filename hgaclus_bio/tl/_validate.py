@@ -229,17 +229,22 @@ def _marker_table(name: str, best: tuple[Learned, ClassEvidence]) -> pd.DataFram
     return pd.DataFrame(table | ({} if layer.reference.name is None else {"layer": layer.reference.name}))
 
 
+def noun_of(reference_evidence: str | None) -> str:
+    """Groups that no gap separated are not called subtypes."""
+    return "group" if reference_evidence in ("graded", "none") else "subtype"
+
+
 def _verdict(table: pd.DataFrame, reference_evidence: str | None) -> str:
-    k, n_confirmed = len(table), table["confirmed"].sum()
+    k, n_confirmed, noun = len(table), table["confirmed"].sum(), noun_of(reference_evidence)
     if not n_confirmed:
-        return f"{'Neither subtype' if k == 2 else f'None of the {k} subtypes'} is confirmed in this cohort."
-    text = f"{'Both' if k == 2 else f'All {k}'} subtypes are confirmed in this cohort."
+        return f"{f'Neither {noun}' if k == 2 else f'None of the {k} {noun}s'} is confirmed in this cohort."
+    text = f"{'Both' if k == 2 else f'All {k}'} {noun}s are confirmed in this cohort."
     if n_confirmed < k:
         text = (
-            f"{n_confirmed} of the {k} subtypes {'is' if n_confirmed == 1 else 'are'} confirmed in this cohort. "
+            f"{n_confirmed} of the {k} {noun}s {'is' if n_confirmed == 1 else 'are'} confirmed in this cohort. "
             f"Not confirmed: {some(table['cluster'][~table['confirmed']], 20)}."
         )
-    if reference_evidence in ("graded", "none"):
+    if noun == "group":
         text += (
             " No gap separated them all in the reference, so they may be regions of a continuum that recurs."
         )

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.runtime.naming import some
+from ..core.runtime.naming import counted, some
 from ..core.subtypes.grouping import Grouping, recommended
 from ..core.subtypes.separation import LEAST_MEMBERS
 from ..core.subtypes.tree import DISTINCT, GRADED, NONE, USUAL_LEAVES
@@ -79,9 +79,12 @@ def limits(grouping: Grouping, n_recommended: int, max_clusters: int | None, n_d
     """Each limit that was reached, as further sentences of the verdict."""
     text = ""
     if max_clusters is not None and n_recommended > max_clusters:
-        text += f" The limit max_clusters={max_clusters} was reached; without it there would be {n_recommended} groups."
+        text += (
+            f" The limit of {counted(max_clusters, 'group')} was reached, and without it there would be {n_recommended}; "
+            f"max_clusters={max_clusters} set it."
+        )
     elif grouping.evidence == GRADED and grouping.n_groups == n_recommended >= USUAL_LEAVES:
-        text += f" The limit of {USUAL_LEAVES} groups for graded splits was reached; restrict_to looks inside a group."
+        text += f" The limit of {USUAL_LEAVES} groups for graded splits was reached; restrict_to= looks inside one."
     if n_drawn < n:
         text += (
             f" The limit of {n_drawn:,} samples was reached: they were drawn at random from {n:,}, so a group of under "

@@ -1,8 +1,5 @@
-"""Whole analyses, each of which returns an object with its results. The reports only render those."""
+"""Whole analyses, each of which returns an object with its tables and figures. The reports only render those."""
 
-from ._discover import discover
-from ._input import load, title
-from ._study import Study
-from ._validation import validation
+import lazy_loader
 
-__all__ = ["Study", "discover", "load", "title", "validation"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

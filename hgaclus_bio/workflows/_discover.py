@@ -2,20 +2,27 @@
 
 import logging
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .. import io, tl
+from .. import tl
 from .._anndata.layers import views
 from .._anndata.slots import make_room
 from ..core.prepare.recognition import UNLOGGED
+from ..core.subtypes.resampling import rand_index
+from ..tl._gene_sets import NoOverlapError
 from ..tl._transfer.reference import TooFewClassesError
-from ._input import id_column, symbol_column
-from ._study import KEY, Study
+from ._comparisons import compare_divisions
+from ._grouped import KEY
+from ._input import input_files, symbol_column
+from ._markers import Markers, describe_groups, rename_groups
+from ._pathways import Collection, matches, named_collections, own_collection
+from ._study import Study
 
 log = logging.getLogger("hgaclus_bio.steps")
 
@@ -28,11 +35,13 @@ def discover(
     data: Any,
     n_clusters: int | None = None,
     *,
+    names: Sequence[str] | Mapping[Any, str] | None = None,
     samples: Any = None,
     reading: dict[str, Any] | None = None,
     time: str | None = None,
     event: str | None = None,
     event_value: Any = None,
+    time_unit: str | None = None,
     covariates: str | Sequence[str] = (),
     batch: str | Sequence[str] = (),
     regress_out: str | Sequence[str] = (),
@@ -42,7 +51,7 @@ def discover(
     rng: int = 0,
     **options: Any,
 ) -> Study:
-    """Find subtypes, and all that `hgaclus discover` reports of them: markers, a panel, associations and survival.
+    """Find subtypes, and all that `hgaclus discover` reports of them: markers, pathways, associations and survival.
 
     Parameters
     ----------
@@ -50,14 +59,20 @@ def discover(
         An AnnData or MuData object, which is left as it is; or what `read` takes; or the name of a data set.
     n_clusters
         The number of subtypes. By default the data decide.
+    names
+        The subtypes' names, in the order of their numbers or as a dictionary by number. They replace the numbers in the
+        labels and the model. Without one, a subtype is shown with its top markers.
     samples, reading
-        For a file: its sample sheet, and further options of `read`.
-    time, event, event_value, covariates
+        Sample sheets to join; and for a file, further options of `read`.
+    time, event, event_value, time_unit, covariates
         As in `tl.survival`.
     batch, regress_out, replicates
         The `batch`, `covariates` and `replicates` of `tl.subtypes`.
-    gene_sets, gene_symbols
-        As in `tl.enrichment`. Of several layers, the first of gene expression is tested.
+    gene_sets
+        A GMT file, a dictionary of sets, "hallmark", "go" or "none". By default both of `datasets.gene_sets` are tested.
+        Of several layers, the first of gene expression is used.
+    gene_symbols
+        The column of ``var`` to name and match genes by.
     rng
         One seed gives one result.
     options
@@ -65,8 +80,8 @@ def discover(
 
     Returns
     -------
-    A `Study`. Its ``adata`` is the cohort with every result, ``tables`` has them as data frames, and ``write(folder)``
-    makes the report.
+    A `Study`. Its ``adata`` is the cohort with every result, ``tables`` and ``figures`` have all that the report
+    shows, and ``write(folder)`` makes that report.
 
     Examples
     --------
@@ -78,85 +93,86 @@ def discover(
     if reserved := sorted(options.keys() & {"key_added", "copy", "restrict_to"}):
         raise TypeError(f"discover() has no option {reserved[0]!r}. Call tl.subtypes for that.")
     log.info("Reading the data ...")
-    study = Study.of(data, samples, reading or {}, rng)
-    study.plan(time, event, event_value, covariates, batch, regress_out, replicates)
-    study.n_clusters, study.symbols = n_clusters, _symbols(study, gene_symbols)
-    sets = gene_sets if gene_sets is None or isinstance(gene_sets, dict) else io.read_gmt(gene_sets)
-    matching, options = [] if sets is None else _layers_that_match(study, sets), study.nuisances | options
+    study = Study.of("subtypes", data, samples, reading or {}, rng)
+    study.plan(time, event, event_value, time_unit, covariates, batch, regress_out, replicates)
+    genes = [view.adata.var for view in views(study.adata)]
+    study.symbols = symbol_column(max(genes, key=lambda var: gene_symbols in var), gene_symbols)
+    study.n_clusters, options, own_sets = n_clusters, study.nuisances | options, own_collection(gene_sets)
+    study.files += input_files(gene_sets)
 
     log.info("Finding subtypes among %s samples ...", f"{study.adata.n_obs:,}")
     tl.subtypes(study.adata, n_clusters, rng=rng, **options)
-    log.info("Testing markers, annotations and other methods ...")
-    if study.k > 1:
-        _find_markers(study)
-        if sets is not None:
-            _test_gene_sets(study, sets, matching)
+    log.info("%s", study.verdict)
+    if names is not None:
+        rename_groups(study, [names] if isinstance(names, str) else names)
+    log.info("Testing markers, annotations and other seeds ...")
+    markers = Markers(study)
+    if study.k > 1 and markers.tests:
+        tables = [markers.of(study.labels, layer) for layer in markers.tests]
+        study.adata.uns[f"{KEY}_markers"] = pd.concat(tables, ignore_index=True)
+        _test_gene_sets(
+            study, markers, [own_sets] if own_sets else named_collections(gene_sets, genes, study.symbols)
+        )
         _choose_panel(study)
-        _repeat(study, options)
+    describe_groups(study)
     study.test_annotations()
+    if comparisons := compare_divisions(study, markers):
+        study.adata.uns[f"{KEY}_comparisons"] = comparisons
+    _repeat(study, options)
     return study
 
 
-def _symbols(study: Study, given: str | None) -> str | None:
-    annotations = (view.adata.var for view in views(study.adata))
-    return symbol_column(max(annotations, key=lambda var: given in var), given)
+def _test_gene_sets(study: Study, markers: Markers, collections: list[Collection]) -> None:
+    """In one layer, of gene expression if there is any. Copy numbers and methylation can have gene names too."""
 
+    def merit(layer: str | None) -> tuple[bool, bool]:
+        is_known = any(matches(each, study.measured(layer).var, study.symbols) for each in collections)
+        return is_known, study.scale_of(layer) in (*UNLOGGED, "log")
 
-def _layers_that_match(study: Study, sets: dict[str, Any]) -> list[str | None]:
-    """It is an error if none does, which is due before the search."""
-    matching, errors = [], []
-    for view in views(study.adata):
+    layer = study.gene_set_layer = (
+        max(markers.tests, key=merit) if len(markers.tests) > 1 else next(iter(markers.tests))
+    )
+    is_measured, found, tables = markers.tests[layer].is_measured, study.markers(layer), []
+    assert found is not None
+    cohort = AnnData(obs=study.adata.obs[[KEY]], var=study.measured(layer).var[is_measured])
+    options = {"markers": found.assign(position=(np.cumsum(is_measured) - 1)[found["position"]])}
+    for collection in collections:
         try:
-            id_column(view.adata.var, sets, study.symbols)
-            matching.append(view.name)
-        except ValueError as error:
-            errors.append(error)
-    if not matching:
-        raise errors[0]
-    return matching
-
-
-def _find_markers(study: Study) -> None:
-    tables = {name: tl.markers(study.expression(name), KEY) for name in study.layers}
-    layered = (table.assign(layer=name) for name, table in tables.items())
-    study.adata.uns[f"{KEY}_markers"] = (
-        tables[None] if None in tables else pd.concat(layered, ignore_index=True)
-    )
-
-
-def _test_gene_sets(study: Study, sets: dict[str, Any], layers: list[str | None]) -> None:
-    """Copy numbers and methylation can have gene names too."""
-    layer = max(layers, key=lambda name: study.scale_of(name) in (*UNLOGGED, "log"))
-    found = tl.enrichment(
-        study.expression(layer), sets, key=KEY, gene_symbols=study.symbols, markers=study.markers(layer)
-    )
-    study.adata.uns[f"{KEY}_enrichment"], study.n_gene_sets, study.gene_set_layer = found, len(sets), layer
+            if collection.sets is not None:
+                table = tl.enrichment(
+                    cohort, collection.sets, gene_symbols=study.symbols_in(layer), **options
+                )
+                tables.append(table.assign(collection=collection.name))
+            study.collections.append(collection.record())
+        except NoOverlapError as fault:
+            study.collections.append(collection.record(fault))
+    if tables:
+        study.adata.uns[f"{KEY}_enrichment"] = pd.concat(tables, ignore_index=True)
 
 
 def _choose_panel(study: Study) -> None:
     """From the layer that shows the subtypes best; unless that is no more than a panel, or a subtype is too small."""
-    layer = study.layers[0]
-    if (support := study.result.get("layer_support")) is not None:
-        layer = support.query("is_made").groupby("layer", sort=False)["agreement"].mean().fillna(0).idxmax()
-    measured = study.adata if layer is None else study.adata[layer]
+    measured = study.measured(layer := study.best_layer())
     if measured.n_vars > PANEL_GENES and measured.X is not None:
         with suppress(TooFewClassesError):
             tl.panel(study.adata, KEY, n_genes=PANEL_GENES, layer=layer)
-            study.panel_layer = layer
 
 
 def _repeat(study: Study, options: dict[str, Any]) -> None:
-    """Note the adjusted Rand index of the whole analysis under other seeds, and of other methods at this k."""
-    from sklearn.metrics import adjusted_rand_score
-
+    """Compare the groups with those of the whole search under other seeds, and of other methods at this k."""
     adata, ours = study.adata, study.labels.cat.codes.to_numpy()
-    study.agreement["HGACLUS"], options = [], options | {"n_resamples": 1, "key_added": _SCRATCH_KEY}
+
+    def note(method: str, seed: int, labels: pd.Series, rows: Any = slice(None)) -> None:
+        ari = rand_index(ours[rows], labels.cat.codes.to_numpy())
+        study.agreement.append({"method": method, "seed": seed, "n_groups": labels.nunique(), "ari": ari})
+
+    options = options | {"n_resamples": 1, "key_added": _SCRATCH_KEY}
     for seed in range(study.seed + 1, study.seed + 1 + OTHER_SEEDS):
         with warnings.catch_warnings(action="ignore"):  # The first run gave them.
             tl.subtypes(adata, study.n_clusters, rng=seed, **options)
-        study.agreement["HGACLUS"].append(adjusted_rand_score(ours, adata.obs[_SCRATCH_KEY].cat.codes))
+        note("HGACLUS", seed, adata.obs[_SCRATCH_KEY])
     make_room(adata, _SCRATCH_KEY, copy=False)
     components = AnnData(adata.obsm[f"X_{KEY}"][study.members])
-    for name, tool in (("PAM", tl.pam), ("K-means", tl.kmeans)):
+    for name, tool in (("PAM", tl.pam), ("K-means", tl.kmeans)) if study.k > 1 else ():
         tool(components, study.k, rng=study.seed, key_added=KEY)
-        study.agreement[name] = [adjusted_rand_score(ours[study.members], components.obs[KEY].cat.codes)]
+        note(name, study.seed, components.obs[KEY], study.members)

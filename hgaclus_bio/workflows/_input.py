@@ -1,17 +1,20 @@
 """Where a workflow's data come from, and the checks of its options that are due before any long step."""
 
 import hashlib
+from collections.abc import Mapping
 from inspect import signature
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from anndata import AnnData
 from scipy import sparse
 
 from .. import datasets, io
-from .._anndata.layers import Data, views
-from ..tl._gene_sets import GeneSetIds
+from .._anndata.layers import Data, is_layered, views
+from ..io._layers import as_mudata, quiet_mudata
+from ..io._notes import Notes
 
 
 def dataset_name(data: Any) -> str | None:
@@ -20,10 +23,22 @@ def dataset_name(data: Any) -> str | None:
 
 
 def load(data: Any, *, samples: Any = None, prepared: bool = True, **reading: Any) -> Data:
-    """Read files with `hgaclus_bio.read` and its options, or else load the data set of that name.
+    """Copy an object, read files with `hgaclus_bio.read` and its options, or else load the data set of that name.
 
     Unless `prepared`, a data set comes as it was measured: its usual genes may have been chosen with its labels.
     """
+    if isinstance(data, Mapping) and all(isinstance(layer, AnnData) for layer in data.values()):
+        data = as_mudata({layer: adata.copy() for layer, adata in data.items()}, Notes())
+    if is_object(data):
+        with quiet_mudata(is_layered(data)):
+            adata = data.to_memory(copy=True) if isinstance(data, AnnData) else data.copy()
+        if samples:
+            io.add_samples(adata, samples)
+        return adata
+    if isinstance(data, pd.DataFrame | np.ndarray):
+        raise TypeError(
+            "data must be an AnnData object or a file. With samples in rows, pass anndata.AnnData(data)."
+        )
     if dataset_name(data) is None:
         return io.read(data, samples=samples, **reading)
     if reading.get("genes_in") or reading.get("table"):
@@ -35,10 +50,42 @@ def load(data: Any, *, samples: Any = None, prepared: bool = True, **reading: An
     return adata
 
 
+def is_object(data: Any) -> bool:
+    return isinstance(data, AnnData) or is_layered(data)
+
+
+def input_files(*sources: Any) -> list[str]:
+    """The files among some arguments of a workflow."""
+    given = (
+        file for source in sources if source is not None and not is_object(source) for file in _paths(source)
+    )
+    return [str(file.resolve()) for file in given if file.exists()]
+
+
+def _paths(source: Any) -> list[Path]:
+    parts = (
+        source.values()
+        if isinstance(source, Mapping)
+        else source
+        if isinstance(source, list | tuple)
+        else [source]
+    )
+    return [Path(part).expanduser() for part in parts if isinstance(part, str | Path)]
+
+
 def title(loaded: Data) -> str:
     if "read" in loaded.uns:
         return str(loaded.uns["read"]["file"])
     return loaded.uns.get("dataset", {}).get("title", "the cohort")
+
+
+def origin(loaded: Data) -> str:
+    """Where the data come from, and how they were read."""
+    if "dataset" not in loaded.uns or "read" in loaded.uns:
+        return " ".join(loaded.uns.get("read", {}).get("notes", ()))
+    about = datasets.manifest(loaded.uns["dataset"]["name"])
+    text = about.description.partition(" Prepared:")[0]  # Each report lists its own steps.
+    return f"{text} Source: {about.source} Citation: {about.citation}"
 
 
 def input_hashes(data: Data) -> dict[str, str]:
@@ -70,12 +117,6 @@ def symbol_column(genes: pd.DataFrame, given: str | None) -> str | None:
     """The annotation to name genes by, if one was given."""
     if given is not None and given not in genes:
         raise ValueError(
-            f"--gene-symbols {given!r} is not among the gene annotations, {list(genes.columns)}."
+            f"gene_symbols={given!r} (--gene-symbols) is not among the gene annotations, {list(genes.columns)}."
         )
-    return given
-
-
-def id_column(genes: pd.DataFrame, gene_sets: dict[str, list[str]], given: str | None) -> str | None:
-    """The `gene_symbols` of `tl.enrichment`, after a check that the sets match."""
-    GeneSetIds(gene_sets).match({"var": genes}, symbol_column(genes, given))
     return given

@@ -73,9 +73,9 @@ def test_samples_with_different_genes_are_refused(tmp_path):
         read(tmp_path)
 
 
-@pytest.mark.parametrize("name", ["gene_length_bp", "tx_start", "GC_content"])
+@pytest.mark.parametrize("name", ["gene_length_bp", "start_hg38", "GC_content"])
 def test_numbers_about_the_genes_are_no_sample(saved, name):
-    values = {"gene_length_bp": LENGTHS, "tx_start": LENGTHS * 9973, "GC_content": LENGTHS / 9001}[name]
+    values = {"gene_length_bp": LENGTHS, "start_hg38": LENGTHS * 9973, "GC_content": LENGTHS / 9001}[name]
     adata = read(saved(COUNTS.assign(**{name: values})[[name, *COUNTS]].to_csv()))
     assert_counts(adata)
     np.testing.assert_allclose(adata.var[name], values)
@@ -172,6 +172,8 @@ def test_a_characteristic_outranks_geos_own_field_in_the_data_and_as_a_sheet(sav
         ("TCGA-AB-100{}-01A-11R-A00Z-07", "TCGA-AB-100{}"),
         ("/data/bams/S{}.sorted.bam", "S{}"),
         ("P{}", "P{}_RNA"),
+        ("star/S{}Aligned.sortedByCoord.out.bam", "S{}"),
+        ("bam/10{}.bam", "10{}"),
     ],
 )
 def test_a_sheet_may_name_the_patient_or_the_sample_inside_a_longer_id(saved, sample, listed):
@@ -201,3 +203,70 @@ def test_repeated_rows_of_a_sheet_are_combined(saved):
         obs = hb.read(saved(COUNTS[["T0", "T1"]].to_csv()), samples=sheet).obs
     assert obs["age"].tolist() == [50, 60] and obs["drug"].tolist() == ["a; b", "a"]
     assert obs["dose"].isna().tolist() == [True, False]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "gene,S1,S2\nTP53,1,2\nMYC,3,4\nAID,5,6\nBCL6,7,8\n",
+        "gene,time_0,time_2,time_4,time_8\nTP53,0,1.5,2.1,0.3\nMYC,0,-0.5,1.2,0.7\n",
+        "gene,ctrl,a,b,c\nTP53,1,1.5,2.1,0.3\nMYC,1,0.5,1.2,0.7\n",
+        "gene,first,second\nTP53,1,2\nMYC,3,4\n",
+        "gene,MM1S,MM1S_LEN,H929,H929_LEN\nTP53,1,2,3,4\nMYC,3,4,5,6\n",
+        COUNTS.to_csv() + "tdTomato,90,0,80,0,70,0\n",
+        (COUNTS / 7).to_csv() + "Cre,0,0,0,0,0,0\n",
+        COUNTS.assign(NTC=np.arange(60) % 2).to_csv(),
+    ],
+)
+def test_a_clean_table_with_unusual_names_is_read_whole(saved, text):
+    np.testing.assert_allclose(read(path := saved(text)).X.T, pd.read_csv(path, index_col=0))
+
+
+def test_a_first_row_that_breaks_the_pattern_of_the_ids_is_in_doubt(saved):
+    with pytest.raises(ValueError, match="'Ki67' is not named like the other genes"):
+        read(saved(COUNTS.to_csv().replace("\n", "\nKi67,40,90,20,70,50,30\n", 1)))
+
+
+def test_a_copy_on_another_scale_is_told_by_its_values(saved):
+    both = pd.concat([(COUNTS + 0.5).add_suffix(".foo"), (COUNTS * 9.1 + 0.5).add_suffix(".bar")], axis=1)
+    with pytest.raises(ValueError, match="repeat the others on another scale"):
+        read(saved(both.to_csv()))
+
+
+def test_a_folder_loses_no_sample_and_mixes_no_strands(tmp_path):
+    for name, sample in zip(("T0.counts.txt", "T1.txt", "T2_htseq.out"), COUNTS, strict=False):
+        (tmp_path / name).write_text(tsv(False, count=COUNTS[sample]))
+    (tmp_path / "samples.csv").write_text("id,age\nT0,50\n")
+    assert read(tmp_path).n_obs == 3
+    for sample, counts in COUNTS.items():
+        forward = counts // (2 if sample == "T0" else 50)
+        text = TALLIES + tsv(False, both=counts, forward=forward, reverse=counts - forward)
+        (tmp_path / f"{sample}.ReadsPerGene.out.tab").write_text(text)
+    assert_counts(read(tmp_path))
+
+
+def test_a_filtered_parquet_file_keeps_its_gene_ids(tmp_path):
+    COUNTS.reset_index().set_axis(np.arange(60) * 2).to_parquet(tmp_path / "x.parquet")
+    assert_counts(read(tmp_path / "x.parquet"))
+
+
+def test_a_part_of_a_name_is_not_looked_for_in_the_stage(saved):
+    table = saved("gene,01_T1,01_T2,02_T1,02_T2\nTP53,1,2,3,4\n")
+    with pytest.raises(ValueError, match="no column lists the samples"):
+        read(table, samples=saved("patient,age,stage\n01,50,T2\n02,60,T1\n", "s.csv"))
+
+
+def test_numbered_patients_are_not_taken_for_numbered_samples(saved):
+    patients = saved("PATIENT_ID,age\n1,51\n2,52\n3,53\n", "p.csv")
+    samples = saved("SAMPLE_ID,PATIENT_ID\n1,3\n2,1\n3,2\n", "s.csv")
+    for sheets in ([patients, samples], [samples, patients]):
+        assert read(saved("gene,1,2,3\nTP53,1.5,2,3\nMYC,4,5,6\n"), samples=sheets).obs["age"].tolist() == [
+            53,
+            51,
+            52,
+        ]
+
+
+def test_sheets_of_different_samples_complete_each_other(saved):
+    sheets = [saved("id,age\nT0,50\n", "a.csv"), saved("id,age\nT1,60\n", "b.csv")]
+    assert read(saved(COUNTS[["T0", "T1"]].to_csv()), samples=sheets).obs.to_dict("list") == {"age": [50, 60]}

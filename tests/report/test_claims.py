@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import hgaclus_bio as hb
-from hgaclus_bio.report.claims import GENERAL, judge
+from hgaclus_bio.workflows.claims import GENERAL, judge
 
 RUNS = pd.DataFrame(
     [

@@ -146,3 +146,27 @@ def test_a_cox_model_that_fails_costs_only_itself():
     with pytest.warns(UserWarning, match="Cox model was left out"):
         result = hb.tl.survival(adata, "time", "event", covariates="age")
     assert result["cox"].empty and result["logrank"]["statistic"] == pytest.approx(8 / 13)
+
+
+@pytest.mark.parametrize(
+    ("name", "yes", "no"),
+    [
+        ("OS (0=censored)", 1, 0),
+        ("status (0=death)", 0, 1),
+        ("death (1=yes, 2=no)", 1, 2),
+        ("not_censored", 1, 0),
+        ("no_relapse", 0, 1),
+        ("isalive", 0, 1),
+        ("x", "0:Expired", "1:Not dead"),
+    ],
+)
+def test_a_legend_or_a_negation_in_the_name_is_followed(name, yes, no):
+    adata = small([1, 3, 2, 4], [yes, yes, yes, no])
+    adata.obs[name] = adata.obs["event"]
+    assert hb.tl.survival(adata, "time", name)["groups"]["n_events"].tolist() == [2, 1]
+
+
+@pytest.mark.parametrize("values", [["0:DOD", "1:NED"], ["Died of Disease", "Died of Other Causes"]])
+def test_words_that_leave_a_doubt_are_refused(values):
+    with pytest.raises(ValueError, match="event_value"):
+        hb.tl.survival(small([1, 3, 2, 4], values * 2), "time", "event")

@@ -12,3 +12,21 @@ def some(names: Iterable[object], limit: int = 5) -> str:
     names = list(names)
     shown = ", ".join(repr(str(name)[:60]) for name in names[:limit])
     return f"{shown} and {len(names) - limit:,} more" if len(names) > limit else shown
+
+
+def listing(items: Iterable[object]) -> str:
+    """Join items as in a sentence.
+
+    >>> listing("abc")
+    'a, b and c'
+    """
+    *others, last = list(map(str, items)) or ["none"]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def counted(count: int, noun: str) -> str:
+    """
+    >>> counted(1, "event"), counted(1200, "event")
+    ('1 event', '1,200 events')
+    """
+    return f"{count:,} {noun}{'s' * int(count != 1)}"

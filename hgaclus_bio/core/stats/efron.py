@@ -1,6 +1,7 @@
 """Cox's partial likelihood, with Efron's rule for tied events, from running sums over the sorted times.
 
-statsmodels' ``PHReg`` gives the same values, but loops over the times in Python and takes seconds on a large cohort.
+statsmodels' ``PHReg`` gives the same values, but loops over the times in Python and has no test of proportional
+hazards. docs/benchmarks.md compares the two.
 """
 
 import numpy as np
@@ -26,20 +27,35 @@ class PartialLikelihood:
             expected - self.happened
         ) @ self.design
 
-    def information(self, coef: Doubles) -> Doubles:
-        """The second derivatives of `loss`."""
-        logs, totals, expected = self._risks(coef)
+    def information(self, coef: Doubles, weights: Doubles | float = 1.0) -> Doubles:
+        """The second derivatives of `loss`, with a weight for each of the `events`."""
+        logs, totals, expected = self._risks(coef, weights)
         means = np.array([self._at_risk(column) for column in self.design.T * np.exp(logs)]) / totals
-        return (self.design.T * expected) @ self.design - means @ means.T
+        return (self.design.T * expected) @ self.design - (means * weights) @ means.T
 
-    def _risks(self, coef: Doubles) -> tuple[Doubles, Doubles, Doubles]:
-        """Each sample's log risk, the total risk at each event, and the events expected of each sample."""
+    def drift(self, coef: Doubles) -> tuple[Doubles, Doubles]:
+        """The score, and its variance, for letting each coefficient change with time (Grambsch and Therneau 1994).
+
+        Time is the share of the samples that has had the event, as in R's ``cox.zph``.
+        """
+        at_risk, n_events = np.bincount(self.turn).cumsum(), np.bincount(self.events, minlength=self.n_turns)
+        clock = -np.r_[1, np.cumprod(1 - (n_events / at_risk)[:0:-1])][::-1]
+        clock -= clock[self.events].mean()
+        times = clock[self.events]
+        score = (self.happened * clock[self.turn] - self._risks(coef, times)[2]) @ self.design
+        cross = self.information(coef, times)
+        return score, self.information(coef, times**2) - cross @ np.linalg.solve(
+            self.information(coef), cross
+        )
+
+    def _risks(self, coef: Doubles, weights: Doubles | float = 1.0) -> tuple[Doubles, Doubles, Doubles]:
+        """Each sample's log risk, the total risk at each event, and the weighted events expected of each sample."""
         logs = self.design @ coef
         logs -= logs.max()
         risks = np.exp(logs)
         totals = np.maximum(self._at_risk(risks), 1e-290)
-        hazard = np.bincount(self.events, 1 / totals, self.n_turns)[::-1].cumsum()[::-1]
-        spared = np.bincount(self.events, self.gone / totals, self.n_turns)
+        hazard = np.bincount(self.events, weights / totals, self.n_turns)[::-1].cumsum()[::-1]
+        spared = np.bincount(self.events, weights * self.gone / totals, self.n_turns)
         return logs, totals, risks * (hazard[self.turn] - self.happened * spared[self.turn])
 
     def _at_risk(self, values: Doubles) -> Doubles:

@@ -163,3 +163,9 @@ def adjusted_rand(tables: NDArray[np.integer]) -> Floats:
     in_rows, in_columns = pairs(tables.sum(axis=2)), pairs(tables.sum(axis=1))
     expected = in_rows * in_columns / pairs(tables.sum(axis=(1, 2)))
     return (pairs(tables) - expected) / np.maximum((in_rows + in_columns) / 2 - expected, 1e-9)
+
+
+def rand_index(one: NDArray[np.integer], other: NDArray[np.integer]) -> float:
+    """The adjusted Rand index of two labellings, in which -1 is a group like any other."""
+    pair = np.array([one, other], np.int32) + 1
+    return float(adjusted_rand(overlaps(pair[:1], pair[1:], int(pair.max()) + 1))[0])

@@ -48,7 +48,8 @@ choose_object <- function(objects) {
   if (!length(usable)) {
     stop(
       "it holds a ", paste(vapply(objects, function(x) class(x)[1], ""), collapse = ", a "),
-      ", and no ExpressionSet, SummarizedExperiment, SingleCellExperiment, numeric matrix or data frame."
+      ", and no ExpressionSet, SummarizedExperiment, SingleCellExperiment, numeric matrix or data frame.",
+      " Save the part with the values, as in saveRDS(x$counts, 'counts.rds') for tximport's list."
     )
   }
   size <- function(x) as.double(nrow(x)) * if (is.data.frame(x)) sum(vapply(x, is.numeric, NA)) else ncol(x)

@@ -2,11 +2,12 @@
 
 import pandas as pd
 
-from ... import pl
+from ...core.runtime.naming import listing
 from ...core.subtypes.recurrence import LEAST_SUPPORT
 from ...pl._tree import node_names
-from ...workflows._study import KEY, Study
-from .._blocks import figure, listing, say, table
+from ...workflows._grouped import KEY
+from ...workflows._study import Study
+from .._blocks import say, show, table
 
 _MOST_CONFLICTS = 15
 
@@ -16,15 +17,12 @@ def layers(study: Study) -> None:
         return
     say(
         "## What each layer shows\n\nIn each split, a layer's weight comes from how much its features vary together."
-        " Its agreement is the adjusted Rand index of the split with the sides that the samples would take by that"
+        " Its agreement is the adjusted Rand index (ARI) of the split with the sides that the samples would take by that"
         " layer alone. From {level} on, the layer supports the split. A split that only one layer supports may be that"
         " layer's own biology, or a batch in it.",
         level=LEAST_SUPPORT,
     )
-    figure(
-        pl.layers(study.adata, KEY, show=False),
-        "Each layer's agreement with each split, and its weight there.",
-    )
+    show(study, "layers")
     if study.k == 1:
         return
     if (conflicts := study.result["layer_conflicts"]).empty:

@@ -9,7 +9,7 @@ from .. import datasets, pp
 from .._matrix import dense_copy, stored
 from ..core.prepare.genes import varies
 from ..core.prepare.recognition import recognise_scale
-from ._blocks import listing
+from ..core.runtime.naming import listing
 
 _MOST_MISSING = 0.2
 _LEAST_GENES_TO_SCALE = 500

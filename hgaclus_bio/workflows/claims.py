@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from ..core.runtime.naming import listing
 from ..tl._compare import METHODS
-from ._blocks import listing
 
 SAME = 1e-9
 SIMILAR = 0.05

@@ -1,0 +1,93 @@
+"""Figures for a journal: vector files whose text stays text, and the numbers behind them."""
+
+import logging
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from .. import io
+from ..io._output import StrPath
+from ._style import PLOTTED
+
+VECTOR_FORMATS = ("pdf", "svg")
+DOTS_PER_INCH = {"png": 130, "pdf": 300, "svg": 200}
+"""Of a vector file, only large heatmaps and crowded scatter plots are pixels."""
+_EDITABLE_TEXT: Any = {"pdf.fonttype": 42, "svg.fonttype": "none", "svg.hashsalt": "hgaclus"}
+_UNDATED: dict[str, Any] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
+
+# It describes every font that it embeds, at the level at which this package logs its decisions.
+logging.getLogger("fontTools.subset").setLevel(logging.WARNING)
+
+
+def plotted(drawn: Any) -> pd.DataFrame:
+    """Return the numbers that a plot shows.
+
+    Parameters
+    ----------
+    drawn
+        What a plot returns under ``show=False``, or its figure.
+    """
+    for axes in drawn.axes if isinstance(drawn, Figure) else _axes(drawn):
+        if axes in PLOTTED:
+            return PLOTTED[axes]
+    raise ValueError("This is not a plot of hgaclus_bio.pl. Pass what one returns under show=False.")
+
+
+def save(drawn: Any, path: StrPath) -> None:
+    """Save a plot as PDF and SVG, both with editable text, and its numbers as CSV.
+
+    Parameters
+    ----------
+    drawn
+        What a plot returns under ``show=False``, or its figure.
+    path
+        The files' name without an extension. All three appear, or none.
+    """
+    path = Path(path).expanduser()
+    stem = path.stem if path.suffix[1:] in (*VECTOR_FORMATS, "csv") else path.name
+    with io.atomic_folder(path.parent) as folder:
+        write_files(drawn, folder, stem)
+
+
+def write_files(drawn: Any, folder: Path, stem: str) -> bytes:
+    """Do the work of `save`, and return the SVG."""
+    io.write_csv(plotted(drawn), folder / f"{stem}.csv", index=False)
+    files = encoded(drawn, *VECTOR_FORMATS)
+    for kind, content in files.items():
+        (folder / f"{stem}.{kind}").write_bytes(content)
+    return files["svg"]
+
+
+def encoded(drawn: Any, *formats: str) -> dict[str, bytes]:
+    """The figure in each format. It is laid out once, which takes longer than drawing it."""
+    figure, files = figure_of(drawn), {}
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+        figure.set_layout_engine(None)
+    box = figure.get_tightbbox().padded(0.15)
+    with matplotlib.rc_context(_EDITABLE_TEXT):
+        for kind in formats:
+            options: dict[str, Any] = {
+                "dpi": DOTS_PER_INCH[kind],
+                "metadata": _UNDATED.get(kind),
+                "bbox_inches": box,
+            }
+            figure.savefig(file := BytesIO(), format=kind, facecolor="white", **options)
+            files[kind] = file.getvalue()
+    return files
+
+
+def figure_of(drawn: Any) -> Figure:
+    figure = drawn if isinstance(drawn, Figure) else _axes(drawn)[0].get_figure(root=True)
+    assert figure is not None
+    return figure
+
+
+def _axes(drawn: Any) -> list[Axes]:
+    return list(np.ravel(np.array(drawn, object)))

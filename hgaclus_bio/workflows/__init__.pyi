@@ -1,0 +1,9 @@
+from ._compare import Comparison as Comparison
+from ._compare import Overview as Overview
+from ._compare import compare as compare
+from ._discover import discover as discover
+from ._genes import GeneClusters as GeneClusters
+from ._genes import genes as genes
+from ._study import Study as Study
+from ._validation import Validation as Validation
+from ._validation import validate as validate
