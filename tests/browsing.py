@@ -22,10 +22,13 @@ def open_report(path, screenshot=None):
         page.on("request", lambda request: requests.append(request.url))
         page.on("console", lambda message: errors.append(message.text))
         page.goto(path.resolve().as_uri())
+        page.evaluate("document.querySelectorAll('details').forEach(panel => panel.open = true)")
         widths = page.eval_on_selector_all("img", "images => images.map(image => image.naturalWidth)")
         assert [url for url in requests if not url.startswith("data:")] == [page.url]
         assert not errors
         assert all(widths)
+        for link in page.locator("nav a").all():
+            assert page.locator(f"h2{link.get_attribute('href')}").inner_text() == link.inner_text()
         assert page.locator("script, iframe, pre").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth <= window.innerWidth")
         if screenshot:

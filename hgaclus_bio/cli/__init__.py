@@ -43,7 +43,7 @@ class _Commands(click.Group):
         except Exception as error:
             if os.environ.get("HGACLUS_DEBUG"):
                 raise
-            raise click.ClickException(_one_line(error)) from None
+            raise click.ClickException(one_line(error)) from None
 
 
 @click.group(
@@ -88,7 +88,7 @@ def _messages_on_stderr() -> Iterator[None]:
         _logger.setLevel(level)
 
 
-def _one_line(error: Exception) -> str:
+def one_line(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}."
     text = " ".join(str(error.args[0] if isinstance(error, KeyError) and error.args else error).split())

@@ -22,7 +22,7 @@ def gene_sets(name: str = "go") -> dict[str, Collection[str]]:
 
     Examples
     --------
-    >>> "CDK1" in gene_sets("go")["mitotic nuclear division"]
+    >>> "AURKA" in gene_sets("go")["mitotic spindle organization"]
     True
     """
     path = collection_manifest(name).fetch("gene_sets")

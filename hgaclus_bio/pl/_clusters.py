@@ -82,9 +82,9 @@ def pca(
             entries[naming.label(name)] = swatch(**style)
     if is_medoid.any():
         entries["Medoid"] = swatch("white", markeredgecolor=INK, markeredgewidth=1.4, markersize=9)
-    legend(ax, entries, naming.title)
+    legend(ax, entries, naming.title if naming.labels else None)
     names = [f"PC{i + 1}" + ("" if shares is None else f" ({shares[i]:.0%} of variance)") for i in range(2)]
-    ax.set(xlabel=names[0], ylabel=names[1])
+    ax.set(xlabel=names[0], ylabel=names[1], title="" if naming.labels else literal(key))
     data = {
         "sample": adata.obs_names[rows],
         key: groups[rows],

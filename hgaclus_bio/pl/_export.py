@@ -1,6 +1,8 @@
 """Figures for a journal: vector files whose text stays text, and the numbers behind them."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -13,7 +15,7 @@ from matplotlib.figure import Figure
 
 from .. import io
 from ..io._output import StrPath
-from ._style import PLOTTED
+from ._style import PLOTTED, SHARP_PIXELS
 
 VECTOR_FORMATS = ("pdf", "svg")
 DOTS_PER_INCH = {"png": 130, "pdf": 300, "svg": 200}
@@ -64,23 +66,38 @@ def write_files(drawn: Any, folder: Path, stem: str) -> bytes:
     return files["svg"]
 
 
-def encoded(drawn: Any, *formats: str) -> dict[str, bytes]:
+def encoded(drawn: Any, *formats: str, dots_per_inch: int | None = None) -> dict[str, bytes]:
     """The figure in each format. It is laid out once, which takes longer than drawing it."""
     figure, files = figure_of(drawn), {}
     if engine := figure.get_layout_engine():
         engine.execute(figure)
         figure.set_layout_engine(None)
     box = figure.get_tightbbox().padded(0.15)
-    with matplotlib.rc_context(_EDITABLE_TEXT):
+    with matplotlib.rc_context(_EDITABLE_TEXT), _sharp_cells(figure):
         for kind in formats:
             options: dict[str, Any] = {
-                "dpi": DOTS_PER_INCH[kind],
+                "dpi": dots_per_inch or DOTS_PER_INCH[kind],
                 "metadata": _UNDATED.get(kind),
                 "bbox_inches": box,
             }
             figure.savefig(file := BytesIO(), format=kind, facecolor="white", **options)
             files[kind] = file.getvalue()
     return files
+
+
+@contextmanager
+def _sharp_cells(figure: Figure) -> Iterator[None]:
+    """Give each cell of a small heatmap several pixels, since some viewers blur them."""
+    images = [image for axes in figure.axes for image in axes.images if image.get_interpolation() == "none"]
+    originals: list[Any] = [image.get_array() for image in images]
+    for image, cells in zip(images, originals, strict=True):
+        down, across = (np.clip(SHARP_PIXELS // size, 1, 6) for size in cells.shape[:2])
+        image.set_data(cells.repeat(down, axis=0).repeat(across, axis=1))
+    try:
+        yield
+    finally:
+        for image, cells in zip(images, originals, strict=True):
+            image.set_data(cells)
 
 
 def figure_of(drawn: Any) -> Figure:

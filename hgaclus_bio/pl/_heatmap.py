@@ -144,18 +144,9 @@ class Cells:
         ax.vlines(np.flatnonzero(np.diff(self.codes[across])) + 1, top, n_genes, color="white", linewidth=1.5)
         named = self.genes[: n_genes * (n_genes <= _MOST_NAMED)]
         names = [*(strip.name for strip in self.strips), *named]
-        # As ticks, these would take three times as long to lay out.
-        for y, name in zip([*ticks, *np.arange(len(named)) + 0.5], names, strict=True):
-            ax.text(
-                -0.005,
-                y,
-                short(str(name)),
-                size=7.5,
-                ha="right",
-                va="center",
-                transform=ax.get_yaxis_transform(),
-            )
-        ax.set(xlim=(0, n), ylim=(n_genes, top), xticks=[], yticks=[])
+        ax.set_yticks([*ticks, *np.arange(len(named)) + 0.5], [short(str(name)) for name in names], size=7.5)
+        ax.set(xlim=(0, n), ylim=(n_genes, top), xticks=[])
+        ax.tick_params(left=False, pad=0)
         ax.spines[:].set_visible(False)
         bar = ax.inset_axes((1.015, 0, 0.018, min(1, 1.6 / self.inches)))
         ax.figure.colorbar(image, cax=bar, ticks=[-2, 0, 2]).set_label("z-score", size=8)

@@ -26,7 +26,7 @@ SEQUENTIAL, DIVERGING = "viridis", "RdBu_r"
 INK, FAINT, MISSING = "#222222", "#888888", "#d9d9d9"
 PLOTTED: WeakKeyDictionary[Axes, pd.DataFrame] = WeakKeyDictionary()
 """The numbers that each plot shows, under its first axes."""
-_SHARP_PIXELS = 600
+SHARP_PIXELS = 600
 _LEGEND_ROWS, _LEGEND_ENTRIES, _LONGEST_NAME = 15, 45, 48
 
 
@@ -70,10 +70,8 @@ def finish(drawn: Drawn, show: bool | None, data: pd.DataFrame) -> Drawn | None:
 
 
 def draw_cells(ax: Axes, values: np.ndarray, **options: Any) -> Any:
-    """Draw a matrix as an image. Each cell of a small one gets several pixels, since PDF viewers blur them."""
-    is_small = max(values.shape[:2]) <= _SHARP_PIXELS
-    for axis in range(2 * is_small):
-        values = values.repeat(min(8, _SHARP_PIXELS // values.shape[axis]), axis)
+    """Draw a matrix as an image. A vector file holds a small one cell for cell."""
+    is_small = max(values.shape[:2]) <= SHARP_PIXELS
     return ax.imshow(values, aspect="auto", interpolation="none" if is_small else "nearest", **options)
 
 

@@ -112,7 +112,11 @@ def read_variables(
             else:
                 values = dates
         numbers = np.full(len(rows), np.nan)
-        known = values.rank() if levels is None else values.cat.codes.where(values.notna())
+        known = (
+            values.dropna().rank().reindex(values.index)
+            if levels is None
+            else values.cat.codes.where(values.notna())
+        )
         numbers[rows] = known.to_numpy(float, na_value=np.nan)
         variables.append(Variable(str(name), is_batch, numbers, levels, values))
     return variables

@@ -16,9 +16,7 @@ from ._columns import as_groups, column, words_of
 _EVENT = re.compile(
     r"dead.*|died.*|death.*|deceased|expired|event|relapsed?|recurrence|recurred.*|progress(ed|ion)|metastasis"
 )
-_NO_EVENT = re.compile(
-    rf"alive.*|living|survived|censored|not? ({_EVENT.pattern})|\w+ ?free"
-)
+_NO_EVENT = re.compile(rf"alive.*|living|survived|censored|not? ({_EVENT.pattern})|\w+ ?free")
 # These only affirm or deny the column's name.
 _YES, _NO = {"1", "true", "yes", "y", "t"}, {"0", "false", "no", "n", "f"}
 _NAMES_NO_EVENT = re.compile(r"censored|cnsr|alive|living|survived|survivor")

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._anndata.layers import View
-from ..core.runtime.naming import some
+from ..core.runtime.naming import listing, some
 from ..core.runtime.threads import thread_map
 from ..core.subtypes.grouping import Grouping
 from ..core.subtypes.layers import Joined, LayeredCohort
@@ -72,7 +72,7 @@ def layer_sentence(tables: dict[str, pd.DataFrame], grouping: Grouping) -> str:
     if not shown.any():
         return " No layer supports these groups by itself."
     parts = [
-        f"{some(shown.index[layers], 20)} {'supports' if layers.sum() == 1 else 'support'} {what}"
+        f"{listing(map(repr, shown.index[layers]))} {'supports' if layers.sum() == 1 else 'support'} {what}"
         for what, layers in kinds.items()
         if layers.any()
     ]

@@ -38,7 +38,7 @@ def test_all_writes_what_is_at_hand_and_says_what_it_skipped(everything):
     result, out = everything
     assert result.stdout.split() == [str(out / f"{name}.html") for name in [*AT_HAND, "overview"]]
     assert "Skipped cns2: Dataset_A_multiple_tumor_samples.gct" in result.stderr
-    assert len(list(out.iterdir())) == 3 * len(AT_HAND) + 2
+    assert len(list(out.iterdir())) == 3 * len(AT_HAND) + 4
 
 
 def test_the_table_is_that_of_tl_compare_at_the_same_seed(everything):
@@ -104,7 +104,7 @@ def test_contradictory_arguments_are_refused(arguments):
     assert compare(*arguments).exit_code == 2
 
 
-def test_a_wheel_installed_outside_the_checkout_makes_a_report(tmp_path):
+def test_a_wheel_installed_outside_the_checkout_makes_every_report(tmp_path):
     (wheel,) = WheelBuilder(str(CHECKOUT)).build(directory=str(tmp_path), versions=["standard"])
     shutil.unpack_archive(wheel, tmp_path / "site", "zip")
     # Kernels compiled in the checkout are valid for the same source, and save a minute.
@@ -113,9 +113,15 @@ def test_a_wheel_installed_outside_the_checkout_makes_a_report(tmp_path):
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(cache, copy)
     code = "import hgaclus_bio.cli as cli; print(cli.__file__); cli.main()"
-    command = [sys.executable, "-c", code, "compare", "cns1", "--runs", "1", "--markdown"]
-    printed = subprocess.check_output(
-        command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path / "site")}, text=True
-    )
-    assert printed.startswith(str(tmp_path / "site"))
-    assert "figures/cns1-6.png" in (tmp_path / "out/cns1.md").read_text()
+    for line, page in (
+        ("compare cns1 --runs 1", "cns1"),
+        ("discover model1 --gene-sets go", "subtypes"),
+        ("validate out/subtypes.h5ad model1", "validation"),
+        ("genes model1 -k 4", "genes"),
+    ):
+        environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+        printed = subprocess.check_output(
+            [sys.executable, "-c", code, *line.split()], cwd=tmp_path, env=environment, text=True
+        )
+        assert printed.startswith(str(tmp_path / "site"))
+        assert "<figure>" in (tmp_path / f"out/{page}.html").read_text("utf-8")

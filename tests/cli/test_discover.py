@@ -16,15 +16,16 @@ from hgaclus_bio.cli import main
 
 SCRIPT, FORMULA, MATHS = "<script>alert(1)</script>", "=1+1", r"$\x{$"
 SECTIONS = [
-    "The data and their preparation",
-    "The tree and its evidence",
-    "Consensus, principal components and expression",
-    "Medoids and doubtful samples",
+    "The subtypes",
+    "The evidence",
     "Markers",
+    "Pathways",
     "Clinical and batch variables",
     "Survival",
+    "Other divisions",
     "A gene panel",
-    "Agreement across seeds and methods",
+    "Other seeds and methods",
+    "The data and their preparation",
     "Methods",
     "Reproducibility",
 ]
@@ -99,13 +100,16 @@ def test_the_files_hold_every_sample_and_the_model(full):
 
 @pytest.mark.browser
 def test_the_page_is_whole_in_order_and_keeps_text_as_text(full):
-    _, out, data = full
+    result, out, data = full
     seen = open_report(out / "subtypes.html")
-    assert [line for line in seen.text.splitlines() if line in SECTIONS] == SECTIONS
-    assert seen.figures == 9
-    verdict = seen.text.partition(SECTIONS[0])[0]
+    assert [line for line in seen.text.splitlines() if line in SECTIONS] == 2 * SECTIONS
+    assert seen.figures == len(list((out / "figures").glob("*.pdf"))) == 10
+    verdict = seen.text.partition("Contents")[0]
     assert "2 distinct subtypes" in verdict and "Survival differs" in verdict
-    assert "The groups follow 'plate', which looks like a batch" in verdict and "--batch plate" in verdict
+    assert "The groups follow 'plate', which looks like a batch" in verdict
+    assert "--batch plate" in result.stderr and not re.search(
+        r"--\w|\b[a-z_]+=\S", seen.text.replace(FORMULA, "")
+    )
     for text in (SCRIPT + MATHS, "{x}|*", "descriptive", hashlib.sha256(data.read_bytes()).hexdigest()):
         assert text in seen.text
 
@@ -118,9 +122,7 @@ def test_pure_noise_has_no_subtypes(tmp_path):
     options = {"time": "months", "event": "status", "options": {"max_clusters": 4}}
     page = run_inline("discover", tmp_path, data=str(tmp_path / "noise.h5ad"), **options)
     assert "No evidence of subtypes" in page
-    assert not {"Markers", "Clinical and batch variables", "Medoids and doubtful samples"} & set(
-        headings(page)
-    )
+    assert not {"Markers", "Clinical and batch variables", "Other divisions"} & set(headings(page))
     assert set(pd.read_csv(tmp_path / "subtypes.csv")["subtype"]) == {0}
 
 
@@ -134,7 +136,7 @@ def test_one_k_and_no_annotations(tmp_path, k, verdict):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"time": "months"}, "both --time and --event"),
+        ({"time": "months"}, "both time and event"),
         ({"time": "weeks", "event": "status"}, "'weeks'"),
         ({"time": "months", "event": "status", "covariates": ["sex"]}, "'sex'"),
         ({"batch": ["run"]}, "'run'"),
@@ -160,13 +162,14 @@ def test_a_failure_is_one_line_and_leaves_nothing(tmp_path):
 
 def test_a_rerun_leaves_no_table_of_the_run_before(tmp_path, monkeypatch):
     (tmp_path / "tables").mkdir()
-    for name in ("subtypes.ipynb", "tables/subtypes-cox.csv", "tables/mine.csv"):
+    (tmp_path / "subtypes.ipynb").write_text('{"metadata": {"hgaclus": {"files": ["subtypes-cox.csv"]}}}')
+    for name in ("tables/subtypes-cox.csv", "tables/subtypes-mine.csv"):
         (tmp_path / name).touch()
     monkeypatch.setattr(
         "hgaclus_bio.report._folder.run", lambda notebook, parameters, folder, **_: folder / "subtypes.html"
     )
     assert discover("model1", "-o", tmp_path).exit_code == 0
-    assert [path.name for path in (tmp_path / "tables").iterdir()] == ["mine.csv"]
+    assert [path.name for path in (tmp_path / "tables").iterdir()] == ["subtypes-mine.csv"]
 
 
 def r(code, folder):
@@ -242,8 +245,8 @@ def test_nuisances_are_removed_and_an_empty_sample_is_named(tmp_path):
 def test_a_covariates_name_may_have_a_comma(tmp_path):
     data, sheet = write_cohort(tmp_path), tmp_path / "sheet.csv"
     sheet.write_text(sheet.read_text().replace(",age\n", ',"Age, years"\n'))
-    study = hb.Study.of(data, sheet, {}, 0)
-    study.plan("months", "status", None, ["Age, years"], ["plate, subtype"])
+    study = hb.Study.of("subtypes", data, sheet, {}, 0)
+    study.plan("months", "status", None, None, ["Age, years"], ["plate, subtype"])
     assert study.follow_up["covariates"] == ["Age, years"] and study.nuisances["batch"] == [
         "plate",
         "given_subtype",

@@ -10,7 +10,7 @@ from inline import run_inline
 from sklearn.metrics import adjusted_rand_score
 
 from hgaclus_bio.cli import main
-from hgaclus_bio.report.genes import prepare
+from hgaclus_bio.workflows._gene_profiles import prepare
 
 SCRIPT = "<script>alert(1)</script>"
 WAVES = np.arange(120) % 4
@@ -68,7 +68,7 @@ def test_a_few_genes_get_a_small_map_and_no_gene_sets(tmp_path):
     np.log2(time_course()[:25]).assign(spacer=np.nan).T.pipe(AnnData).write_h5ad(tmp_path / "few.h5ad")
     page = run_inline("genes", tmp_path, data=str(tmp_path / "few.h5ad"))
     assert "25 genes were sorted into 2 clusters" in page and "without values: spacer" in page
-    assert "## Gene sets" not in page
+    assert "GO biological processes were not tested" in page
 
 
 @pytest.mark.parametrize(("part", "message"), [(np.s_[:, :2], "3 conditions"), (np.s_[:2], "too few")])

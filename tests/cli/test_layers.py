@@ -41,7 +41,7 @@ def test_a_file_for_each_layer_becomes_a_report_and_a_model(cohort, tmp_path):
         "2 distinct subtypes",
         "What each layer shows",
         "24 of the 30 samples have this layer",
-        "in methylation",
+        "features of methylation",
     ):
         assert passage in text
     samples = pd.read_csv("out/subtypes.csv", index_col=0)

@@ -36,7 +36,7 @@ def test_associations_mark_a_batch(cohort):
     hb.tl.associations(cohort)
     ax = hb.pl.associations(cohort, show=False)
     assert ax.patches[0].get_width() == pytest.approx(1)
-    assert [text.get_text() for text in ax.get_legend().texts] == ["batch, FDR < 0.05", "not significant"]
+    assert [text.get_text() for text in ax.get_legend().texts] == ["Batch, FDR < 0.05", "Not significant"]
     ax.figure.canvas.draw()
 
 

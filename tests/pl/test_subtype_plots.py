@@ -56,7 +56,7 @@ def test_confidence_shows_each_sample_and_the_outlier(cohort):
     assert hb.pl.confidence(cohort, ax=ax, show=False) is ax
     drawn = np.concatenate([patch.get_data().values for patch in ax.patches])
     np.testing.assert_allclose(np.sort(drawn), np.sort(cohort.obs["subtype_confidence"]))
-    assert "outlier" in [text.get_text() for text in ax.get_legend().get_texts()]
+    assert "Outlier" in [text.get_text() for text in ax.get_legend().get_texts()]
 
 
 @pytest.mark.parametrize("plot", PLOTS)
@@ -72,9 +72,11 @@ def test_one_population_or_one_k_can_be_drawn(plot, n_clusters):
 def test_the_tree_shows_every_node_its_evidence_and_the_groups(cohort):
     ax, nodes = hb.pl.tree(cohort, show=False), cohort.uns["subtype"]["tree"]
     sizes = cohort.obs["subtype"].value_counts()
-    assert {f"{name}: {size}" for name, size in sizes.items()} <= {text.get_text() for text in ax.texts}
+    assert {f"{name}\nn = {size}" for name, size in sizes.items()} <= {text.get_text() for text in ax.texts}
     assert len(ax.texts) == len(nodes) and len({text.get_position() for text in ax.texts}) == len(nodes)
-    assert [line.get_linestyle() == "-" for line in ax.lines] == list(nodes["evidence"][1:] == "distinct")
+    assert [line.get_linestyle() == "-" for line in ax.lines if len(line.get_xdata()) == 3] == list(
+        nodes["evidence"][1:] == "distinct"
+    )
     with pytest.raises(ValueError, match="no tree"):
         hb.pl.tree(cohort, "consensus")
 
@@ -92,7 +94,7 @@ def test_a_long_key_wraps_and_leaves_the_plot_its_width(cohort, plot):
     ax = getattr(hb.pl, plot)(cohort, annotations=["type"], show=False)
     ax.figure.canvas.draw()
     assert ax.get_position().width > 0.6
-    assert set(cohort.obs["type"]) <= {text.get_text() for key in ax.artists for text in key.texts}
+    assert set(cohort.obs["type"]) <= {text.get_text() for text in ax.texts}
 
 
 def test_plots_of_a_clustering_find_the_subtypes(cohort):

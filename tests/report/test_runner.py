@@ -16,7 +16,8 @@ from hgaclus_bio._shipped import shipped
 HOSTILE = "<script>alert(1)</script> ![x](//a.invalid/x.png) {a} | =1+1 $\\frac$"
 BODY = """
 import json, sys
-import matplotlib.pyplot as plt, pandas as pd
+import functools, types, pandas as pd, hgaclus_bio as hb
+from hgaclus_bio.workflows._result import Figures, Plot
 from hgaclus_bio import report
 
 if fail:
@@ -24,7 +25,8 @@ if fail:
 report.output("seen.json").write_text(json.dumps([sys.executable, value]))
 report.say("# On {text}", text=text)
 report.table(pd.DataFrame({text: [text], "share": [1 / 3]}))
-report.figure(plt.subplots(figsize=(2, 1))[1], text)
+figures = Figures({"classes": Plot(functools.partial(hb.pl.pca, hb.datasets.model1(), "label"), text)})
+report.show(types.SimpleNamespace(name="small", figures=figures), "classes")
 report.record(7, {"the matrix": "0" * 64})
 """
 
@@ -96,8 +98,8 @@ def test_the_page_hides_code_and_shows_users_text_as_text(runner, notebook):
 
 def test_markdown_keeps_its_figures_beside_it(notebook, tmp_path):
     page = report.run(notebook, {}, tmp_path, name="a b", markdown=True)
-    assert "![x](figures/a%20b-1.png)" in page.read_text()
-    assert (tmp_path / "figures/a b-1.png").read_bytes().startswith(b"\x89PNG")
+    assert "(figures/a%20b-classes.png)" in page.read_text()
+    assert (tmp_path / "figures/a b-classes.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_ctrl_c_stops_the_kernel_quietly(tmp_path):

@@ -96,7 +96,7 @@ def test_a_tenfold_depth_is_no_subtype_but_classes_may_differ_in_it(logged):
     )
     assert (
         result["tree"]["library_size"][1] > 0.99
-        and "% in log library size" in decisions(classes)["depth and quality"]
+        and "variance in log library size" in decisions(classes)["depth and quality"]
     )
 
 

@@ -143,7 +143,7 @@ def test_each_limit_that_is_reached_is_in_the_verdict():
     result = fit(adata, max_clusters=3)
     assert (
         result["n_clusters"] == 3
-        and "max_clusters=3 was reached; without it there would be 4" in result["verdict"]
+        and "3 groups was reached, and without it there would be 4" in result["verdict"]
     )
     assert "No split could be tested" in fit(planted([3, 2]))["verdict"]
     assert "limit of 2,000 samples" in fit(planted([1500, 700], p=20, markers=5, effect=4), 2)["verdict"]

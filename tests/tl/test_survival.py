@@ -170,3 +170,26 @@ def test_a_legend_or_a_negation_in_the_name_is_followed(name, yes, no):
 def test_words_that_leave_a_doubt_are_refused(values):
     with pytest.raises(ValueError, match="event_value"):
         hb.tl.survival(small([1, 3, 2, 4], values * 2), "time", "event")
+
+
+@pytest.mark.r
+@pytest.mark.parametrize("digits", [0, 3])
+def test_pairwise_tests_and_proportional_hazards_equal_rs(digits):
+    rng, group = np.random.default_rng(digits), np.arange(150) % 3
+    times = (10 * rng.weibull(0.7 + group)).round(digits)
+    adata = small(times, rng.random(150) < 0.7, np.array(list("abc"))[group])
+    adata.obs = adata.obs.assign(age=rng.normal(60, 9, 150), stage=rng.choice(["I", "II", "III"], 150))
+    result, sheet = (
+        hb.tl.survival(adata, "time", "event", covariates=["age", "stage"]),
+        adata.obs.astype({"event": int}),
+    )
+    theirs = ask_r(
+        "library(survival); cox.zph(coxph(Surv(time, event) ~ subtype + age + stage, d))$table", sheet
+    )
+    np.testing.assert_allclose(
+        result["proportional_hazards"][["statistic", "df", "p_value"]], theirs, rtol=1e-5
+    )
+    pairs = """library(survival)
+        x <- combn(c('a', 'b', 'c'), 2, function(two) survdiff(Surv(time, event) ~ subtype, d[d$subtype %in% two, ])$chisq)
+        cbind(x, p.adjust(pchisq(x, 1, lower.tail = FALSE), 'BH'))"""
+    np.testing.assert_allclose(result["pairwise"][["statistic", "fdr"]], ask_r(pairs, sheet), rtol=1e-8)

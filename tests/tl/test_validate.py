@@ -67,5 +67,5 @@ def test_the_sheet_is_tested_and_a_bad_column_writes_nothing(halves, tmp_path):
     assert new.uns["subtype_validation"]["verdict"] == "All 3 subtypes are confirmed in this cohort."
     new.write_h5ad(tmp_path / "a.h5ad")
     assert [axes.get_title() for axes in hb.pl.validation(ad.read_h5ad(tmp_path / "a.h5ad"), show=False)] == [
-        f"{name}: confirmed" for name in "012"
+        f"{name}\nconfirmed" for name in "012"
     ]

@@ -71,13 +71,13 @@ put_together <- function(class, parts) {
       annotation = as.character(parts$metadata[["annotation"]])
     ))
   }
-  as_DataFrame <- function(frame, rows) {
+  as_s4_frame <- function(frame, rows) {
     columns <- stats::setNames(lapply(seq_along(frame), function(j) .subset2(frame, j)), names(frame))
     `rownames<-`(S4Vectors::new2("DFrame", listData = columns, nrows = length(rows)), rows)
   }
   arguments <- list(
     assays,
-    rowData = as_DataFrame(parts$genes, names[[1]]), colData = as_DataFrame(parts$samples, names[[2]]),
+    rowData = as_s4_frame(parts$genes, names[[1]]), colData = as_s4_frame(parts$samples, names[[2]]),
     metadata = parts$metadata
   )
   if (class == "SummarizedExperiment") return(do.call(SummarizedExperiment::SummarizedExperiment, arguments))

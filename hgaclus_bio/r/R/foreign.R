@@ -38,8 +38,7 @@ as_container <- function(x) {
 # The reverse: `original`, with the samples' table of the `container` that was made from it.
 with_samples_of <- function(original, container) {
   if (is_orphan(original)) {
-    attr(original, "colData") <- attr(container, "colData")
-    return(original)
+    return(`attr<-`(original, "colData", attr(container, "colData")))
   }
   if (!is_dgelist(original)) return(container)
   parts <- bare_list(original)

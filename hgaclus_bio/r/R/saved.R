@@ -21,7 +21,8 @@ load_objects <- function(path) {
       }
     },
     error = function(e) {
-      stop("the file is ", if (is_from_r(path)) "truncated or damaged" else "not from R", " (", conditionMessage(e), ").")
+      fault <- if (is_from_r(path)) "truncated or damaged" else "not from R"
+      stop("the file is ", fault, " (", conditionMessage(e), ").")
     }
   )
 }
@@ -100,8 +101,7 @@ with_columns <- function(original, columns, samples_in_rows) {
   } else if (is_container(x) || (is.data.frame(x) && samples_in_rows)) {
     for (column in names(columns)) x[[column]] <- .subset2(columns, column)
   } else {
-    attr(columns, "row.names") <- make.unique(attr(columns, "row.names"))
-    attr(x, "hgaclus") <- columns
+    attr(x, "hgaclus") <- structure(columns, row.names = make.unique(attr(columns, "row.names")))
   }
   with_samples_of(original, x)
 }
@@ -109,6 +109,10 @@ with_columns <- function(original, columns, samples_in_rows) {
 hold <- function(x) list2env(list(x = x))
 
 write_saved <- function(objects, name, path, as_rds) {
-  if (as_rds) saveRDS(objects[[owner(objects, name)]], path) else save(list = ls(objects, all.names = TRUE), envir = objects, file = path)
+  if (as_rds) {
+    saveRDS(objects[[owner(objects, name)]], path)
+  } else {
+    save(list = ls(objects, all.names = TRUE), envir = objects, file = path)
+  }
   NULL
 }

@@ -21,7 +21,8 @@ guarded <- function(f, arguments) {
 
 need <- function(package) {
   if (!requireNamespace(package, quietly = TRUE)) {
-    source <- if (package %in% c("cluster", "Matrix")) c("install.packages", "cran") else c("BiocManager::install", "bioc")
+    is_on_cran <- package %in% c("cluster", "Matrix")
+    source <- if (is_on_cran) c("install.packages", "cran") else c("BiocManager::install", "bioc")
     text <- sprintf(
       "This needs the R package %s. Install it in R with %s('%s'), or on Debian and Ubuntu with `apt install r-%s-%s`.",
       package, source[1], package, source[2], tolower(package)

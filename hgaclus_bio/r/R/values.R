@@ -9,36 +9,51 @@ pack_items <- function(items) stats::setNames(lapply(items, pack), seq_along(ite
 
 pack <- function(x) {
   if (methods::is(x, "Rle")) x <- S4Vectors::decode(x)
-  if (methods::is(x, "sparseMatrix")) {
-    x <- methods::as(methods::as(methods::as(x, "CsparseMatrix"), "generalMatrix"), "dMatrix")
-    return(list(kind = "sparse", dim = x@Dim, i = x@i, p = x@p, x = pack(x@x)))
-  }
-  if (is.data.frame(x) || methods::is(x, "DataFrame")) {
-    rows <- if (is.null(rownames(x))) seq_len(nrow(x)) else rownames(x)
-    columns <- lapply(seq_along(x), function(j) x[[j]])
-    return(list(kind = "frame", rows = pack_text(rows), names = pack_text(names(x)), items = pack_items(columns)))
-  }
-  if (isS4(x) && length(dim(x)) == 2 && !methods::is(x, "Annotated")) x <- tryCatch(as.matrix(x), error = function(e) x)
-  if (inherits(x, c("Date", "POSIXt"))) {
-    text <- if (inherits(x, "Date")) format(x) else format(as.POSIXct(x), "%Y-%m-%d %H:%M:%S", tz = "UTC")
-    return(c(pack(text), list(is_time = TRUE)))
-  }
-  if (is.factor(x)) {
-    x <- factor(x, levels(x), ordered = is.ordered(x)) |> `attr<-`("level_type", attr(x, "level_type"))
-    return(list(
-      kind = "factor", codes = as.integer(x), levels = pack_text(levels(x)), ordered = is.ordered(x),
-      level_type = attr(x, "level_type")
-    ))
-  }
-  if (is.list(x) && !is.object(x) && (!length(x) || (!is.null(names(x)) && all(nzchar(names(x))) && !anyDuplicated(names(x))))) {
-    return(list(kind = "list", names = pack_text(names(x)), items = pack_items(x)))
-  }
+  if (methods::is(x, "sparseMatrix")) return(pack_sparse(x))
+  if (is.data.frame(x) || methods::is(x, "DataFrame")) return(pack_frame(x))
+  if (is_matrix_like(x)) x <- tryCatch(as.matrix(x), error = function(e) x)
+  if (inherits(x, c("Date", "POSIXt"))) return(pack_time(x))
+  if (is.factor(x)) return(pack_factor(x))
+  if (is_named_list(x)) list(kind = "list", names = pack_text(names(x)), items = pack_items(x)) else pack_vector(x)
+}
+
+is_matrix_like <- function(x) isS4(x) && length(dim(x)) == 2 && !methods::is(x, "Annotated")
+
+is_named_list <- function(x) is.list(x) && !is.object(x) && length(setdiff(names(x), "")) == length(x)
+
+pack_sparse <- function(x) {
+  x <- methods::as(methods::as(methods::as(x, "CsparseMatrix"), "generalMatrix"), "dMatrix")
+  list(kind = "sparse", dim = x@Dim, i = x@i, p = x@p, x = pack(x@x))
+}
+
+pack_frame <- function(x) {
+  rows <- if (is.null(rownames(x))) seq_len(nrow(x)) else rownames(x)
+  columns <- lapply(seq_along(x), function(j) x[[j]])
+  list(kind = "frame", rows = pack_text(rows), names = pack_text(names(x)), items = pack_items(columns))
+}
+
+pack_time <- function(x) {
+  text <- if (inherits(x, "Date")) format(x) else format(as.POSIXct(x), "%Y-%m-%d %H:%M:%S", tz = "UTC")
+  c(pack(text), list(is_time = TRUE))
+}
+
+pack_factor <- function(x) {
+  plain <- factor(x, levels(x), ordered = is.ordered(x))
+  list(
+    kind = "factor", codes = as.integer(plain), levels = pack_text(levels(plain)), ordered = is.ordered(plain),
+    level_type = attr(x, "level_type")
+  )
+}
+
+pack_vector <- function(x) {
   # bit64 keeps its integers in the bits of doubles.
   if (!typeof(x) %in% c("double", "integer", "logical", "character") || inherits(x, "integer64")) {
     return(list(kind = "other"))
   }
   values <- as.vector(unclass(x))
-  if (is.character(x)) return(list(kind = "character", values = pack_text(values), missing = is.na(values), dim = dim(x)))
+  if (is.character(x)) {
+    return(list(kind = "character", values = pack_text(values), missing = is.na(values), dim = dim(x)))
+  }
   list(kind = typeof(x), values = unname(values), dim = unname(dim(x)))
 }
 

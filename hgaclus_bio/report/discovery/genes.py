@@ -35,14 +35,13 @@ def marker_table(found: pd.DataFrame, naming: Naming) -> None:
     for place, own in found.groupby(["layer", "cluster"] if "layer" in found else ["cluster"], sort=False):
         *layer, name = place
         best = own.drop_duplicates("symbol").head(_LISTED_MARKERS)
-        areas = dict.fromkeys(f"{area:.2f}" for area in (best["auc"].min(), best["auc"].max()))
         row = {
             naming.title: naming.label(name),
             "Top markers": ", ".join(map(str, best["symbol"])),
-            "AUC": "–".join(areas),
+            "Mean AUC": best["auc"].mean(),
         }
         rows.append(dict(zip(["Layer"], layer, strict=False)) | row)
-    table(pd.DataFrame(rows), max_rows=len(rows))
+    table(pd.DataFrame(rows), formats={"Mean AUC": ".2f"}, max_rows=len(rows))
 
 
 def pathways(study: Study) -> None:

@@ -33,9 +33,9 @@ def layers(study: Study) -> None:
         rows.append(
             {
                 "Sample": sample,
-                "Is in": sides[own],
-                "Would be in": sides[other],
-                "By": listing(found["layer"]),
+                f"Its side ({study.naming.noun}s)": sides[own],
+                "The other side": sides[other],
+                "Chosen by": listing(found["layer"]),
             }
         )
     shown = pd.DataFrame(rows)

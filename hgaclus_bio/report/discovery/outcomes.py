@@ -92,7 +92,7 @@ def association_table(tested: pd.DataFrame) -> None:
     shown = {
         "Variable": tested["variable"],
         "Missing": tested["n_missing"],
-        "Test": tested["test"],
+        "Test": tested["test"].str.replace("-", "\N{NON-BREAKING HYPHEN}"),
         "Effect": [
             f"{'ε²' if row.test == 'Kruskal-Wallis' else 'V'}={row.effect_size:.2f}"
             for row in tested.itertuples()

@@ -1,0 +1,4 @@
+library(testthat)
+library(hgaclus)
+
+test_check("hgaclus")
