@@ -177,3 +177,31 @@ def with_gaps(cohort, seed=0, layers=("layer0",)):
     return with_layers(
         cohort, **{name: cohort[name][rng.permutation(cohort.n_obs) >= cohort.n_obs / 5] for name in layers}
     )
+
+
+def single_cells(
+    n_cells, n_genes=15_000, seed=0, *, shares=(0.35, 0.25, 0.15, 0.12, 0.08, 0.048, 0.002), fold=8
+):
+    """Sparse counts of about 2,500 reads a cell. Each type has 1% of the genes raised `fold` times."""
+    from scipy import sparse
+
+    rng = np.random.default_rng([seed, 5])
+    types = rng.permutation(
+        np.searchsorted(np.cumsum(shares), (np.arange(n_cells) + 0.5) / n_cells * sum(shares))
+    )
+    levels, blocks = rng.lognormal(0, 1.7, n_genes), []
+    for kind in range(len(shares)):
+        profile = levels * np.where(rng.random(n_genes) < 0.01, fold, 1)
+        # Reads are drawn from a table in which each gene has its share of the entries.
+        table = np.searchsorted(np.cumsum(profile / profile.sum()), (np.arange(2**22) + 0.5) / 2**22).astype(
+            np.int32
+        )
+        depths = rng.lognormal(np.log(2500), 0.35, (types == kind).sum()).astype(int)
+        for part in filter(len, np.array_split(depths, 1 + len(depths) // 5000)):
+            genes, starts = table[rng.integers(len(table), size=part.sum())], np.r_[0, part.cumsum()]
+            block = sparse.csr_matrix((np.ones(len(genes), np.float32), genes, starts), (len(part), n_genes))
+            block.sum_duplicates()
+            blocks.append(block.copy())
+    cells = AnnData(sparse.vstack(blocks, "csr")[np.argsort(np.argsort(types, kind="stable"))])
+    cells.obs["label"] = types.astype(str)
+    return cells

@@ -101,9 +101,10 @@ def test_commands_run(page, cohort, inputs, tmp_path, monkeypatch):
 
 
 @pytest.mark.r
-def test_the_r_example_runs(tmp_path):
+def test_the_example_with_r_files_runs(tmp_path):
+    """The page's first example installs the R package, which has tests of its own."""
     before = "library(Biobase); eset <- ExpressionSet(diag(3)[rep(1:3, 4), rep(1:3, 3:5)] + sin(1:144) / 10)"
-    (tmp_path / "example.R").write_text("\n".join([before, *blocks(ROOT / "docs" / "r.md", "r")]))
+    (tmp_path / "example.R").write_text("\n".join([before, blocks(ROOT / "docs" / "r.md", "r")[-1]]))
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     done = subprocess.run(
         ["Rscript", "example.R"],

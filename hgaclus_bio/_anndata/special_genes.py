@@ -69,4 +69,7 @@ def _named(var: pd.DataFrame, pattern: str) -> NDArray[np.bool_]:
     """The genes whose name, or a column of symbols or IDs, has one of these as a whole part."""
     whole = re.compile(rf"(?:^|[|/,;_])\s*(?:{pattern})(?:\.\d+)?\s*(?:$|[|/,;_])", re.IGNORECASE)
     columns = *id_columns(var), gene_symbols(var)
-    return np.any([[bool(whole.search(str(name))) for name in names] for names in columns], axis=0)
+    return np.any(
+        [[name != "" and bool(whole.search(name)) for name in map(str, list(names))] for names in columns],
+        axis=0,
+    )

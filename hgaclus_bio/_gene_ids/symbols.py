@@ -28,6 +28,7 @@ _ID_WORDS = re.compile(
 _SYMBOL_WORDS = re.compile(r"symbol|^(external.)?(gene|feature).?name$|^hugo$", re.IGNORECASE)
 _VERSIONED = re.compile(r"(ENS[A-Z]*\d{6,}|[NX][MR]_\d+)(?:\.\d+)?(?:_PAR_Y)?", re.IGNORECASE)
 _JOINED = re.compile(r"\s*(?:\||//+|;)\s*|(?<=\d{6})[_:](?!PAR_Y)|[_:](?=ENS[A-Z]*\d)")
+_SIMPLE = re.compile(r"(?!ens)[A-Za-z0-9][A-Za-z0-9-]*").fullmatch
 _NO_NAME = frozenset({"", "NA", "NAN", "N/A", "NONE", "NULL", "-", "---", "?", "."})
 
 
@@ -65,6 +66,8 @@ def plain(ids: Iterable[object]) -> Names:
     """
 
     def one(value: Any) -> str:
+        if isinstance(value, str) and _SIMPLE(value) and value.upper() not in _NO_NAME:
+            return value
         text = "" if pd.isna(value) else f"{value:.15g}" if isinstance(value, float) else str(value).strip()
         name = next((part for part in _JOINED.split(text) if part.upper() not in _NO_NAME), "")
         return versioned[1].upper() if (versioned := _VERSIONED.fullmatch(name)) else name

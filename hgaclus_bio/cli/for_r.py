@@ -5,6 +5,7 @@ reticulate, so any R works with any Python.
 """
 
 import json
+import re
 import sys
 import warnings
 from io import BytesIO
@@ -24,6 +25,7 @@ from ._r_values import cohort_from_r, frame_for_r
 
 Json = dict[str, Any]
 _RESULTS: dict[str, type[Grouped]] = {"Study": workflows.Study, "Validation": workflows.Validation}
+_SHELL_HINT = re.compile(r" \((--|HGACLUS_DEBUG)[^)]*\)")
 
 
 def discover(request: Json, folder: Path) -> Json:
@@ -116,7 +118,7 @@ def answer(folder: Path) -> None:
         try:
             reply = verb(request, folder)
         except Exception as error:
-            reply = {"error": one_line(error)}
+            reply = {"error": _SHELL_HINT.sub("", one_line(error))}
     reply["warnings"] = list(
         dict.fromkeys(str(each.message) for each in caught if each.category is UserWarning)
     )

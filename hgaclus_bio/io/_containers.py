@@ -113,7 +113,7 @@ def read_r(path: Path, name: str | None, notes: Notes) -> tuple[Data | Table, "S
     if isinstance(adata := saved.content, ad.AnnData):
         if layers := [key for key in adata.layers if key is not None]:
             notes.add(
-                f"X is the assay {adata.uns['r']['assay']!r}, not {some(layers)}; table= (--table) chooses."
+                f"Took the assay {adata.uns['r']['assay']!r}, not {some(layers)}; table= (--table) chooses."
             )
         for frame in (adata.obs, adata.var):
             frame.columns = storable_names(frame.columns)

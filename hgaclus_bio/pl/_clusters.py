@@ -82,9 +82,9 @@ def pca(
             entries[naming.label(name)] = swatch(**style)
     if is_medoid.any():
         entries["Medoid"] = swatch("white", markeredgecolor=INK, markeredgewidth=1.4, markersize=9)
-    legend(ax, entries, naming.title if naming.labels else None)
+    legend(ax, entries, None if naming.title == key else naming.title)
     names = [f"PC{i + 1}" + ("" if shares is None else f" ({shares[i]:.0%} of variance)") for i in range(2)]
-    ax.set(xlabel=names[0], ylabel=names[1], title="" if naming.labels else literal(key))
+    ax.set(xlabel=names[0], ylabel=names[1], title=literal(key) * (naming.title == key))
     data = {
         "sample": adata.obs_names[rows],
         key: groups[rows],
@@ -221,6 +221,6 @@ def silhouettes(
     ax.axvline(result.average, color=INK, linestyle="--", linewidth=1)
     ax.set_yticks(middles, [literal(name) for name in names])
     sampled = f", from {len(result.rows):,} samples" if result.estimated else ""
-    ax.set(xlabel="Silhouette width", ylabel=literal(key), ylim=(top, -gap))
+    ax.set(xlabel="Silhouette width", ylabel=literal(Naming.of(adata, key).title), ylim=(top, -gap))
     ax.set_title(f"Average {result.average:.3f}{sampled}")
     return finish(ax, show, pd.DataFrame({key: names[codes[result.rows]], "silhouette": result.widths}))

@@ -60,7 +60,7 @@ def consensus(
         raise ValueError(
             f"n_clusters={k!r} has no consensus matrix under key={key!r}, which has {sorted(kept)}."
         )
-    labels, matrix = adata.obsm[f"{key}_labels"][str(k)].to_numpy(), np.asarray(adata.obsp[f"{key}_{k}"])
+    labels, matrix = adata.obsm[f"{key}_labels"][str(k)].to_numpy(int), np.asarray(adata.obsp[f"{key}_{k}"])
     order = np.concatenate(
         [_seriated(matrix, np.flatnonzero(labels == c)) for c in np.unique(labels[labels >= 0])]
     )

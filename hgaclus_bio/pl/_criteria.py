@@ -108,7 +108,7 @@ def tracking(
 
     key, result = result_over_k(adata, key, ("subtype", "choose_k", "consensus"))
     table = adata.obsm[f"{key}_labels"]
-    labels = table.to_numpy()
+    labels = table.to_numpy(int)
     labels = labels[(labels >= 0).all(axis=1)].T.copy()
     ks = [int(k) for k in table.columns]
     for above, row, k in zip(labels, labels[1:], ks[1:], strict=False):

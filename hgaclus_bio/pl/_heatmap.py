@@ -133,9 +133,9 @@ class Cells:
     def inches(self) -> float:
         return 0.8 + LINE_INCHES * min(len(self.genes), _MOST_NAMED) + 0.4 * len(self.strips)
 
-    def draw(self, ax: Axes, blocks: np.ndarray) -> pd.DataFrame:
+    def draw(self, ax: Axes, blocks: np.ndarray, *, by_component: bool = True) -> pd.DataFrame:
         """Draw the samples in the order of their `blocks`, one unit wide each, and return what was drawn."""
-        across, n_genes = np.lexsort((_first_component(self.values), blocks)), len(self.genes)
+        across, n_genes = np.lexsort((_first_component(self.values) * by_component, blocks)), len(self.genes)
         colormap, n = colormaps[DIVERGING].with_extremes(bad=MISSING), len(across)
         limits = {"vmin": -_LIMIT, "vmax": _LIMIT, "extent": (0, n, n_genes, 0)}
         image = draw_cells(ax, self.values[across].T, cmap=colormap, **limits)

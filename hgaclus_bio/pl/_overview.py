@@ -60,7 +60,8 @@ def overview(
 
     depth = _height(children, 0)
     (ax,) = panels(ax, size=(WIDTH, cells.inches + LINE_INCHES * _LEVEL * (depth + 0.5)))
-    data = cells.draw(ax, blocks)
+    # Sorted, even noise shows a pattern.
+    data = cells.draw(ax, blocks, by_component=bool(children))
     bottom, level = ax.get_ylim()[1], _LEVEL * cells.line
     places = np.argsort(np.argsort(blocks, kind="stable")) + 0.5
 

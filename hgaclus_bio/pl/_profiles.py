@@ -11,6 +11,7 @@ from matplotlib.colors import CenteredNorm
 from scipy import sparse
 
 from .._anndata import stored
+from .._anndata.naming import Naming
 from ..core.baselines.grid import Grid
 from ._style import (
     DIVERGING,
@@ -103,7 +104,7 @@ def profiles(
         for position, label in enumerate(ax.get_xticklabels()):
             label.set_horizontalalignment("right" if position % 2 else "left")
         ax.tick_params(labelsize=7, length=0, labelcolor=FAINT)
-    ax.set(xlabel=literal(x or "Conditions").capitalize(), ylabel="Mean value")
+    ax.set(xlabel=literal(x or "Conditions").capitalize(), ylabel="Expression")
     index = pd.MultiIndex.from_product([groups.categories, adata.var_names], names=["cluster", "condition"])
     return finish(ax, show, pd.DataFrame({"mean": mean.ravel(), "sd": spread.ravel()}, index).reset_index())
 
@@ -151,7 +152,7 @@ def som_map(
         ax.add_collection(
             PolyCollection(shapes, facecolors=[colors[name] for _, name in best.index], edgecolors="white")
         )
-        legend(ax, colors, color)
+        legend(ax, colors, Naming.of(adata, str(color)).title)
         data = best.rename("share").rename_axis(["node", "category"]).reset_index()
     else:
         shown = (values.sum() if color is None else values.mean()).dropna()

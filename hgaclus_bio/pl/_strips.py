@@ -17,10 +17,11 @@ from matplotlib.transforms import Affine2D, Bbox, ScaledTranslation, Transformed
 
 from .._anndata.naming import Naming
 from ..tl._associations import is_batch_name
-from ._style import MISSING, categories, draw_cells, key_colors, literal, short
+from ._style import FAINT, categories, draw_cells, key_colors, literal, short
 
 _MOST_CODES, _MOST_SHADES, _MOST_KEY_LINES = 6, 2, 6
 _MOST_BATCHES = 12
+UNKNOWN, _PALEST_TINT = "white", 0.2
 _COLOUR_SETS = ("tab20b", "tab20c", "Set3", "Dark2", "Paired")
 _AS_SEEN = np.array([3, 4, 2])
 """Weights of the squared differences in red, green and blue that roughly follow the eye."""
@@ -67,11 +68,13 @@ def annotation_strips(adata: AnnData, names: Sequence[str], key: str, taken: Str
             for color in supply
             if np.mean(color) < _PALEST_FOR_A_SCALE and np.ptp(color) > _DULLEST_FOR_A_SCALE
         )
-        scale = LinearSegmentedColormap.from_list(name, [(1, 1, 1), dark]).with_extremes(bad=MISSING)
+        scale = LinearSegmentedColormap.from_list(
+            name, [1 - _PALEST_TINT * (1 - np.array(dark)), dark]
+        ).with_extremes(bad=UNKNOWN)
         if count > _MOST_CODES:
             strips.append(_of_numbers(name, adata.obs[name].to_numpy(float, na_value=np.nan), scale))
         else:
-            strips.append(_of_categories(name, groups, list(scale(np.linspace(1, 0.3, count)[::-1]))))
+            strips.append(_of_categories(name, groups, list(scale(np.linspace(1, 0.15, count)[::-1]))))
     return strips
 
 
@@ -82,11 +85,11 @@ def _other_colors(taken: list[Any]) -> Iterator[Any]:
     def apart(colors: np.ndarray) -> np.ndarray:
         return ((pool[:, None] - colors[:, :3]) ** 2 @ _AS_SEEN).min(axis=1)
 
-    pool = pool[np.ptp(pool, axis=1) > 0.1]  # Grey is for missing values.
-    from_clusters = apart(to_rgba_array([*taken, MISSING, "white"]))
+    pool = pool[np.ptp(pool, axis=1) > 0.1]  # Greys look like missing values.
+    from_clusters = apart(to_rgba_array([*taken, UNKNOWN]))
     while True:
         # Looking like a cluster is worse than looking like another annotation.
-        room = from_clusters / 2
+        room = from_clusters / 3
         while room.max() > 0:
             yield tuple(chosen := pool[room.argmax()])
             room = np.minimum(room, apart(chosen[None]))
@@ -119,8 +122,8 @@ def strip_table(strips: Sequence[Strip], names: pd.Index, order: np.ndarray) -> 
 
 def _of_categories(name: str, groups: pd.Categorical, colors: list[Any]) -> Strip:
     labels = [f"{level:g}" if isinstance(level, float) else str(level) for level in groups.categories]
-    key = dict(zip(labels, colors, strict=True)) | ({"unknown": MISSING} if (groups.codes < 0).any() else {})
-    return Strip(name, np.asarray(groups, object), to_rgba_array([*colors, MISSING])[groups.codes], key)
+    key = dict(zip(labels, colors, strict=True)) | ({"unknown": UNKNOWN} if (groups.codes < 0).any() else {})
+    return Strip(name, np.asarray(groups, object), to_rgba_array([*colors, UNKNOWN])[groups.codes], key)
 
 
 def _of_numbers(name: str, values: np.ndarray, scale: Colormap) -> Strip:
@@ -158,6 +161,6 @@ def _draw_key(ax: Axes, strip: Strip, y: int, room: float, in_points: Any) -> in
                 write(literal(f"and {len(strip.key) - shown} more"), x)
                 break
             x, y = start, y - _LINE
-        box(x, _SWATCH, facecolor=color)
+        box(x, _SWATCH, facecolor=color, edgecolor=FAINT, linewidth=0.3)
         x = write(short(level), x + _SWATCH + 3) + _SWATCH
     return y

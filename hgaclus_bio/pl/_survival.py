@@ -43,7 +43,10 @@ def survival(
     curves = dict(list(data.groupby("cluster", sort=False, observed=True)))
     end = data["time"].max() or 1
     ticks = [tick for tick in MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(0, end) if 0 <= tick <= end]
-    (ax,) = panels(ax, size=(7.6, 4 + 0.18 * len(curves)))
+    longest = max(len(naming.label(name)) for name in curves)
+    (ax,) = panels(
+        ax, size=(6.2 + 0.075 * longest + 0.09 * min(max(map(len, curves)), 48), 4 + 0.18 * len(curves))
+    )
 
     def beneath(text: str, across: float, line: int, **options: Any) -> None:
         place: dict[str, Any] = {
@@ -94,7 +97,7 @@ def hazards(
     if (cox := result_of(adata, key, "survival")["cox"]).empty:
         raise ValueError(f"There is no Cox model for key={key!r}: that takes two clusters or a covariate.")
     terms, colors = term_names(cox, key, Naming.of(adata, key)), key_colors(adata, key)
-    (ax,) = panels(ax, size=(8.6, 1 + 0.3 * len(cox)))
+    (ax,) = panels(ax, size=(6.4 + 0.07 * max(map(len, terms)), 1 + 0.3 * len(cox)))
 
     def write(y: float, *cells: str, **style: Any) -> None:
         for x, text in zip((4, 135), cells, strict=True):
@@ -120,7 +123,7 @@ def hazards(
     ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 200 else (1,)))
     ax.xaxis.set_minor_locator(NullLocator())
     ax.xaxis.set_major_formatter("{x:g}")
-    ax.set_yticks(range(len(cox)), map(short, terms), size=9)
+    ax.set_yticks(range(len(cox)), terms, size=9)
     ax.tick_params(axis="y", length=0)
     ax.spines["left"].set_visible(False)
     return finish(ax, show, cox)
@@ -129,7 +132,11 @@ def hazards(
 def term_names(cox: pd.DataFrame, key: str, naming: Naming) -> list[str]:
     def name(variable: str, level: str, reference: str) -> str:
         if variable == key:
-            return f"{naming.title} {naming.label(level)} vs {reference}"
-        return f"{variable}: {level} vs {reference}" if level else f"{variable}, per unit"
+            return f"{naming.title} {short(naming.label(level))} vs {short(reference)}"
+        return (
+            f"{short(variable)}: {short(level)} vs {short(reference)}"
+            if level
+            else f"{short(variable)}, per unit"
+        )
 
     return list(map(name, cox["variable"], cox["level"], cox["reference"]))

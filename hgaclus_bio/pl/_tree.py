@@ -1,5 +1,6 @@
 """The tree of splits, with their evidence."""
 
+from textwrap import wrap
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ LINES: dict[str, dict[str, Any]] = {
 }
 MEANINGS = {
     "distinct": "Distinct split: a gap",
-    "graded": "Graded split: recurs, no gap",
+    "graded": "Graded split: no gap",
     "none": "Split without evidence",
 }
 _LONGEST_BOX = 14
@@ -54,7 +55,7 @@ def tree(
     )
 
     (ax,) = panels(
-        ax, size=(min(11, 3 + 1.15 * (depths.max() + 1)), max(2.0, 0.6 + 0.36 * (heights.max() + 1)))
+        ax, size=(min(11, 3 + 1.15 * (depths.max() + 1)), max(2.0, 0.6 + 0.44 * (heights.max() + 1)))
     )
     for node, (parent, size, evidence, group) in enumerate(
         nodes[["parent", "size", "evidence", "group"]].to_numpy()
@@ -71,8 +72,14 @@ def tree(
             "edgecolor": color,
             "linewidth": 2.5 if group else 0.6,
         }
-        name = f"{naming.title} {group}" if group and naming.labels else group or f"Node {node}"
-        text = f"{literal(name if len(name) < _LONGEST_BOX else group)}\nn = {size:,}"
+        name = f"{naming.title} {group}" if group.isdigit() and naming.labels else group
+        text = "\n".join(
+            [
+                *map(literal, wrap(name, _LONGEST_BOX, max_lines=2, placeholder="…")),
+                f"Node {node}",
+                f"n = {size:,}",
+            ]
+        )
         ax.text(x, y, text, ha="center", va="center", size=7, weight="bold" if group else "normal", bbox=box)
     drawn = set(nodes["evidence"][1:])
     entries = {MEANINGS[grade]: swatch(marker="", **line) for grade, line in LINES.items() if grade in drawn}

@@ -67,6 +67,8 @@ def table(frame: pd.DataFrame, *, formats: Mapping[Any, str] | None = None, max_
 def _cell(value: Any, spec: str | None) -> str:
     if pd.isna(value) is True:
         return ""
+    if isinstance(value, str):
+        return escape(value)
     if spec is None and isinstance(value, float | np.floating):
         spec = ",.0f" if abs(float(value)) >= 999.5 else ".3g"
     if spec and spec.startswith(".") and spec.endswith("f"):

@@ -37,7 +37,9 @@ def finding(found: GeneClusters) -> None:
         verdict=found.verdict,
         ranking=", then ".join(f"{row.Method} ({row.VRC:.1f})" for row in ranked.itertuples()),
         enriched=sets["cluster"].nunique(),
-        sets=listing(f'"{name}"' for name in sets["gene_set"].unique()[:3]),
+        sets=listing(
+            f'"{name}"' for name in (best_sets(sets, 3) if len(sets) else sets)["gene_set"].unique()[:3]
+        ),
         **values,
     )
     contents()

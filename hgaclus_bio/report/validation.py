@@ -41,7 +41,8 @@ def evidence(study: Validation) -> None:
     shown = {
         naming.title: (labels := list(map(naming.label, found["cluster"]))),
         "Confirmed": np.where(found["confirmed"], "yes", "no"),
-        "Samples": found["n"],
+        "Assigned": study.labels.value_counts()[found["cluster"]].to_numpy(),
+        "Counted": found["n"],
         "Share": found["share"],
         "In the reference": found["reference_share"],
         "In-group proportion": found["in_group_proportion"],
@@ -50,7 +51,9 @@ def evidence(study: Validation) -> None:
     percentages = dict.fromkeys(("Share", "In the reference", "Markers that agree"), ".0%")
     table(pd.DataFrame(shown), formats=percentages | {"In-group proportion": ".2f"}, max_rows=len(found))
     say(
-        "A sample counts for a {noun} if it is likelier of that than of any other kind. The in-group proportion is the"
+        "Every sample is assigned to its nearest {noun}, and the annotations and survival below use them all. The tests"
+        " count only those with a better than even chance of belonging to it, allowing for kinds that the reference"
+        " lacks. The share is theirs. The in-group proportion is the"
         " share of a {noun}'s samples whose nearest neighbour is in it too. A marker agrees if it goes with the"
         " {noun}'s other markers as it does in the"
         " reference, which half of them would do by chance.\n\nAny classifier fills its classes, so a {noun} is"
@@ -98,7 +101,7 @@ def methods(study: Validation) -> None:
         * bool(prediction["aligned"]),
         f"The variance along each {noun}'s axis was tested against {N_PERMUTATIONS} permutations of the reference's"
         f" labels, the coherence of its best markers (at most {MARKERS_A_CLASS}) against shuffled genes, and its share"
-        " against the cross-validated rate of false assignments by the binomial test. A {noun} was confirmed if the"
+        f" against the cross-validated rate of false assignments by the binomial test. A {noun} was confirmed if the"
         f" largest of these p-values gave a Benjamini-Hochberg FDR of at most {FDR}. The in-group proportion (Kapp and"
         " Tibshirani 2007) is given for description.",
     ]

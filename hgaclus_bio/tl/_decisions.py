@@ -23,7 +23,7 @@ _SCALES = {
     "log": "logarithms, in any base",
     "beta": "proportions, such as methylation beta values, and used as they are",
     "zscore": "z-scores, and used as they are",
-    "copy_number": f"copy-number ratios or calls, and used as log ratios within ±{LARGEST_LOG_RATIO}",
+    "copy_number": f"copy-number ratios, or calls as of mutations, and kept within ±{LARGEST_LOG_RATIO}",
 }
 _DONORS = {
     "knn": f"from the {N_NEIGHBOURS} nearest samples",

@@ -45,6 +45,7 @@ _ENDPOINTS = {
     "dmfs": "Distant metastasis-free survival",
     "efs|event free": "Event-free survival",
 }
+SAME_TIME = np.sqrt(np.finfo(float).eps)
 DAYS_A_YEAR = 365.25
 MOST_YEARS_IN_DAYS = 3
 
@@ -125,7 +126,14 @@ def _times(adata: AnnData, name: str) -> pd.Series:
         warnings.warn(
             f"Left out for a negative {name!r}: {some(adata.obs_names[is_negative])}.", stacklevel=4
         )
-    return times.mask(is_negative)
+    return _with_ties(times.mask(is_negative))
+
+
+def _with_ties(times: pd.Series) -> pd.Series:
+    """Times that differ only by rounding, as after a subtraction, become one, as in R's survival package."""
+    distinct = np.unique(times.dropna())
+    is_new = np.diff(distinct, prepend=-np.inf) > SAME_TIME * max(1, distinct.sum() / max(len(distinct), 1))
+    return times.map(pd.Series(distinct[is_new][is_new.cumsum() - 1], distinct))
 
 
 def _event_values(name: str, levels: list[str], event_value: object) -> list[str]:

@@ -53,7 +53,7 @@ def markers(
 
     Returns
     -------
-    A table, best first within each cluster, also stored in ``uns[key + "_markers"]``: ``cluster``, ``gene``, its
+    A table, best first within each cluster and among equals by the larger difference, also stored in ``uns[key + "_markers"]``: ``cluster``, ``gene``, its
     ``symbol`` (or its name again, if none is known), its ``position`` in ``var``, ``auc`` (the chance that a member
     is higher than another sample), the ``difference`` of the means, ``p_value`` and ``fdr``.
     """
@@ -104,14 +104,21 @@ class MarkerTests:
         for code in tested:
             scores, inside, outside = found.z[code], sizes[code], len(codes) - sizes[code]
             p_values = 2 * ndtr(-np.abs(scores))
-            genes = np.argsort(-scores, kind="stable")[: min(n_genes, np.count_nonzero(scores > 0))]
+            differences = (
+                np.where(codes == code, 1 / inside, -1 / outside).astype(
+                    np.result_type(values.dtype, np.float32)
+                )
+                @ values
+            )
+            # Many genes can separate a cluster perfectly.
+            genes = np.lexsort((-differences, -scores.round(9)))[: min(n_genes, np.count_nonzero(scores > 0))]
             table = {
                 "cluster": groups.cat.categories[code],
                 "gene": self._genes[genes],
                 "symbol": self._symbols[genes],
                 "position": genes,
                 "auc": found.auc[code, genes],
-                "difference": np.where(codes == code, 1 / inside, -1 / outside) @ values[:, genes],
+                "difference": differences[genes],
                 "p_value": p_values[genes],
                 "fdr": false_discovery_control(p_values)[genes],
             }

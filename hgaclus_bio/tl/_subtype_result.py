@@ -24,7 +24,7 @@ from ..core.subtypes.fitting import Fit
 from ..core.subtypes.grouping import Grouping
 from ..core.subtypes.layers import Joined
 from ..core.subtypes.members import Members
-from ..core.subtypes.resampling import POOL_ROWS
+from ..core.subtypes.resampling import POOL_ROWS, rand_index
 from . import _wording as wording
 from ._caveats import confounding, unremoved_batch
 from ._decisions import preparation_decisions, quality_decision, sample_decisions
@@ -45,6 +45,7 @@ class Analysis(NamedTuple):
     grouping: Grouping
     fit: Fit
     criteria: Criteria
+    repeats: list[Grouping]
 
     @property
     def member_rows(self) -> NDArray[np.intp]:
@@ -59,7 +60,7 @@ class Analysis(NamedTuple):
 
 def write_result(adata: Data, key: str, analysis: Analysis, options: dict[str, Any], copy: bool) -> Data:
     """Write every slot, once nothing can fail any more. `options` are the call's, as the user gave them."""
-    samples, layers, members, _, grouping, fit, criteria = analysis
+    samples, layers, members, _, grouping, fit, criteria, _ = analysis
     group_names = layout.cluster_names(grouping.n_groups, samples.restriction)
     details = _findings(analysis, group_names, options) | subtype_fields(fit.model, _layer_entries(analysis))
     # Plots and scores of the result find their matrix through the last three.
@@ -96,7 +97,7 @@ def _layer_entries(analysis: Analysis) -> dict[str | None, Mapping[str, Any]]:
 
 
 def _findings(analysis: Analysis, group_names: list[str], options: dict[str, Any]) -> dict[str, Any]:
-    samples, layers, members, finder, grouping, fit, criteria = analysis
+    samples, layers, members, finder, grouping, fit, criteria, repeats = analysis
     names, verdict = samples.names, _verdict(analysis, options)
     qualities = [
         layout.spread_out(
@@ -122,15 +123,21 @@ def _findings(analysis: Analysis, group_names: list[str], options: dict[str, Any
         "tree": tree.join(quality_table(grouping, qualities)),
         **tables_over_k(criteria),
         **layered,
+        **({"repeats": _repeat_table(grouping, repeats)} if repeats else {}),
         "outliers": names[fit.placement.outlier],
         "variance_ratio": members.root.variance_ratio,
     }
 
 
+def _repeat_table(grouping: Grouping, repeats: list[Grouping]) -> pd.DataFrame:
+    rows = [(other.n_groups, rand_index(grouping.labels, other.labels)) for other in repeats]
+    return pd.DataFrame(rows, columns=["n_groups", "ari"])
+
+
 def _decisions(
     analysis: Analysis, qualities: list[Floats], options: dict[str, Any], verdict: str
 ) -> pd.DataFrame:
-    samples, layers, members, _, grouping, fit, _ = analysis
+    samples, layers, members, _, grouping, fit, *_ = analysis
     rows = []
     for described, own in zip(layers, members.layers, strict=True):
         steps = preparation_decisions(described, own, samples.patient_column)

@@ -1,6 +1,7 @@
 import warnings
 from collections.abc import Iterable, Mapping
-from copy import deepcopy
+from dataclasses import replace
+from functools import partial
 from numbers import Real
 from types import EllipsisType
 from typing import Literal
@@ -10,18 +11,21 @@ import numpy as np
 from .._anndata import MaskVar, RestrictTo, Seed, generator, result_key, select
 from .._anndata.layers import Data, View, check_layer_names, is_layered, patients_of, views
 from .._anndata.selection import restricted_rows
+from ..core.geometry.source import Source
 from ..core.prepare.preparation import Choices
 from ..core.runtime.arrays import Floats
 from ..core.runtime.blas import one_blas_thread
 from ..core.runtime.counts import check_count
 from ..core.runtime.naming import some
-from ..core.runtime.threads import thread_map
+from ..core.runtime.threads import thread_map, together
 from ..core.subtypes.consensus import cluster_counts
 from ..core.subtypes.criteria import rate_on_components
 from ..core.subtypes.finder import Finder
 from ..core.subtypes.fitting import fit_model
 from ..core.subtypes.layers import Joined, join_layers
 from ..core.subtypes.members import LEAST_SAMPLES, Members, prepare_members
+from ..core.subtypes.rare import draw_with_rare
+from ..core.subtypes.resampling import pool_rows
 from ._columns import names
 from ._findings import check_evidence
 from ._input import Described, Samples, describe, naming_layer
@@ -51,6 +55,7 @@ def subtypes(
     merge: bool = True,
     outliers: bool = True,
     n_resamples: int = 100,
+    n_repeats: int = 0,
     use_rep: str | None = None,
     n_pcs: int | None = None,
     layer: str | None = None,
@@ -69,7 +74,7 @@ def subtypes(
     grouping is the cut of that tree that shows the main structure.
 
     ``X`` is left as it is. Each decision is logged and recorded, and each has an option that overrides it. Past
-    2,000 samples, the tree is grown on a random 2,000 and the rest are assigned as by `tl.predict`.
+    2,000 samples, the tree is grown on 2,000, drawn so that rare kinds are among them, and the rest are assigned as by `tl.predict`.
 
     Parameters
     ----------
@@ -123,6 +128,8 @@ def subtypes(
         Set aside samples that lie alone or in a pair, far from all others.
     n_resamples
         How many resamples for each split and each k. They rate the groups, and do not change them.
+    n_repeats
+        Repeat the search this many times with other random numbers, and compare the groups. That does not change them.
     use_rep, n_pcs
         A key of ``obsm``, such as the PCA of single cells, and how many of its columns. They are used as they are.
     layer, mask_var, restrict_to, rng, random_state, n_jobs, key_added, copy
@@ -158,7 +165,8 @@ def subtypes(
         `n_clusters`; `evidence`, that of the grouping's weakest split; `n_distinct`, the number of separate
         populations; `verdict`, `tree`, `table`, `clusters` and `outliers` as in `tl.choose_k`; `decisions` (a `step`
         and its `decision` in words); `params`, `medoids`, `score`, `history` and `format_version` as in
-        `tl.hgaclus`; the components' `variance_ratio`; and `input`, `preparation` and `model`, for `tl.predict`.
+        `tl.hgaclus`; the `n_groups` of any `repeats` and their adjusted Rand index (`ari`) with the result;
+        the components' `variance_ratio`; and `input`, `preparation` and `model`, for `tl.predict`.
         For a MuData object, each of the `layers` has its own `input`, `preparation` and `params`, and a decision names
         its `layer`. `layer_support` has a row for each split (by its `node`) and `layer`: its `weight`, the adjusted
         Rand index of the split with that layer alone (`agreement`), and whether that `supports` it. `layer_conflicts`
@@ -176,7 +184,11 @@ def subtypes(
     random, seed = generator(rng, random_state)
     check_evidence(evidence)
     n_resamples = check_count("n_resamples", n_resamples)
-    for name, count in (("n_clusters", n_clusters), ("max_clusters", max_clusters)):
+    for name, count in (
+        ("n_clusters", n_clusters),
+        ("max_clusters", max_clusters),
+        ("n_repeats", n_repeats or None),
+    ):
         if count is not None:
             check_count(name, count)
     preparation = Choices(scale, normalize, floor, n_genes, weighted, imputation, geometry)._asdict()
@@ -212,14 +224,15 @@ def subtypes(
 
     members = _join(described, samples, given_weights, outliers, random, selections[0].points.n_threads)
     finder = Finder(members.cohort, members.root, evidence, int(random.integers(2**63)), bool(merge))
-    if n_clusters is not None:
-        grouping = finder.grouping(*cluster_counts(n_clusters, len(members.rows)))
-    elif max_clusters is not None and finder.recommended.n_groups > max_clusters:
-        grouping = finder.best_among(range(2, max_clusters + 1))
-    else:
-        grouping = finder.recommended
-    fit = fit_model([each.data for each in described], members, finder, grouping, n_resamples)
-    criteria = rate_on_components(finder, grouping, n_clusters is not None, max_clusters, n_resamples)
+    count = None if n_clusters is None else cluster_counts(n_clusters, len(members.rows))[0]
+    grouping = finder.answer(count, max_clusters)
+    others = [replace(finder, seed=int(other)) for other in random.integers(2**63, size=n_repeats)]
+    criteria, fit, *repeats = together(
+        members.cohort.n_threads,
+        partial(rate_on_components, finder, grouping, n_clusters is not None, max_clusters, n_resamples),
+        partial(fit_model, [each.data for each in described], members, finder, grouping, n_resamples),
+        *(partial(other.answer, count, max_clusters) for other in others),
+    )
 
     if len(unlabelled := samples.names[fit.placement.labels < 0]):
         warnings.warn(set_aside(unlabelled), stacklevel=3)
@@ -236,7 +249,7 @@ def subtypes(
         "n_resamples": n_resamples,
         "rng": seed,
     }
-    analysis = Analysis(samples, described, members, finder, grouping, fit, criteria)
+    analysis = Analysis(samples, described, members, finder, grouping, fit, criteria, repeats)
     adata = write_result(adata, key, analysis, options, copy)
     return adata if copy else None
 
@@ -249,13 +262,16 @@ def _join(
     rng: np.random.Generator,
     n_threads: int,
 ) -> Joined:
-    """Prepare each layer by itself. With equal generators, all draw the same samples from a large cohort."""
-    generators = [rng, *(deepcopy(rng) for _ in layers[1:])]
+    """Prepare each layer by itself, on the same samples."""
+    first = layers[0].data
+    is_alone = len(layers) == 1 and isinstance(first.source, Source)
+    drawn = draw_with_rare(first, rng, n_threads) if is_alone else pool_rows(first.source.shape[0], rng)
+    seed = int(rng.integers(2**63))
 
     def prepare(number: int) -> Members:
         layer = layers[number]
         with naming_layer(layer.view):
-            return prepare_members(layer.data, layer.choices, outliers, generators[number], n_threads)
+            return prepare_members(layer.data, drawn, layer.choices, outliers, seed, n_threads)
 
     return join_layers(thread_map(prepare, range(len(layers)), n_threads), samples.patients, weights, rng)
 

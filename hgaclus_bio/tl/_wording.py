@@ -36,7 +36,7 @@ def verdict(grouping: Grouping, n_distinct: int, *, asked: bool) -> str:
     if not any(split.evidence == DISTINCT for split in grouping.splits):
         return (
             f"{opening} The samples are divided into {k} graded groups, which may be regions of a continuum: the "
-            "division is more than noise, but no gap separates them all."
+            "division is more than noise, but shows no clear gap."
         )
     if n_distinct == 1:
         opening = "No distinct subtypes divide the cohort as a whole."
@@ -87,8 +87,8 @@ def limits(grouping: Grouping, n_recommended: int, max_clusters: int | None, n_d
         text += f" The limit of {USUAL_LEAVES} groups for graded splits was reached; restrict_to= looks inside one."
     if n_drawn < n:
         text += (
-            f" The limit of {n_drawn:,} samples was reached: they were drawn at random from {n:,}, so a group of under "
-            f"about {SURE_DRAW * n // n_drawn:,} samples can be missed."
+            f" The limit of {n_drawn:,} samples was reached: they were drawn from {n:,}, so a group of under about "
+            f"{SURE_DRAW * n // n_drawn:,} samples can be missed unless it stands out clearly."
         )
     return text
 

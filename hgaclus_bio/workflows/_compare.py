@@ -11,6 +11,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .. import datasets, io, pl, pp, r, tl
+from .._anndata.naming import Naming
 from ..tl._compare import GENETIC, METHODS
 from . import claims
 from ._input import dataset_name, input_files, input_hashes, load, origin, title
@@ -172,6 +173,11 @@ def compare(
         key_added="paper",
         **settings,
     )
+
+    for key, noun in (
+        {"hgaclus": "cluster"} | ({label: "known class"} if label and "/" not in label else {})
+    ).items():
+        Naming.called(noun, {}).store(adata, key)
 
     about = datasets.manifest(dataset) if (dataset := dataset_name(data)) else None
     source = f"{about.description} Source: {about.citation}" if about else origin(loaded)

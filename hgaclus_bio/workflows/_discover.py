@@ -1,9 +1,9 @@
 """`discover`: from a cohort to its subtypes and what they mean."""
 
 import logging
-import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,6 @@ from anndata import AnnData
 
 from .. import tl
 from .._anndata.layers import views
-from .._anndata.slots import make_room
 from ..core.prepare.recognition import UNLOGGED
 from ..core.subtypes.resampling import rand_index
 from ..tl._gene_sets import NoOverlapError
@@ -28,7 +27,6 @@ log = logging.getLogger("hgaclus_bio.steps")
 
 OTHER_SEEDS = 3
 PANEL_GENES = 50
-_SCRATCH_KEY = "subtype_with_another_seed"
 
 
 def discover(
@@ -90,8 +88,10 @@ def discover(
     >>> study.labels.nunique(), "markers" in study.tables
     (3, True)
     """
-    if reserved := sorted(options.keys() & {"key_added", "copy", "restrict_to"}):
+    if reserved := sorted(options.keys() & {"key_added", "copy", "restrict_to", "n_repeats"}):
         raise TypeError(f"discover() has no option {reserved[0]!r}. Call tl.subtypes for that.")
+    if unknown := sorted(options.keys() - signature(tl.subtypes).parameters.keys()):
+        raise TypeError(f"discover() has no option {unknown[0]!r}.")
     log.info("Reading the data ...")
     study = Study.of("subtypes", data, samples, reading or {}, rng)
     study.plan(time, event, event_value, time_unit, covariates, batch, regress_out, replicates)
@@ -101,11 +101,11 @@ def discover(
     study.files += input_files(gene_sets)
 
     log.info("Finding subtypes among %s samples ...", f"{study.adata.n_obs:,}")
-    tl.subtypes(study.adata, n_clusters, rng=rng, **options)
+    tl.subtypes(study.adata, n_clusters, rng=rng, n_repeats=OTHER_SEEDS, **options)
     log.info("%s", study.verdict)
     if names is not None:
         rename_groups(study, [names] if isinstance(names, str) else names)
-    log.info("Testing markers, annotations and other seeds ...")
+    log.info("Testing markers, pathways and annotations ...")
     markers = Markers(study)
     if study.k > 1 and markers.tests:
         tables = [markers.of(study.labels, layer) for layer in markers.tests]
@@ -118,7 +118,7 @@ def discover(
     study.test_annotations()
     if comparisons := compare_divisions(study, markers):
         study.adata.uns[f"{KEY}_comparisons"] = comparisons
-    _repeat(study, options)
+    _compare_methods(study)
     return study
 
 
@@ -158,21 +158,20 @@ def _choose_panel(study: Study) -> None:
             tl.panel(study.adata, KEY, n_genes=PANEL_GENES, layer=layer)
 
 
-def _repeat(study: Study, options: dict[str, Any]) -> None:
-    """Compare the groups with those of the whole search under other seeds, and of other methods at this k."""
-    adata, ours = study.adata, study.labels.cat.codes.to_numpy()
-
-    def note(method: str, seed: int, labels: pd.Series, rows: Any = slice(None)) -> None:
-        ari = rand_index(ours[rows], labels.cat.codes.to_numpy())
-        study.agreement.append({"method": method, "seed": seed, "n_groups": labels.nunique(), "ari": ari})
-
-    options = options | {"n_resamples": 1, "key_added": _SCRATCH_KEY}
-    for seed in range(study.seed + 1, study.seed + 1 + OTHER_SEEDS):
-        with warnings.catch_warnings(action="ignore"):  # The first run gave them.
-            tl.subtypes(adata, study.n_clusters, rng=seed, **options)
-        note("HGACLUS", seed, adata.obs[_SCRATCH_KEY])
-    make_room(adata, _SCRATCH_KEY, copy=False)
-    components = AnnData(adata.obsm[f"X_{KEY}"][study.members])
+def _compare_methods(study: Study) -> None:
+    """Note how well the search's repeats agree with the groups, and how well other methods do at this k."""
+    study.agreement = study.result["repeats"].assign(method="HGACLUS").to_dict("records")
+    ours, components = (
+        study.labels.cat.codes.to_numpy()[study.members],
+        AnnData(study.adata.obsm[f"X_{KEY}"][study.members]),
+    )
     for name, tool in (("PAM", tl.pam), ("K-means", tl.kmeans)) if study.k > 1 else ():
         tool(components, study.k, rng=study.seed, key_added=KEY)
-        note(name, study.seed, components.obs[KEY], study.members)
+        theirs = components.obs[KEY]
+        study.agreement.append(
+            {
+                "n_groups": theirs.nunique(),
+                "ari": rand_index(ours, theirs.cat.codes.to_numpy()),
+                "method": name,
+            }
+        )

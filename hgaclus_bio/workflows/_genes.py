@@ -13,6 +13,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .. import datasets, io, metrics, pl, tl
+from .._anndata.naming import Naming
 from ..core.baselines.grid import Grid, shape_for
 from ..core.subtypes.resampling import rand_index
 from ..tl._gene_sets import GeneSetIds, NoOverlapError
@@ -127,6 +128,10 @@ def genes(
     tl.hgaclus(adata, rows * columns, rng=rng)
     tl.som(adata, (rows, columns), schedule=schedule, rng=rng)
     tl.kmeans(adata, rows * columns, rng=rng)
+    for key, noun in (
+        dict.fromkeys(METHODS, "cluster") | ({"label": "known phase"} if is_yeast(adata) else {})
+    ).items():
+        Naming.called(noun, {}).store(adata, key)
     if gene_sets is None and is_yeast(adata):
         own_sets = Collection("yeast", "GO slim processes", GeneSetIds(datasets.yeast_gene_sets()))
     collections = (

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
@@ -45,6 +46,8 @@ class Grouped(Result):
     @classmethod
     def of(cls, name: str, data: Any, samples: Any, reading: dict[str, Any], seed: int) -> Self:
         """Copy an object, or read files, or a data set as it was measured."""
+        if not isinstance(seed, Integral):
+            raise TypeError(f"rng must be a whole number, which the report can state, not {seed!r}.")
         if (dataset := dataset_name(data)) == "yeast":
             raise ValueError("The yeast data are a time course, for `hgaclus genes`.")
         adata = load(data, samples=samples, prepared=False, **reading)

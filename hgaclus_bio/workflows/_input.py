@@ -27,6 +27,8 @@ def load(data: Any, *, samples: Any = None, prepared: bool = True, **reading: An
 
     Unless `prepared`, a data set comes as it was measured: its usual genes may have been chosen with its labels.
     """
+    if isinstance(samples, pd.DataFrame):
+        raise TypeError("samples must name a file. Join a data frame to the object's obs instead.")
     if isinstance(data, Mapping) and all(isinstance(layer, AnnData) for layer in data.values()):
         data = as_mudata({layer: adata.copy() for layer, adata in data.items()}, Notes())
     if is_object(data):
@@ -73,10 +75,10 @@ def _paths(source: Any) -> list[Path]:
     return [Path(part).expanduser() for part in parts if isinstance(part, str | Path)]
 
 
-def title(loaded: Data) -> str:
+def title(loaded: Data, otherwise: str = "the cohort") -> str:
     if "read" in loaded.uns:
         return str(loaded.uns["read"]["file"])
-    return loaded.uns.get("dataset", {}).get("title", "the cohort")
+    return loaded.uns.get("dataset", {}).get("title", otherwise)
 
 
 def origin(loaded: Data) -> str:

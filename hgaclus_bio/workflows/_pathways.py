@@ -28,7 +28,7 @@ class Collection(NamedTuple):
         reason = self.fault or (
             str(fault)
             if self.name == OWN
-            else "Too few of the measured genes have a human or mouse name that these sets know."
+            else "Too few of the measured genes have a human or mouse name that these sets know. Probes need a column of gene symbols."
         )
         n_sets = 0 if self.sets is None else len(self.sets.names)
         return {
@@ -43,6 +43,10 @@ def own_collection(gene_sets: Any) -> Collection | None:
     """The user's sets, read before the search so that a bad file is refused at once; None for named collections."""
     if gene_sets is None or gene_sets is False or _is_name(gene_sets):
         return None
+    if not isinstance(gene_sets, Mapping | str | Path):
+        raise TypeError(
+            f"gene_sets must be one file, a dictionary, 'hallmark', 'go' or 'none', not {gene_sets!r}."
+        )
     sets = GeneSetIds(gene_sets if isinstance(gene_sets, Mapping) else io.read_gmt(gene_sets))
     return Collection(
         OWN, "Gene sets" if isinstance(gene_sets, Mapping) else f"Gene sets of {Path(gene_sets).name}", sets
@@ -55,7 +59,7 @@ def named_collections(gene_sets: Any, genes: Sequence[pd.DataFrame], symbols: st
         return []
     bundled = _named("go")
     if gene_sets is None and not any(matches(bundled, var, symbols) for var in genes):
-        return [bundled]
+        return [bundled._replace(title="Hallmark sets and GO processes")]
     return [bundled if name == "go" else _named(name) for name in COLLECTIONS if gene_sets in (None, name)]
 
 

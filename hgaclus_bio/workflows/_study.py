@@ -43,7 +43,7 @@ class Study(Grouped):
     """For each collection of gene sets: its `name`, `title` and `n_sets`, and its `fault` if it was not tested."""
     gene_set_layer: str | None = None
     agreement: list[dict[str, Any]] = field(default_factory=list)
-    """For each other seed and method: its `method`, `seed`, `n_groups` and `ari`."""
+    """For each other seed and method: its `method`, `n_groups` and `ari`."""
 
     @property
     def result(self) -> dict[str, Any]:

@@ -29,7 +29,6 @@ def _heatmaps(study: "Study") -> Iterator[tuple[str, Plot]]:
             genes = markers.groupby("cluster").head(max(1, HEATMAP_GENES // study.k))["position"].unique()
             what = f"the {features} that are most raised in each {study.naming.noun}"
         caption = f"Columns are samples, and rows are {what}, each standardised."
-        caption += " Both are ordered along their first principal component." * (not len(genes))
         caption += " The strips show the annotations that go with the grouping most clearly." * bool(strips)
         options = {
             "genes": genes,

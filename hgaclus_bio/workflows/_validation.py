@@ -97,7 +97,7 @@ def validate(
     noun = noun_of(reference.uns.get(key, {}).get("evidence"))
     Naming.called(noun, {name: known.label(name) for name in names}).store(found.adata, KEY)
     key_colors(found.adata, KEY)
-    found.reference = title(reference) if is_object(model) else Path(model).name
+    found.reference = title(reference, "the reference") if is_object(model) else Path(model).name
     found.hashes |= {f"{name} (the reference)": digest for name, digest in input_hashes(reference).items()}
     found.files += input_files(model, model_samples)
     found.test_annotations()

@@ -2,10 +2,9 @@
 
 discover <- function(x, k = NULL, samples = NULL, assay = NULL, out = NULL, seed = 0, ...) {
   title <- name_of(substitute(x))
-  options <- list(n_clusters = k, rng = seed, ...)
-  as_result("hgaclus_study", ask("discover", options, out = folder_name(out), title = title, inputs = function(folder) {
-    list(data = cohort_of(x, folder, samples, assay))
-  }))
+  given <- with_columns(list(n_clusters = k, rng = seed, ...))
+  inputs <- function(folder) list(data = cohort_of(x, folder, samples, assay, given$columns))
+  as_result("hgaclus_study", ask("discover", given$options, inputs, out = folder_name(out), title = title))
 }
 
 hgaclus <- function(x, k, assay = NULL, seed = 0, ...) {
@@ -23,16 +22,29 @@ predict.hgaclus_result <- function(object, newdata, assay = NULL, ...) {
 }
 
 validate <- function(object, newdata, samples = NULL, assay = NULL, out = NULL, seed = 0, ...) {
-  titles <- c(name_of(substitute(newdata)), name_of(substitute(object)))
+  titles <- c(name_of(substitute(newdata)), name_of(substitute(object), "the reference"))
+  given <- with_columns(list(rng = seed, ...))
   inputs <- function(folder) {
     model <- if (inherits(object, "hgaclus_result")) model_of(object, folder) else cohort_of(object, folder)
-    list(model = model, data = cohort_of(newdata, folder, samples, assay))
+    list(model = model, data = cohort_of(newdata, folder, samples, assay, given$columns))
   }
-  answer <- ask("validate", list(rng = seed, ...), inputs, out = folder_name(out), title = titles[1], of = titles[2])
+  answer <- ask("validate", given$options, inputs, out = folder_name(out), title = titles[1], of = titles[2])
   as_result("hgaclus_validation", answer)
 }
 
-name_of <- function(expression) if (is.name(expression)) as.character(expression) else "the cohort"
+name_of <- function(expression, otherwise = "the cohort") {
+  if (is.name(expression)) as.character(expression) else otherwise
+}
+
+# Options that name a column may also be the column itself, as in batch = sheet$plate.
+with_columns <- function(options) {
+  named <- options[intersect(names(options), c("time", "event", "batch", "replicates", "regress_out"))]
+  is_column <- function(x) is.atomic(x) && length(x) > 1 && (!is.character(x) || anyDuplicated(x) > 0)
+  columns <- Filter(is_column, named)
+  options[names(columns)] <- names(columns)
+  if (is.list(options$gene_sets)) options$gene_sets <- lapply(options$gene_sets, I)
+  list(options = options, columns = columns)
+}
 
 folder_name <- function(out) {
   if (is.null(out)) return(NULL)

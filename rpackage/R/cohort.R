@@ -1,6 +1,6 @@
 # From R's containers to what Python reads: a list for JSON, with the numbers in binary files.
 
-cohort_of <- function(x, folder, samples = NULL, assay = NULL) {
+cohort_of <- function(x, folder, samples = NULL, assay = NULL, columns = list()) {
   if (methods::is(x, "MultiAssayExperiment")) {
     cohort <- layers_of(x, folder, assay)
   } else {
@@ -8,7 +8,13 @@ cohort_of <- function(x, folder, samples = NULL, assay = NULL) {
     cohort <- list(matrix = pack_matrix(parts$values, parts$genes, folder), sheet = parts$sheet)
   }
   if (!is.null(samples)) cohort$sheet <- with_sheet(cohort$sheet, samples, sample_names(cohort))
-  cohort$sheet <- pack_frame(cohort$sheet)
+  for (name in names(columns)) {
+    if (length(columns[[name]]) != length(sample_names(cohort))) {
+      stop(name, " must name a column, or have a value for each sample.", call. = FALSE)
+    }
+  }
+  kept <- as.list(cohort$sheet)[setdiff(names(cohort$sheet), names(columns))]
+  cohort$sheet <- pack_frame(c(kept, columns))
   cohort
 }
 
@@ -61,6 +67,7 @@ layers_of <- function(x, folder, assay) {
 }
 
 with_sheet <- function(sheet, samples, names) {
+  if (methods::is(samples, "DataFrame")) samples <- as.data.frame(samples, optional = TRUE)
   if (!is.data.frame(samples)) stop("samples must be a data frame with a row for each sample.", call. = FALSE)
   if (!any(names %in% rownames(samples)) && .row_names_info(samples) < 0) {
     ids <- Find(function(column) any(names %in% column) && !anyDuplicated(column), samples)

@@ -15,7 +15,7 @@ Python, and gives the same result.
 \item{out}{A folder for the report, its tables and its figures. By default nothing is written.}
 \item{seed}{One seed gives one result. R's own random state is not used.}
 \item{...}{Options of the Python function, such as \code{time}, \code{event}, \code{time_unit} and \code{covariates} for
-survival; \code{batch}; \code{names} for the subtypes; \code{evidence = "distinct"}; or \code{gene_sets}, a GMT file
+survival; \code{batch}, which like \code{time} and \code{event} is a column's name or its values; \code{names} for the subtypes; \code{evidence = "distinct"}; or \code{gene_sets}, a GMT file
 or a named list.}
 }
 \value{An \code{\link{hgaclus_result}} of class \code{hgaclus_study}.}

@@ -144,7 +144,7 @@ def test_one_k_and_no_annotations(tmp_path, k, verdict):
     ],
 )
 def test_a_bad_option_is_refused_before_the_search(tmp_path, monkeypatch, options, message):
-    monkeypatch.setattr(hb.tl, "subtypes", None)
+    monkeypatch.setattr("hgaclus_bio.tl._subtypes.select", None)
     with pytest.raises(ValueError, match=message):
         run_inline(
             "discover", tmp_path, data=str(write_cohort(tmp_path)), samples=tmp_path / "sheet.csv", **options

@@ -128,3 +128,13 @@ def test_what_cannot_fit_is_refused_with_the_limit_and_the_way_out(monkeypatch):
         MemoryError, match=r"needs [\d.]+ GiB, and 0.2 GiB is available. Lower population_size"
     ):
         hb.HGAClus(5, population_size=100_000).fit(oracles.blobs(100)[0])
+
+
+@pytest.mark.parametrize("k", [3, 20])
+def test_thousands_of_rows_in_two_dimensions_do_as_well_as_many_k_means_starts(k):
+    values = np.random.default_rng(k).random((2000, 2))
+    hb.tl.hgaclus(adata := AnnData(values), k)
+    assert adata.uns["hgaclus"]["score"] > 0.999 * hb.metrics.vrc(
+        values, KMeans(k, n_init=100, random_state=0).fit_predict(values)
+    )
+    assert (np.diff(adata.uns["hgaclus"]["history"]) >= 0).all()

@@ -1,3 +1,5 @@
+import re
+
 import anndata as ad
 import matplotlib.pyplot as plt
 import numpy as np
@@ -72,7 +74,9 @@ def test_one_population_or_one_k_can_be_drawn(plot, n_clusters):
 def test_the_tree_shows_every_node_its_evidence_and_the_groups(cohort):
     ax, nodes = hb.pl.tree(cohort, show=False), cohort.uns["subtype"]["tree"]
     sizes = cohort.obs["subtype"].value_counts()
-    assert {f"{name}\nn = {size}" for name, size in sizes.items()} <= {text.get_text() for text in ax.texts}
+    assert {f"{name}\nn = {size}" for name, size in sizes.items()} <= {
+        re.sub(r"Node \d+\n", "", text.get_text()) for text in ax.texts
+    }
     assert len(ax.texts) == len(nodes) and len({text.get_position() for text in ax.texts}) == len(nodes)
     assert [line.get_linestyle() == "-" for line in ax.lines if len(line.get_xdata()) == 3] == list(
         nodes["evidence"][1:] == "distinct"

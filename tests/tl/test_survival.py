@@ -193,3 +193,8 @@ def test_pairwise_tests_and_proportional_hazards_equal_rs(digits):
         x <- combn(c('a', 'b', 'c'), 2, function(two) survdiff(Surv(time, event) ~ subtype, d[d$subtype %in% two, ])$chisq)
         cbind(x, p.adjust(pchisq(x, 1, lower.tail = FALSE), 'BH'))"""
     np.testing.assert_allclose(result["pairwise"][["statistic", "fdr"]], ask_r(pairs, sheet), rtol=1e-8)
+
+
+def test_times_that_differ_only_by_rounding_are_tied():
+    result = hb.tl.survival(small([70.3 - 70.1, 1, 60.4 - 60.2, 2], [1, 1, 1, 1]), "time", "event")
+    assert result["logrank"]["statistic"] == pytest.approx(3 / 7)

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from inline import run_inline
 from nbclient import NotebookClient
-from populations import expression_cohort
+from populations import expression_cohort, layered_cohort
 from scipy.stats import kruskal, mannwhitneyu
 
 import hgaclus_bio as hb
@@ -125,7 +125,7 @@ def test_the_written_figures_are_editable_and_the_notebook_reruns(study, tmp_pat
 
 def test_the_page_says_when_the_number_of_groups_depends_on_the_seed(tmp_path, study):
     study.save(tmp_path)
-    runs = [run | {"n_groups": 3 + run["seed"], "ari": 0.5} for run in study.agreement]
+    runs = [run | {"n_groups": number, "ari": 0.5} for number, run in enumerate(study.agreement, 4)]
     page = run_inline("discover", tmp_path, saved=study.state | {"agreement": runs})
     assert "depends on the seed:** they chose 4, 5 and 6. None gave exactly" in page
 
@@ -145,4 +145,10 @@ def test_the_other_workflows_write_their_reports(study, tmp_path):
     for found in results:
         assert found.write(tmp_path) == tmp_path / f"{found.name}.html"
         assert len(list(tmp_path.glob(f"figures/{found.name}-*.pdf"))) == len(found.figures) > 1
+    assert "{" not in (tmp_path / "validation.html").read_text().partition("<main>")[2]
     assert results[0].tables["subtypes"]["confirmed"].all()
+
+
+def test_a_layered_study_of_one_group_can_be_written(tmp_path):
+    noise = hb.discover(layered_cohort([40], [[0], [0]], n_genes=200, factors=0))
+    assert noise.k == 1 and "No evidence of subtypes" in noise.write(tmp_path).read_text()

@@ -3,9 +3,11 @@
 import numpy as np
 
 from ..runtime.arrays import Floats
+from ..runtime.threads import spans
 
 NEGLIGIBLE_VARIANCE = 1e-6
 """A component with less than this share of the first one's variance is rounding error in float32."""
+_CACHED_VALUES = 2**15
 
 
 def gram_of(squared: Floats) -> Floats:
@@ -23,8 +25,13 @@ def squared_distances(points: Floats) -> Floats:
     """The squared distances among `points` as the search takes them: float32, in units of the points' variance."""
     centred = points - points.mean(axis=0)
     centred /= np.sqrt(centred.var(axis=0).sum()) or 1
-    squared = squared_of(centred @ centred.T).astype(np.float32)
-    squared[squared < NEGLIGIBLE_VARIANCE**2] = 0
+    gram, squared = centred @ centred.T, np.empty((len(points), len(points)), np.float32)
+    lengths = gram.diagonal()
+    for rows in spans(len(points), max(1, _CACHED_VALUES // len(points))):
+        block = lengths[rows, None] + lengths
+        block -= 2 * gram[rows]
+        block[block < NEGLIGIBLE_VARIANCE**2] = 0
+        squared[rows] = block
     return squared
 
 

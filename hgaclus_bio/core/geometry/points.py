@@ -14,8 +14,9 @@ from ..runtime.arrays import Floats
 from ..runtime.memory import require_memory
 from .diagnosis import Names, explain
 from .distances import nearest, pack
+from .opening import open_source
 from .pairwise import distance_matrix, reduce_part
-from .source import ALL, READ, Index, Pass, Source, open_source
+from .source import ALL, READ, Index, Pass, Source
 from .space import ANGULAR, METRICS, Space, UnusableValuesError
 from .sums import add_rows
 

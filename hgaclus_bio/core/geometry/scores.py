@@ -75,6 +75,11 @@ def centres_of(points: Floats, labels: NDArray[np.integer]) -> Floats:
     return members @ points / members.sum(axis=1, keepdims=True)
 
 
+def joining_factor(sizes: NDArray[np.number], joining: NDArray[np.number] | int = 1) -> Floats:
+    """Times the squared distance between their centres, the rise in the sum of squares if `joining` rows join a cluster."""
+    return np.divide(sizes * joining, sizes + joining)
+
+
 def central_rows(labels: Labels, distances: Floats) -> NDArray[np.intp]:
     """For each cluster, its first row with the least of `distances`."""
     least = np.full(labels.max() + 1, np.inf, distances.dtype)

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
 
+from ..runtime.arrays import Floats
 from ..runtime.memory import require_memory
 from ..runtime.threads import spans, thread_map
 
@@ -57,6 +58,10 @@ class Source:
     def in_memory(self) -> bool:
         return isinstance(self.matrix, np.ndarray) or sparse.issparse(self.matrix)
 
+    @property
+    def is_sparse(self) -> bool:
+        return hasattr(getattr(self.matrix, "_meta", self.matrix), "format")
+
     def subset(self, index: Index) -> "Source":
         if isinstance(index, slice):
             return replace(self, rows=self.rows[index])
@@ -67,11 +72,11 @@ class Source:
         """These values in memory, dense or sparse as they are stored."""
         if self.in_memory:
             return self
-        (n, d), stored = self.shape, getattr(self.matrix, "_meta", self.matrix)
-        if not hasattr(stored, "format"):
+        n, d = self.shape
+        if not self.is_sparse:
             size = 2 * n * d * self.matrix.dtype.itemsize
             require_memory(size, f"Loading {n:,} x {d:,} values", "Select genes (mask_var), or use a PCA.")
-        return open_source(self.fetch(), None, None)
+        return Source(values := self.fetch(), range(values.shape[0]))
 
     def fetch(self) -> Any:
         """Return the values, dense or sparse as they are stored."""
@@ -87,12 +92,13 @@ class Source:
         pieces = [self._chosen_columns(self.matrix[run[0] : run[-1] + 1][run - run[0]]) for run in runs]
         return stack(pieces)[order]
 
-    def dense_blocks(self) -> Iterator[tuple[slice, NDArray[np.float64]]]:
+    def dense_blocks(self, dtype: DTypeLike = float) -> Iterator[tuple[slice, Floats]]:
         """Yield copies of a few rows at a time, dense, with NaN for infinity."""
         for span in row_spans(*self.shape):
             stored = self.subset(span).fetch()
-            values = np.array(stored.toarray() if sparse.issparse(stored) else stored, float)
-            values[np.isinf(values)] = np.nan
+            values = stored.astype(dtype).toarray() if sparse.issparse(stored) else np.array(stored, dtype)
+            if stored.dtype.kind == "f":
+                values[np.isinf(values)] = np.nan
             yield span, values
 
     def map_parts(self, function: Callable[["Source", Any], R], n_threads: int, plan: Pass = READ) -> list[R]:
@@ -121,34 +127,21 @@ class Padded:
     def subset(self, index: Index) -> "Padded":
         return Padded(self.source, self.rows[index])
 
-    def dense_blocks(self) -> Iterator[tuple[slice, NDArray[np.float64]]]:
+    def dense_blocks(self, dtype: DTypeLike = float) -> Iterator[tuple[slice, Floats]]:
         for span in row_spans(*self.shape):
             rows = self.rows[span]
-            values, present = np.full((len(rows), self.shape[1]), np.nan), np.flatnonzero(rows >= 0)
-            for part, block in self.source.subset(rows[present]).dense_blocks():
+            values, present = np.full((len(rows), self.shape[1]), np.nan, dtype), np.flatnonzero(rows >= 0)
+            for part, block in self.source.subset(rows[present]).dense_blocks(dtype):
                 values[present[part]] = block
             yield span, values
 
 
 def side_by_side_blocks(
     sources: Sequence[Source | Padded],
-) -> Iterator[tuple[slice, list[NDArray[np.float64]]]]:
+) -> Iterator[tuple[slice, list[Floats]]]:
     """As `dense_blocks`, for several matrices with the same rows."""
     for span in row_spans(sources[0].shape[0], sum(source.shape[1] for source in sources)):
         yield span, [next(source.subset(span).dense_blocks())[1] for source in sources]
-
-
-def open_source(matrix: Any, rows: NDArray[np.integer] | None, columns: NDArray[np.integer] | None) -> Source:
-    """Wrap a numpy, scipy, HDF5, zarr or Dask matrix."""
-    chosen = range(matrix.shape[0]) if rows is None else rows
-    if hasattr(matrix, "__dask_graph__"):
-        from .lazy import LazySource
-
-        return LazySource.of(matrix, chosen, columns)
-    if getattr(matrix, "format", "csr") != "csr":
-        # Only CSR yields a block of rows without a scan of the whole. The copy stays sparse.
-        matrix = (matrix if sparse.issparse(matrix) else matrix.to_memory()).tocsr()
-    return Source(np.asarray(matrix) if isinstance(matrix, np.ndarray) else matrix, chosen, columns)
 
 
 def row_spans(n_rows: int, n_columns: int) -> list[slice]:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..runtime.arrays import Floats
 from .genes import FEW_GENES, gene_moments
+from .sparse_rows import SparseRows
 
 DETECTED_SHARE = 0.9
 """Of the samples, in which a reference gene has a value above zero."""
@@ -95,3 +96,8 @@ class Trend:
             return values - (residuals @ fitter) @ basis.T
         known_shares = (~missing @ basis) / basis.sum(axis=0)
         return values - (np.where(missing, 0, residuals) @ fitter / np.maximum(known_shares, 0.1)) @ basis.T
+
+    def transform_sparse(self, values: SparseRows) -> SparseRows:
+        basis, fitter = self._spline
+        fitted, _ = values.moments(np.arange(len(basis)), np.zeros(len(basis)), fitter)
+        return values.plus(self.centre @ fitter - fitted, basis.T)

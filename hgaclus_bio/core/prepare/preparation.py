@@ -20,6 +20,7 @@ from .genes import FEW_GENES, MOST_GENES, gene_moments, varies
 from .imputation import fill_missing
 from .recognition import UNLOGGED, are_missing_when_low, recognise_kind
 from .scale import Scaling
+from .sparse_rows import SparseRows
 
 PROBE_ROWS = 200
 """Decisions about the whole matrix are taken on about this many samples."""
@@ -97,6 +98,19 @@ class Preparation:
             logs = logs - design.matrix @ self.effects
         logs = self.floor.transform(logs)
         return logs if self.trend is None else self.trend.transform(logs)
+
+    @property
+    def keeps_sparse(self) -> bool:
+        """Whether `transform_sparse` applies."""
+        return self.scaling.keeps_zeros and self.effects is None and bool(np.isnan(self.detection_limit))
+
+    def transform_sparse(self, values: Any) -> SparseRows:
+        """As `transform`, for a CSR matrix of finite values without repeated entries."""
+        logs = self.scaling.transform_sparse(values)
+        level = float(self.floor.transform(np.zeros(1))[0])
+        logs.data = self.floor.transform(logs.data) - np.float32(level)
+        rows = SparseRows.of(logs, level)
+        return rows if self.trend is None else self.trend.transform_sparse(rows)
 
 
 class Normalised(NamedTuple):

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ..geometry.source import row_spans
 from ..runtime.arrays import Floats
 from .base import log2_unit
 from .floor import are_ratios
@@ -17,14 +18,17 @@ def measure_quality(values: Floats, probe: Floats, scale: str, mitochondrial: ND
     quality = np.full((len(values), len(MEASURES)), np.nan)
     if scale not in UNLOGGED and (scale != "log" or are_ratios(probe)):
         return quality
-    linear = np.fmax(values, 0)
-    if scale == "log":
-        linear = np.nan_to_num(np.exp2((values - np.nanmax(values)) * log2_unit(probe)))
-    totals = np.maximum(linear.sum(axis=1, dtype=float), 1e-300)
-    quality[:, 0] = np.log(totals)
-    quality[:, 1] = (values > 0 if np.nanmin(probe) >= 0 else ~np.isnan(values)).sum(axis=1)
-    if mitochondrial.any():
-        quality[:, 2] = linear[:, mitochondrial].sum(axis=1) / totals
+    peak, unit = (np.nanmax(values), log2_unit(probe)) if scale == "log" else (0, 1)
+    has_no_negatives = np.nanmin(probe) >= 0
+    for rows in row_spans(*values.shape):
+        block = values[rows]
+        linear = np.exp2((block - peak) * unit) if scale == "log" else np.maximum(block, 0)
+        linear[missing := np.isnan(block)] = 0
+        totals = np.maximum(linear.sum(axis=1).astype(float), 1e-300)
+        quality[rows, 0] = np.log(totals)
+        quality[rows, 1] = [np.count_nonzero(row) for row in (block > 0 if has_no_negatives else ~missing)]
+        if mitochondrial.any():
+            quality[rows, 2] = linear[:, mitochondrial].sum(axis=1) / totals
     return quality
 
 

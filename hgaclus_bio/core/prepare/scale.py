@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import permutations
+from typing import Any
 
 import numpy as np
 
@@ -131,6 +132,27 @@ class Scaling:
         if self.scale == "linear":
             return np.log2(np.maximum(values * np.exp2(-depths), self.baseline))
         return (self._plain_logs(values) - depths) / self.unit
+
+    @property
+    def keeps_zeros(self) -> bool:
+        return self.adds_one or (self.scale in ("log", "beta", "zscore") and self.size_factors is None)
+
+    def transform_sparse(self, values: Any) -> Any:
+        """As `transform`, for a CSR matrix of finite values, if this `keeps_zeros`."""
+        depths, logs = np.zeros(values.shape[0]), values.astype(np.float32)
+        if (factors := self.size_factors) is not None:
+            depths = factors.median_log_ratios(self._plain_logs(logs[:, factors.genes].toarray()))
+            if factors.profile is not None and (failed := ~np.isfinite(depths)).any():
+                linear = type(logs)((self._unlogged(logs.data), logs.indices, logs.indptr), logs.shape)
+                with np.errstate(divide="ignore"):
+                    depths[failed] = np.log2(
+                        (linear @ np.ones(logs.shape[1]))[failed] / factors.profile.sum()
+                    )
+        of_entries = np.repeat(
+            np.where(np.isfinite(depths), depths, 0).astype(np.float32), np.diff(logs.indptr)
+        )
+        logs.data = self.transform(logs.data[:, None], of_entries).ravel()
+        return logs
 
     def _unlogged(self, values: Floats) -> Floats:
         return np.maximum(np.exp2(values * self.unit) - 1 if self.scale == "log" else values, 0)

@@ -77,3 +77,8 @@ def _pool() -> ThreadPoolExecutor:
 if hasattr(os, "register_at_fork"):
     # A forked child inherits the pool but none of its threads.
     os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def together(n_threads: int, *tasks: Callable[[], Any]) -> list[Any]:
+    """The results of some independent tasks. While one runs Python, another can run a kernel."""
+    return thread_map(lambda task: task(), tasks, n_threads)

@@ -15,6 +15,7 @@ from .objectives.radius import Radius
 from .objectives.silhouette import Silhouette
 from .objectives.vrc import Variance
 from .problem import Problem, Solution
+from .scale import tilings
 from .scale.distance import search_distance
 from .scale.paper import search_by_passes
 from .scale.radius import search_radius
@@ -53,14 +54,15 @@ def search(
     plan = PLANS["distance" if k == 1 and objective == "silhouette" else objective]
     problem = Problem(k, plan.objective, options, rng, geometry.n_threads, conditioned.unit)
 
+    is_tiling = objective == "vrc" and options == Options() and _is_tiling(geometry, k)
     if k == 1 and objective == "vrc":
         solution = Solution(np.zeros(geometry.n, np.int32), None)
-    elif geometry.n <= _matrix_rows(geometry, objective, k):
+    elif geometry.n <= _matrix_rows(geometry, objective, k) and not is_tiling:
         solution = _search_matrix(conditioned, problem)
     elif options.flavor == "paper":
         solution = search_by_passes(geometry, problem, objective)
     else:
-        solution = plan.at_scale(conditioned, problem)
+        solution = (tilings.search_tiling if is_tiling else plan.at_scale)(conditioned, problem)  # type: ignore[arg-type]
         if isinstance(conditioned, Points) and solution.centres is not None:
             solution = solution._replace(centres=conditioned.space.restore(solution.centres))
 
@@ -70,6 +72,12 @@ def search(
     return replace(clustering, history=history, details=clustering.details | {"settings": settings}).by_size()
 
 
+def _is_tiling(geometry: Geometry, k: int) -> bool:
+    """With more than a few rows in each of its groups."""
+    has_the_rows = max(tilings.FEWEST_ROWS, 2 * tilings.GROUPS * k) < geometry.n <= tilings.MOST_ROWS
+    return isinstance(geometry, Points) and geometry.d <= FEW_FEATURES and has_the_rows
+
+
 def _matrix_rows(geometry: Geometry, objective: str, k: int) -> float:
     rows = max(PLANS[objective].matrix_rows, 8 * k)
     if objective != "vrc":
@@ -77,7 +85,7 @@ def _matrix_rows(geometry: Geometry, objective: str, k: int) -> float:
     if isinstance(geometry, Distances):
         return np.inf
     # With many genes the matrix is the cheaper way, since the gene count drops out.
-    return max(rows, 4000 if geometry.d <= FEW_FEATURES else min(4 * geometry.d, 8000))
+    return max(rows, tilings.MOST_ROWS if geometry.d <= FEW_FEATURES else min(4 * geometry.d, 8000))
 
 
 def _search_matrix(geometry: Geometry, problem: Problem) -> Solution:

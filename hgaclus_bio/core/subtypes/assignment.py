@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..geometry.scores import centres_of
+from ..geometry.scores import centres_of, joining_factor
 from ..geometry.space import ANGULAR
 from ..prepare.genes import unit_rows
 from ..runtime.arrays import Floats
@@ -159,7 +159,7 @@ def costs_as_if_new(squared: Floats, labels: NDArray[np.integer]) -> Floats:
     """From members' squared distances to the centres, the rise in the sum of squares if each joined each cluster."""
     sizes = np.bincount(labels)
     own = labels[:, None] == np.arange(len(sizes))
-    return squared * sizes / np.where(own, np.maximum(sizes - 1, 1), sizes + 1)
+    return squared * np.where(own, sizes / np.maximum(sizes - 1, 1), joining_factor(sizes))
 
 
 def nearest_as_if_new(points: Floats, labels: NDArray[np.integer]) -> NDArray[np.intp]:

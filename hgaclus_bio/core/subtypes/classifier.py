@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..geometry.scores import Labels, centres_of
+from ..geometry.scores import Labels, centres_of, joining_factor
+from ..prepare.sparse_rows import SparseRows
 from ..runtime.arrays import Floats
 from .assignment import costs_as_if_new, posterior, second_nearest
 from .embedding import Cohort
 from .guides import LayerGuides
-from .spaces import JointSpace, NodeSpace
+from .spaces import GeneSpace, JointSpace, NodeSpace
 from .tree import Split
 
 
@@ -31,12 +32,22 @@ class Rule:
     """Twice the variance of a part along the line to another, which turns squared distances into probabilities."""
     guides: LayerGuides | None = None
 
-    def costs(self, values: Floats) -> Floats:
+    def costs(self, values: Floats | SparseRows) -> Floats:
         """Samples x children: the rise in the sum of squares, which is fair to a small part's noisy centre."""
-        return self.costs_on_own_genes(values[:, self.space.genes])
+        if not isinstance(values, SparseRows):
+            return self.costs_on_own_genes(values[:, self.space.genes])
+        assert isinstance(self.space, GeneSpace)
+        products = self.space.products(values, np.vstack([self.centres, self.damped]).T)
+        offsets = products.along[:, None, len(self.centres) :] - self.centres @ self.damped.T
+        squared = np.maximum(products.squared_to(self.centres) - (offsets**2).sum(axis=2), 0)
+        return squared * (products.amplitudes > 0)[:, None] * self._shrinkage
+
+    @property
+    def _shrinkage(self) -> Floats:
+        return joining_factor(self.sizes)
 
     def costs_on_own_genes(self, values: Floats) -> Floats:
-        shrink = self.sizes / (self.sizes + 1)
+        shrink = self._shrinkage
         costs = self.space.squared_to(self.centres, values, self.damped) * shrink
         if isinstance(self.space, JointSpace) and self.guides and (lacking := np.isnan(costs[:, 0])).any():
             by_layer = self.space.squared_by_layer(self.centres, values[lacking], self.damped) * shrink
@@ -87,7 +98,7 @@ class Walk(NamedTuple):
 
 def walk(
     rules: Sequence[Rule],
-    values: Floats,
+    values: Floats | SparseRows,
     start: Labels,
     known: dict[int, tuple[Labels, Floats]] | None = None,
 ) -> Walk:

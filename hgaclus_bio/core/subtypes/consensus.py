@@ -11,7 +11,7 @@ from ..geometry.scores import Labels
 from ..runtime.arrays import Floats
 from ..runtime.counts import check_count
 from ..runtime.memory import require_memory
-from ..runtime.threads import spans
+from ..runtime.threads import spans, thread_map
 from .resampling import Centroids, Pool, best_matches, overlaps
 
 SHARE = 0.8
@@ -58,6 +58,7 @@ def consensus(
     rng: np.random.Generator,
     drawn_from: tuple[Geometry, NDArray[np.intp]] | None = None,
     most_rows: int = MOST_ROWS,
+    n_halvings: int = HALVINGS,
 ) -> dict[int, Consensus]:
     """Judge each partition by the same resamples.
 
@@ -68,12 +69,17 @@ def consensus(
         4 * n_resamples * size * (len(partitions) + 2), f"{n_resamples:,} resamples", "Take fewer."
     )
     subsets = pool.draw(n_resamples, size, rng)
-    halves = pool.draw(min(n_resamples, HALVINGS), 2 * half, rng).reshape(
-        2 * min(n_resamples, HALVINGS), half
-    )
+    n_halvings = min(n_resamples, n_halvings)
+    halves = pool.draw(n_halvings, 2 * half, rng).reshape(2 * n_halvings, half)
     found = pool.cluster([(stack, k) for k in partitions for stack in (subsets, halves)], rng)
-    results = {}
-    for (k, labels), in_subsets, in_halves in zip(partitions.items(), found[::2], found[1::2], strict=True):
+    # Each k has its own generator, so that threads do not change the result.
+    generators = [np.random.default_rng(seed) for seed in rng.integers(2**63, size=len(partitions))]
+
+    def judge(position: int) -> Consensus:
+        (k, labels), (in_subsets, in_halves) = (
+            list(partitions.items())[position],
+            found[2 * position : 2 * position + 2],
+        )
         reference = labels if drawn_from is None else labels[drawn_from[1]]
         tables = overlaps(in_subsets, reference[subsets], k)
         matches = best_matches(tables)
@@ -81,9 +87,12 @@ def consensus(
         if drawn_from is not None:
             inside, votes = votes, _outside_votes(pool, *drawn_from, subsets, in_subsets, matches)
             votes[drawn_from[1]] = inside
-        stability = _lange_stability(pool, halves, in_halves, k, rng) if 1 < k < half else np.nan
-        results[k] = Consensus(matrix, pac, stability, jaccard_stability(tables), votes)
-    return results
+        stability = (
+            _lange_stability(pool, halves, in_halves, k, generators[position]) if 1 < k < half else np.nan
+        )
+        return Consensus(matrix, pac, stability, jaccard_stability(tables), votes)
+
+    return dict(zip(partitions, thread_map(judge, range(len(partitions)), pool.n_threads), strict=True))
 
 
 def _count(
@@ -91,14 +100,15 @@ def _count(
 ) -> tuple[Floats, float, Floats]:
     """The consensus matrix, PAC, and each row's shares of the votes."""
     n, k = pool.n, matches.shape[1]
-    together, counted = np.zeros((2, n, n), np.float32)
+    counts_all = subsets.shape[1] < int(SHARE * n)
+    together, counted = np.zeros((n, n), np.float32), np.zeros((1, 1) if counts_all else (n, n), np.float32)
     chosen = np.empty((len(subsets), n), np.intp)
     for span in spans(len(subsets), max(1, _VALUES_AT_ONCE // (n * k))):
         centroids = Centroids.of(pool.squared, subsets[span], found[span], k)
         members, drawn = centroids.members.reshape(-1, n), centroids.members.sum(axis=1)
         placed = centroids.assign()
         np.put_along_axis(placed, subsets[span], found[span], axis=1)
-        if subsets.shape[1] < int(SHARE * n):
+        if counts_all:
             members = (placed[:, None] == np.arange(k)[:, None]).reshape(-1, n).astype(np.float32)
             counted += len(placed)
         else:
@@ -106,11 +116,13 @@ def _count(
         together += members.T @ members
         chosen[span] = np.take_along_axis(matches[span], placed, axis=1)
 
-    matrix = together / np.maximum(counted, 1)
+    matrix = np.divide(together, np.maximum(counted, 1), out=together)
     np.fill_diagonal(matrix, 1)
-    np.fill_diagonal(counted, 0)
-    ambiguous = (matrix > np.float32(AMBIGUOUS[0])) & (matrix <= np.float32(AMBIGUOUS[1]))
-    return matrix, int(ambiguous.sum()) / max(int((counted > 0).sum()), 1), vote_shares(chosen, subsets, k)
+    n_pairs = n * (n - 1) if counts_all else np.count_nonzero(counted) - np.count_nonzero(counted.diagonal())
+    ambiguous = np.count_nonzero(matrix > np.float32(AMBIGUOUS[0])) - np.count_nonzero(
+        matrix > np.float32(AMBIGUOUS[1])
+    )
+    return matrix, ambiguous / max(n_pairs, 1), vote_shares(chosen, subsets, k)
 
 
 def vote_shares(chosen: NDArray[np.intp], subsets: Labels, k: int) -> Floats:
@@ -137,7 +149,7 @@ def _lange_stability(pool: Pool, halves: Labels, found: Labels, k: int, rng: np.
     """One minus the instability of Lange et al. (2004): 1 if halves of the rows always agree, 0 at chance."""
     predicted = Centroids.of(pool.squared, halves[::2], found[::2], k).assign()
     observed = _disagreement(np.take_along_axis(predicted, halves[1::2], axis=1), found[1::2], k)
-    first, second = rng.integers(k, size=(2, HALVINGS, halves.shape[1]))
+    first, second = rng.integers(k, size=(2, max(len(halves) // 2, 20), halves.shape[1]))
     return 1 - observed / _disagreement(first, second, k)
 
 

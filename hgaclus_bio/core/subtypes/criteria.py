@@ -18,6 +18,8 @@ from .tree import DISTINCT
 
 RESAMPLE_ROWS = 200
 """The most samples in a resample. The table has many, and their cost grows with the square of this."""
+HALVINGS = 20
+"""For the stability of each k, as in Lange et al. (2004)."""
 LAST_USUAL_K = 10
 """The table runs to this k, and has the recommended one as well."""
 
@@ -64,7 +66,12 @@ def rate(
     partitions = {k: grouping.labels for k, grouping in groupings.items()}
     gap = gaps(pool, partitions, rng)
     resampled = consensus(
-        resampling or pool, partitions, n_resamples, rng, most_rows=max(RESAMPLE_ROWS, 2 * max(partitions))
+        resampling or pool,
+        partitions,
+        n_resamples,
+        rng,
+        most_rows=max(RESAMPLE_ROWS, 2 * max(partitions)),
+        n_halvings=HALVINGS,
     )
     # Silhouettes use the metric's own distances, and 1 - r is in proportion to the squared ones.
     in_metric = Distances(pool.squared, np.arange(pool.n), 1.0) if angular else pool.distances

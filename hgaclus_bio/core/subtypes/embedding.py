@@ -11,6 +11,7 @@ from ..geometry.components import classical_scaling, leading_eigenvectors, princ
 from ..geometry.source import row_spans
 from ..geometry.space import Space
 from ..prepare.genes import FEW_GENES, gene_weights
+from ..prepare.sparse_rows import SparseRows
 from ..runtime.arrays import Floats
 from .resampling import Pool
 from .sharing import shared_scores
@@ -72,9 +73,14 @@ class Embedding:
         lengths = np.linalg.norm(self.scores, axis=0)
         return np.minimum(1, lengths[n_damped] / lengths) if n_damped else np.ones(len(lengths))
 
-    def project(self, values: Floats) -> Floats:
-        """The scores of other samples, given their values for the genes of `space`."""
-        return (self.space.coordinates(values)[0] - self.centre) @ self.axes
+    def project(self, values: Floats | SparseRows, typical: Floats) -> Floats:
+        """The scores of other samples, from all their prepared values. The `typical` sample fills their gaps."""
+        if isinstance(values, SparseRows) and isinstance(self.space, GeneSpace):
+            return self.space.products(values, self.axes).along - self.centre @ self.axes
+        own = np.asarray(values)[:, self.space.genes]
+        return (
+            self.space.coordinates(np.where(np.isnan(own), typical[self.space.genes], own))[0] - self.centre
+        ) @ self.axes
 
 
 @dataclass(frozen=True)
@@ -140,6 +146,12 @@ class Cohort:
     def lacks(self, rows: Rows, space: NodeSpace) -> NDArray[np.bool_]:
         """Samples x the layers of `space`: where a stand-in's values take the place of a patient's."""
         return np.zeros((len(rows), len(space.parts)), bool)
+
+    def layers_showing(
+        self, embedding: Embedding, labels: NDArray[np.integer]
+    ) -> list[tuple["Cohort", NDArray[np.bool_]]]:
+        """Of several layers, each that shows a division by itself, with the samples that have it."""
+        return []
 
     def without_sparsest(self, embedding: Embedding) -> "Cohort | None":
         """The cohort without the layer that most samples of a node lack; None if few lack any."""

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ..geometry.components import principal_axes
 from ..geometry.scores import Labels, centres_of
 from ..prepare.floor import NO_FLOOR, Floor
+from ..prepare.sparse_rows import SparseRows
 from ..runtime.arrays import Floats
 from .assignment import Spread, distances_to
 from .spaces import GeneSpace
@@ -54,10 +55,15 @@ class Envelope:
         spread = Spread.of(labels, np.linalg.norm(points - centres[labels], axis=1), len(centres))
         return cls(space, centres, spread, np.array([amplitudes.min(), amplitudes.max()]), floor)
 
-    def fits(self, values: Floats, labels: NDArray[np.integer], typical: Floats) -> Fits:
+    def fits(self, values: Floats | SparseRows, labels: NDArray[np.integer], typical: Floats) -> Fits:
         """Rate samples that were given these `labels`. For its amplitude, the `typical` sample fills one's gaps."""
-        distances = self._distances(values)
-        _, amplitudes = self.space.coordinates(self._own(np.where(np.isnan(values), typical, values)))
+        if isinstance(values, SparseRows):
+            products = self.space.products(values, self.centres.T)
+            amplitudes = products.amplitudes
+            distances = np.where(amplitudes[:, None] > 0, np.sqrt(products.squared_to(self.centres)), np.nan)
+        else:
+            distances = self._distances(values)
+            _, amplitudes = self.space.coordinates(self._own(np.where(np.isnan(values), typical, values)))
         least, largest = self.amplitudes
         odd = (amplitudes < least / AMPLITUDE_SLACK) | (amplitudes > largest * AMPLITUDE_SLACK)
         constant, distances = np.isnan(distances[:, 0]), np.nan_to_num(distances)

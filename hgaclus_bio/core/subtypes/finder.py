@@ -32,7 +32,7 @@ class Finder:
     seed: int
     merge: bool = True
     """Whether a given number of groups may come from `merging` a finer optimum."""
-    _optima: dict[int, Labels] = field(default_factory=dict)
+    _optima: dict[int, Labels] = field(default_factory=dict, init=False)
 
     def rng(self, purpose: str, number: int = 0) -> np.random.Generator:
         return np.random.default_rng([self.seed, number, *purpose.encode()])
@@ -69,6 +69,14 @@ class Finder:
             evidence = DISTINCT if division.gap.is_distinct else NONE
             tree = Tree(self.root, [Split(0, range(1, n_groups + 1), self.root, division, evidence)])
         return Grouping(tree, tree.splits[:1])
+
+    def answer(self, n_groups: int | None, most_groups: int | None) -> Grouping:
+        """The grouping under the user's options."""
+        if n_groups is not None:
+            return self.grouping(n_groups)
+        if most_groups is not None and self.recommended.n_groups > most_groups:
+            return self.best_among(range(2, most_groups + 1))
+        return self.recommended
 
     def best_among(self, counts: Sequence[int]) -> Grouping:
         """The recommended grouping if `counts` allow it; else the finest that has the evidence, or one group."""

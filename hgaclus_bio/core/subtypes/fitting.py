@@ -1,21 +1,27 @@
 """Turn a grouping into a model, and rate every sample of the input by it."""
 
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..geometry.source import side_by_side_blocks
+from ..geometry.scores import Labels
+from ..geometry.source import Pass, Source, side_by_side_blocks
+from ..prepare.adjustment import Design
 from ..runtime.arrays import Floats
 from ..runtime.threads import thread_map
 from .assignment import Placement
-from .classifier import fit_rule, walk
+from .classifier import Rule, fit_rule, walk
+from .embedding import Embedding
 from .envelope import Envelope
 from .finder import Finder
 from .grouping import Grouping, distinct_populations
 from .layers import Joined
 from .members import Input
-from .model import Layer, Measured, SubtypeModel
+from .model import Layer, Measured, Prepared, SubtypeModel
+from .spaces import Rows
 from .stability import tree_stability
 
 
@@ -67,17 +73,11 @@ def fit_model(
     )
 
     path = walk(model.rules, cohort.values, np.zeros(tree.n_samples, np.int32), known)
-    placements = [model.placement(cohort.values, path, stability.agreement, np.zeros(tree.n_samples, bool))]
-    scores, leaves = [tree.root.scores], [tree.leaves(tree.splits)]
-    for span, blocks in side_by_side_blocks([data.source.subset(others) for data in inputs]):
-        designs = (data.design and data.design.take(others[span]) for data in inputs)
-        prepared = model.prepare(list(map(Measured, blocks, designs)))
-        placements.append(model.predict(prepared))
-        values = prepared.values
-        leaves.append(walk(rules, values, np.zeros(len(values), np.int32)).nodes)
-        scores.append(
-            tree.root.project(np.where(np.isnan(values), model.typical, values)[:, tree.root.space.genes])
-        )
+    own = model.placement(cohort.values, path, stability.agreement, np.zeros(tree.n_samples, bool))
+    finer = [rule for rule in rules if rule.node not in made]
+    parts = [_Placed(own, tree.leaves(tree.splits), tree.root.scores)]
+    parts += _place_others(inputs, others, _Placer(model, finer, tree.root), cohort.n_threads)
+    placements, leaves, scores = zip(*parts, strict=True)
 
     order = np.argsort(np.r_[members.rows, others])
     placement = Placement.joined(placements).take(order)
@@ -87,3 +87,39 @@ def fit_model(
     in_node = tree.memberships(np.where(labelled, np.concatenate(leaves)[order], -1))
     all_scores = np.where(labelled[:, None], np.concatenate(scores)[order], np.nan)
     return Fit(model, placement, all_scores, in_node, stability.jaccard)
+
+
+class _Placed(NamedTuple):
+    placement: Placement
+    leaves: Labels
+    scores: Floats
+
+
+class _Placer(NamedTuple):
+    """Places samples that did not shape the tree: in the groups, in the `finer` nodes, and on the components."""
+
+    model: SubtypeModel
+    finer: list[Rule]
+    root: Embedding
+
+    def place(self, prepared: Prepared) -> _Placed:
+        placement, values = self.model.predict(prepared), prepared.values
+        leaves = walk(self.finer, values, self.model.groups[placement.labels].astype(np.int32)).nodes
+        return _Placed(placement, leaves, self.root.project(values, self.model.typical))
+
+    def place_part(self, design: Design | None, part: Source, rows: Rows) -> list[_Placed]:
+        blocks = self.model.prepare_stored(part.fetch(), design and design.take(rows))
+        return list(map(self.place, blocks))
+
+
+def _place_others(inputs: list[Input], rows: Rows, placer: _Placer, n_threads: int) -> list[_Placed]:
+    """One matrix is read where it lies, which may be on Dask's workers."""
+    if len(rows) and len(inputs) == 1 and isinstance(source := inputs[0].source, Source):
+        place = partial(placer.place_part, inputs[0].design)
+        parts = source.subset(rows).map_parts(place, n_threads, Pass(per_row=rows))
+        return [placed for part in parts for placed in part]
+    found = []
+    for span, blocks in side_by_side_blocks([data.source.subset(rows) for data in inputs]):
+        designs = (data.design and data.design.take(rows[span]) for data in inputs)
+        found.append(placer.place(placer.model.prepare(list(map(Measured, blocks, designs)))))
+    return found

@@ -12,7 +12,7 @@ from ..search.subsets import search_subsets
 from .resampling import Pool, short_search
 
 REFERENCES = 20
-GAP_ROWS = 400
+GAP_ROWS = 200
 
 
 def gaps(

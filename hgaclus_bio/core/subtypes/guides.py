@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logsumexp
 
-from ..geometry.scores import Labels, centres_of
+from ..geometry.scores import Labels, centres_of, joining_factor
 from ..runtime.arrays import Floats
 from .assignment import costs_as_if_new
 from .embedding import Cohort, Embedding
@@ -73,7 +73,7 @@ def by_own_layers(cohort: Cohort, embedding: Embedding, labels: Labels) -> Label
 
     sizes, others = np.bincount(known), np.flatnonzero(~teaches)
     squared = space.squared_by_layer(centres, cohort.measured(embedding.rows[others], space.genes), undamped)
-    surprise = guides.surprise(squared * sizes / (sizes + 1))
+    surprise = guides.surprise(squared * joining_factor(sizes))
     is_clear = surprise[np.arange(len(others)), labels[others]] - surprise.min(axis=1) > np.log(CLEAR_ODDS)
     mended = labels.copy()
     mended[others[is_clear]] = surprise.argmin(axis=1)[is_clear]

@@ -16,6 +16,7 @@ from ..prepare.floor import shared_signal
 from ..runtime.arrays import Floats
 from .embedding import Cohort, Embedding
 from .members import Members
+from .recurrence import LEAST_SUPPORT, placed_alone
 from .separation import LEAST_MEMBERS
 from .spaces import GeneSpace, JointSpace, NodeSpace, Rows, side_by_side
 
@@ -68,6 +69,18 @@ class LayeredCohort(Cohort):
         if has.shape[1] == 1 or (shortfalls := (counts / needed).min(axis=0)).min() >= 1:
             return None
         return self._without(embedding.space, int(shortfalls.argmin()))
+
+    def layers_showing(
+        self, embedding: Embedding, labels: NDArray[np.integer]
+    ) -> list[tuple[Cohort, NDArray[np.bool_]]]:
+        found = []
+        for number in self.layers_in(embedding.space):
+            layer, has = self.layers[number], self.has_layer[embedding.rows, number]
+            if layer.has_spare_genes and np.bincount(labels, has).min() >= LEAST_MEMBERS:
+                points = layer.coordinates(rows := embedding.rows[has], layer.gene_space(rows))[0]
+                if placed_alone(points, labels[has].astype(np.int32))[1] >= LEAST_SUPPORT:
+                    found.append((layer, has))
+        return found
 
     def without_sparsest(self, embedding: Embedding) -> "Cohort | None":
         n_lacking = self.lacks(embedding.rows, embedding.space).sum(axis=0)

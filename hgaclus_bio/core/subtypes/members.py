@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from hashlib import blake2b
+from hashlib import sha256
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +18,6 @@ from ..runtime.memory import require_memory
 from .batches import fit_nuisances
 from .embedding import Cohort, Embedding
 from .outliers import isolated_samples
-from .resampling import pool_rows
 from .spaces import GeneSpace, Rows
 
 LEAST_SAMPLES = 4
@@ -59,10 +58,9 @@ class Members:
 
 
 def prepare_members(
-    data: Input, choices: Choices, outliers: bool, rng: np.random.Generator, n_threads: int
+    data: Input, drawn: Rows, choices: Choices, outliers: bool, seed: int, n_threads: int
 ) -> Members:
-    """Prepare the samples that have values, or a random draw of many. If some are outliers, repeat without them."""
-    drawn, seed = pool_rows(data.source.shape[0], rng), int(rng.integers(2**63))
+    """Prepare those of the `drawn` samples that have values. If some are outliers, prepare again without them."""
     values = load(data.source.subset(drawn))
     kept = ~lacks_values(values)
     _require_samples(kept)
@@ -87,7 +85,9 @@ def load(source: Source | Padded) -> Floats:
     n, d = source.shape
     require_memory(16 * n * d, f"Preparing {n:,} x {d:,} values", "Drop genes that are never expressed.")
     values = np.empty((n, d), np.float32)
-    for span, block in source.dense_blocks():
+    # Sparse rows on disk are fetched in one pass.
+    source = source.loaded() if isinstance(source, Source) and source.is_sparse else source
+    for span, block in source.dense_blocks(np.float32):
         values[span] = block
     return values
 
@@ -125,7 +125,7 @@ def _prepare(
 def _joining_copies(patients: Rows, logs: Floats, usable: NDArray[np.bool_]) -> Rows:
     """Samples with the very same values are one sample entered twice, so they take the first one's patient."""
     first_with: dict[bytes, int] = {}
-    return patients[[first_with.setdefault(blake2b(row[usable]).digest(), i) for i, row in enumerate(logs)]]
+    return patients[[first_with.setdefault(sha256(row[usable]).digest(), i) for i, row in enumerate(logs)]]
 
 
 def _require_samples(kept: NDArray[np.bool_]) -> None:

@@ -1,14 +1,16 @@
 """The fitted subtype model: each layer's preparation and envelope, and the rules of the splits that make the groups."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from ..geometry.scores import Labels
+from ..geometry.source import Source
 from ..prepare.adjustment import Design
 from ..prepare.genes import varies
 from ..prepare.preparation import MOST_UNDETECTED, Preparation
@@ -29,8 +31,8 @@ class Measured(NamedTuple):
 
 
 class Prepared(NamedTuple):
-    values: Floats
-    """The layers side by side."""
+    values: Any
+    """The layers side by side: an array, or `SparseRows`."""
     has_layer: NDArray[np.bool_]
     """Samples x layers: whether there are enough values to go by."""
 
@@ -109,13 +111,31 @@ class SubtypeModel:
             joined[~own, columns] = np.nan
         return Prepared(joined, np.column_stack(has))
 
+    def prepare_stored(self, stored: Any, design: Design | None) -> Iterator[Prepared]:
+        """As `prepare`, for a block of one layer as it is stored. Sparse rows stay so where the steps allow that."""
+        (layer,) = self.layers
+        if sparse.issparse(stored) and layer.preparation.keeps_sparse and np.isfinite(stored.data).all():
+            if not stored.has_canonical_format:
+                (stored := stored.copy()).sum_duplicates()
+            has_values = (
+                np.diff(stored.indptr) > 0
+                if layer.envelope.space.metric == "correlation"
+                else np.ones(stored.shape[0], bool)
+            )
+            yield Prepared(layer.preparation.transform_sparse(stored), has_values[:, None])
+            return
+        for span, block in Source(stored, range(stored.shape[0])).dense_blocks():
+            yield self.prepare([Measured(block, design and design.take(np.arange(span.start, span.stop)))])
+
     def predict(self, prepared: Prepared) -> Placement:
         """Place samples, each by itself. An outlier is unlike every group in all the layers that it has."""
         values, has_layer = prepared
         path = walk(self.rules, values, np.zeros(len(values), np.int32))
         labels = self.labels_of(path.nodes)
         fits = [
-            layer.envelope.fits(values[:, columns], labels, layer.typical)
+            layer.envelope.fits(
+                values if len(self.layers) == 1 else values[:, columns], labels, layer.typical
+            )
             for layer, columns in zip(self.layers, self.columns, strict=True)
         ]
         known, unlike, constant = (np.column_stack(each) for each in zip(*fits, strict=True))

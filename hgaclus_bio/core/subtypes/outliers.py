@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from ..geometry.components import squared_distances
 from ..runtime.arrays import Floats
+from ..runtime.threads import thread_map
 from .embedding import Cohort
 from .separation import LEAST_MEMBERS
 from .spaces import GeneSpace, Rows
@@ -50,10 +51,8 @@ def isolated_samples(cohort: Cohort, space: GeneSpace) -> NDArray[np.bool_]:
     """
     rows = np.arange(len(cohort.values))
     spaces = {space.metric: space, "euclidean": replace(space, metric="euclidean")}
-    return np.any(
-        [
-            isolated(squared_distances(cohort.coordinates(rows, each)[0]), cohort.patients)
-            for each in spaces.values()
-        ],
-        axis=0,
-    )
+
+    def isolated_in(each: GeneSpace) -> NDArray[np.bool_]:
+        return isolated(squared_distances(cohort.coordinates(rows, each)[0]), cohort.patients)
+
+    return np.any(thread_map(isolated_in, list(spaces.values()), cohort.n_threads), axis=0)

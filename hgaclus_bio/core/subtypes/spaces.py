@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..prepare.genes import unit_rows
+from ..prepare.sparse_rows import SparseRows
 from ..runtime.arrays import Floats
 from .assignment import distances_to
 
@@ -43,9 +44,37 @@ class GeneSpace:
         """Samples x centres, with `damped` as in `distances_to`. A sample that shows nothing is equally near to all."""
         return np.nan_to_num(distances_to(centres, values, self.metric, self.weights, damped)) ** 2
 
+    def products(self, values: SparseRows, directions: Floats) -> "Products":
+        """What `coordinates` would give for sparse rows of all genes, reduced along `directions` (genes x count)."""
+        weights = self.weights if self.metric == "euclidean" else self.weights / self.weights.sum()
+        scaled = np.sqrt(weights)[:, None] * directions
+        found, squares = values.moments(self.genes, weights, np.column_stack([scaled, weights]))
+        along, means = found[:, :-1], found[:, -1] * (self.metric == "correlation")
+        if self.metric == "euclidean":
+            return Products(along, squares, np.ones(len(values)))
+        # In single precision, a constant row keeps a trace of variance.
+        varies = (variances := squares - means**2) > 1e-5 * squares
+        amplitudes = np.sqrt(np.where(varies, variances, 0))
+        along = (along - np.outer(means, scaled.sum(axis=0))) / np.where(varies, amplitudes, np.inf)[:, None]
+        return Products(along, varies.astype(float), amplitudes)
+
     def moved(self, offset: int) -> "GeneSpace":
         """The same space in a matrix that has `offset` more columns in front."""
         return replace(self, genes=self.genes + offset)
+
+
+class Products(NamedTuple):
+    """Of samples' coordinates: their inner products with some directions, their squared lengths, and the amplitudes."""
+
+    along: Floats
+    squares: Floats
+    amplitudes: Floats
+
+    def squared_to(self, centres: Floats) -> Floats:
+        """The squared distances to `centres`, which were the first directions."""
+        return np.maximum(
+            self.squares[:, None] - 2 * self.along[:, : len(centres)] + (centres**2).sum(axis=1), 0
+        )
 
 
 class Part(NamedTuple):

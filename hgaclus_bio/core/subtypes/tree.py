@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..geometry.components import squared_distances
-from ..geometry.scores import Labels, centres_of
+from ..geometry.scores import Labels, centres_of, joining_factor
 from ..runtime.arrays import Floats
 from ..runtime.progress import Progress
 from ..runtime.threads import thread_map
 from .embedding import Cohort, Embedding
 from .guides import by_own_layers, has_own_values
-from .recurrence import is_enough, recurrence
+from .recurrence import LEAST_SUPPORT, is_enough, recurrence
 from .separation import FLAT_SEPARATION, LEAST_MEMBERS, patient_groups
 from .spaces import Rows
 from .split import Division, best_division, by_size, inherited_division
@@ -199,6 +199,11 @@ def _recurrence(cohort: Cohort, candidate: _Candidate, rng: np.random.Generator)
     embedding, labels, k = candidate.embedding, candidate.division.labels, candidate.division.n_parts
     independent, _ = patient_groups(labels, embedding.patients)
     agreement = recurrence(cohort, embedding.rows[independent], embedding.space, k, rng)
+    # A layer with a few extreme patients, as mutations have, can hide what recurs in another.
+    for layer, has in () if is_enough(agreement, cohort) else cohort.layers_showing(embedding, labels):
+        rows = embedding.rows[independent[has[independent]]]
+        if (own := recurrence(layer, rows, layer.gene_space(rows), k, rng)) >= LEAST_SUPPORT:
+            agreement = max(agreement, own)
     if not candidate.is_forced or k == 2:
         return agreement
     # A few real groups make any finer division recur as a whole, so its two closest parts must recur too.
@@ -209,7 +214,7 @@ def _recurrence(cohort: Cohort, candidate: _Candidate, rng: np.random.Generator)
 def _closest_parts(points: Floats, labels: Labels) -> NDArray[np.bool_]:
     """The samples of the two parts that it would cost the least sum of squares to join."""
     sizes = np.bincount(labels)
-    costs = squared_distances(centres_of(points, labels)) / (1 / sizes + 1 / sizes[:, None])
+    costs = squared_distances(centres_of(points, labels)) * joining_factor(sizes, sizes[:, None])
     np.fill_diagonal(costs, np.inf)
     return np.isin(labels, np.unravel_index(costs.argmin(), costs.shape))
 

@@ -20,7 +20,8 @@ def comparisons(study: Study) -> None:
     say(
         "## Other divisions\n\nOpen any entry for its own markers, associations and survival. Nodes are numbered as in"
         " the tree. These comparisons are exploratory: each FDR is corrected within its own entry, and not for the"
-        " number of entries. Splits without evidence are left out."
+        " number of entries. Splits that have no evidence and were not made are left out. The entries for other"
+        " numbers of groups, k, need not be cuts of the tree."
     )
     for name in map(str, found["parts"]["comparison"].unique()):
         own = {kind: rows[rows["comparison"] == name] for kind, rows in found.items()}
@@ -52,7 +53,7 @@ def _split_title(study: Study, node: int) -> str:
 
 def _count_title(study: Study, k: int) -> str:
     row = study.result["table"].set_index("k").loc[k]
-    return f"k = {k}: {'all splits distinct' if row['supported'] else 'not all splits distinct'}"
+    return f"The best grouping for k = {k}: {'distinct' if row['supported'] else 'not distinct'}"
 
 
 def _parts(study: Study, counts: pd.DataFrame, naming: Naming) -> None:

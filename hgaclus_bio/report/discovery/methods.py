@@ -110,6 +110,7 @@ def _evidence(study: Study) -> list[str]:
         " samples' placements on the two halves of the genes agreed at a mean adjusted Rand index (Hubert and Arabie 1985)"
         f" of at least {recurrence.LEAST_RECURRENCE} ({recurrence.LEAST_RECURRENCE_ON_SAME_COLUMNS} between two clusterings,"
         " for an embedding or very few genes).",
+        f"A recurrence of {recurrence.LEAST_SUPPORT} in one layer that showed the split by itself was enough." * (len(study.layers) > 1),
         "It was graded too if it passed the first check with a separation of"
         f" {separation.FLAT_SEPARATION:.2f}, that of a uniform continuum, or was part of a finer division of its parent"
         " that passed that check.",

@@ -111,7 +111,7 @@ def survival(study: Grouped) -> None:
         return
     params, groups, naming = found["params"], found["groups"], study.naming
     left_out = {
-        "for missing follow-up": found["n_missing"],
+        f"for lacking follow-up or a {naming.noun}": found["n_missing"],
         f"for a tie between {naming.noun}s": found["n_undecided"],
     }
     say(

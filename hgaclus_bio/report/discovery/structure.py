@@ -7,6 +7,7 @@ import pandas as pd
 
 from ...core.runtime.naming import counted, listing
 from ...core.subtypes.separation import LEAST_SEPARATION
+from ...pl._tree import made_splits
 from ...workflows._grouped import DOUBTFUL, KEY, Grouped
 from ...workflows._input import origin
 from ...workflows._study import Study
@@ -72,25 +73,48 @@ def evidence(study: Study) -> None:
     if "tree" not in study.figures:
         return
     say(
-        "## The evidence\n\nThe cohort was split, and then each part, with its genes chosen anew. A split is **distinct**"
+        "## The evidence\n\nThe cohort was split, and then each part, each on its own components. A split is **distinct**"
         " if a gap separates its parts. It is **graded** if there is no gap, but the division is more than noise."
         " Otherwise it has no evidence, and its parts are not split further."
     )
     show(study, "tree")
+    _splits(study)
     if len(rated := study.tables["criteria"].query("k > 1")):
         say(
-            "The table rates the grouping into k groups. Separation is the distance between two parts over the sum of"
-            " their standard deviations, and p tests them against one Gaussian population. Both are for the weakest"
-            " split, and a gap needs a separation of at least {least}. The other criteria are for information: stability"
+            "The next table rates the best grouping for each number of groups, k. Except for the chosen k, that may be"
+            " a fresh division of the cohort and no cut of the tree. Separation and p are those of its weakest split."
+            " The other criteria are for information: stability"
             " says how well halves of the cohort agree, PAC is the proportion of ambiguously clustered pairs of samples,"
             " and VRC is the variance ratio criterion.",
-            least=LEAST_SEPARATION,
         )
         shown = rated.assign(supported=np.where(rated["supported"], "yes", "no"))[list(_CRITERIA)]
         two_digits = dict.fromkeys(["Separation", "Stability", "PAC", "Silhouette"], ".2f")
         table(shown.rename(columns=_CRITERIA), formats=P_VALUES | two_digits | {"VRC": ".1f"})
     show(study, "criteria")
     show(study, "consensus")
+
+
+def _splits(study: Study) -> None:
+    """The tests of the splits that make the groups, or else of the first."""
+    nodes = study.result["tree"]
+    first_children = nodes[nodes["parent"].isin(made_splits(nodes) or {0})].drop_duplicates("parent")
+    say(
+        "Separation is the distance between the two closest parts over the sum of their standard deviations, and a gap"
+        " needs at least {least}. The p-value tests them against one Gaussian population. Recurrence, from about 0 to 1,"
+        " says how well a division holds in other samples and features; it is not measured where other evidence suffices.",
+        least=LEAST_SEPARATION,
+    )
+    titles = {
+        "parent": "Split of node",
+        "evidence": "Evidence",
+        "separation": "Separation",
+        "p_value": "p",
+        "recurrence": "Recurrence",
+    }
+    table(
+        first_children[list(titles)].rename(columns=titles),
+        formats=P_VALUES | dict.fromkeys(["Separation", "Recurrence"], ".2f"),
+    )
 
 
 def agreement(study: Study) -> None:
@@ -100,9 +124,9 @@ def agreement(study: Study) -> None:
     if study.n_clusters is not None:
         text += "with the number of groups held at {k}."
     elif (seeds["n_groups"] == study.k).all():
-        text += "each free to choose the number of groups. All chose {k}."
+        text += "each free to choose the number of groups{limit}. All chose {k}."
     else:
-        text += "each free to choose the number of groups. **That number depends on the seed:** they chose {counts}."
+        text += "each free to choose the number of groups{limit}. **That number depends on the seed:** they chose {counts}."
     if study.k > 1:
         n_same = int(np.isclose(seeds["ari"], 1).sum())
         same = {0: "None", len(seeds): "All"}.get(n_same, f"Of the {len(seeds)}, {n_same}")
@@ -111,10 +135,17 @@ def agreement(study: Study) -> None:
             " clusters of the cohort's principal components. The adjusted Rand index (ARI) is 1 for the same grouping,"
             " and about 0 for an unrelated one."
         )
-    say(text, n=len(seeds), k=study.k, counts=listing(seeds["n_groups"]))
+    most = study.result["params"].get("max_clusters")
+    say(
+        text,
+        limit=Escaped(f", up to {most}" * bool(most)),
+        n=len(seeds),
+        k=study.k,
+        counts=listing(seeds["n_groups"]),
+    )
     if study.k > 1:
         names = [
-            f"HGACLUS, seed {run.seed}" if run.method == "HGACLUS" else run.method
+            f"HGACLUS, repeat {run.Index + 1}" if run.method == "HGACLUS" else run.method
             for run in runs.itertuples()
         ]
         table(

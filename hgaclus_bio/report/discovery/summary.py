@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from ...core.runtime.naming import listing
+from ...core.runtime.naming import counted, listing
+from ...core.subtypes.technical import FOLLOWS_DEPTH
 from ...core.subtypes.tree import DISTINCT, GRADED
 from ...pl._style import p_text
+from ...pl._tree import made_splits
 from ...tl._caveats import FOLLOW_A_BATCH, REPEAT_WITHOUT
 from ...tl._follow_up import endpoint
 from ...workflows._grouped import DOUBTFUL, KEY, Grouped
@@ -26,6 +28,7 @@ def verdict(study: Study) -> None:
         _sizes(study),
         *([_confidence(study), outcomes(study)] if study.k > 1 else []),
     ]
+    findings.append(_depth(study))
     kind = {DISTINCT: "Subtypes", GRADED: "Graded groups"}.get(study.result["evidence"], "Unsupported groups")
     say(
         "# {kind} in {name}\n\n" + "> {warning}\n>\n" * bool(warning) + "> {findings}",
@@ -56,8 +59,15 @@ def _sizes(study: Study) -> str:
         else f"All {sizes} samples are in one group."
     )
     if unlabelled := study.labels.isna().sum():
-        text += f" Another {unlabelled:,} had too few values to be placed."
+        text += f" That leaves out {counted(unlabelled, 'sample')} with too few values."
     return text
+
+
+def _depth(study: Study) -> str:
+    nodes = study.result["tree"]
+    if not (nodes["library_size"][nodes["parent"].isin(made_splits(nodes))] > FOLLOWS_DEPTH).any():
+        return ""
+    return "At least one split also follows the samples' total signal closely, so check that it is not technical."
 
 
 def _confidence(study: Study) -> str:
@@ -70,7 +80,9 @@ def _confidence(study: Study) -> str:
         outliers
     )
     count = (
-        "Every sample is" if sure == n else f"Of the {n:,} samples, {sure:,} {'is' if sure == 1 else 'are'}"
+        f"All {n:,} samples are"
+        if sure == n
+        else f"Of the {n:,} samples, {sure:,} {'is' if sure == 1 else 'are'}"
     )
     return f"{count} placed with a confidence of {DOUBTFUL} or more{unlike}."
 
@@ -79,7 +91,7 @@ def _annotations(study: Grouped) -> str:
     if (found := study.found("associations")) is None or not (found["fdr"].notna() & ~found["batch"]).any():
         return ""
     if not (names := list(study.associated.query("not batch")["variable"].map(escape))):
-        return f"No association with a clinical annotation was detected (FDR below {FDR})."
+        return f"No association with a clinical annotation reached an FDR below {FDR}."
     more = [f"{len(names) - _MOST_NAMED} more"] * (len(names) > _MOST_NAMED)
     return f"The {study.naming.noun}s are associated with {listing(names[:_MOST_NAMED] + more)} (FDR below {FDR})."
 

@@ -15,7 +15,7 @@ from ..._anndata.formats import genes_of, preparation_of
 from ..._anndata.genes import take_columns
 from ..._anndata.layers import Data, View, patients_of
 from ..._gene_ids import GeneMatch, match_genes
-from ...core.geometry.source import Padded, Source, open_source
+from ...core.geometry.source import Padded, Source
 from ...core.prepare.adjustment import Design
 from ...core.prepare.preparation import lacks_values, probe_of, probe_rows
 from ...core.prepare.scale import Scaling
@@ -48,7 +48,7 @@ class NewLayer:
 
     @classmethod
     def absent(cls, n_samples: int, n_genes: int) -> "NewLayer":
-        nothing = Padded(open_source(np.zeros((1, n_genes)), None, None), np.full(n_samples, -1))
+        nothing = Padded(Source(np.zeros((1, n_genes)), range(1)), np.full(n_samples, -1))
         return cls(nothing, GeneMatch(np.arange(n_genes), np.arange(n_genes)))
 
     @classmethod

@@ -31,7 +31,8 @@ test_that("a study is found, shown, saved and carried to other containers", {
 test_that("known classes are validated", {
   skip_if_not_installed("Biobase")
   eset <- Biobase::ExpressionSet(x, Biobase::AnnotatedDataFrame(sheet))
-  check <- validate(eset, x + rnorm(length(x)), key = "kind")
+  check <- validate(eset, x + rnorm(length(x)), key = "kind", time = 1:40, event = rep(0:1, each = 20))
+  expect_equal(sum(check$tables$survival$n_events), 20)
   expect_identical(check$tables$subtypes$confirmed, c(TRUE, TRUE))
 })
 

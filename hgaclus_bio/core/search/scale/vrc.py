@@ -50,10 +50,10 @@ def search_vrc(points: Points, problem: Problem) -> Solution:
         objective.labels(slot).take(groups)
         for slot in survivors(population)[: FINALISTS if sample.n > 4000 else 3 * FINALISTS]
     ]
-    finalists = thread_map(partial(_refine, sample, weights, k, total), starts, points.n_threads)
+    finalists = thread_map(partial(refine, sample, weights, k, total), starts, points.n_threads)
     labels, clusters = max(finalists, key=lambda finalist: finalist[1].between)
     # Where no move pays, every row is nearest to its own centroid, so no cluster can then come out empty.
-    _settle(clusters, sample, labels, weights, 0.0)
+    settle(clusters, sample, labels, weights, 0.0)
     if len(rows) == points.n:
         return Solution(labels, None, clusters.centres)
     return _refine_on_all(points, clusters.centres, size, total - clusters.between)
@@ -75,13 +75,13 @@ def _summarise(sample: Points, weights: Doubles, problem: Problem) -> tuple[Ints
     return (np.cumsum(kept, dtype=np.int32) - 1).take(moved.labels), means, max(float(residual), 0.0)
 
 
-def _refine(sample: Points, weights: Doubles, k: int, total: float, labels: Ints) -> tuple[Ints, Centroids]:
+def refine(sample: Points, weights: Doubles, k: int, total: float, labels: Ints) -> tuple[Ints, Centroids]:
     clusters = Centroids.of(sample, labels, weights, k)
-    _settle(clusters, sample, labels, weights, total - clusters.between)
+    settle(clusters, sample, labels, weights, total - clusters.between)
     return labels, clusters
 
 
-def _settle(
+def settle(
     clusters: Centroids,
     points: Points,
     labels: Ints,
@@ -107,7 +107,7 @@ def _refine_on_all(points: Points, centres: Doubles, size: int, within: float) -
         if clusters.sizes.all():
             border = np.sort(farthest(np.subtract(first, second, out=first), size))
             moved = labels[border]
-            _settle(
+            settle(
                 clusters, points.take(border).prepared(), moved, np.ones(len(border)), within, BORDER_SWEEPS
             )
             labels[border] = moved

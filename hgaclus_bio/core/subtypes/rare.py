@@ -1,0 +1,118 @@
+"""Draw the samples that shape the tree from a large cohort, so that a rare kind is among them.
+
+A random 2,000 of 50,000 cells hold four of a type of 0.2%. Among many more cells, such a type has a principal
+component of its own, on which its members lie far out. So the draw takes some samples from the far tail of each.
+"""
+
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ..geometry.components import leading_eigenvectors
+from ..geometry.source import Source, stack
+from ..prepare.genes import gene_moments
+from ..prepare.preparation import probe_of
+from ..prepare.recognition import UNLOGGED, recognise_scale
+from ..runtime.arrays import Floats
+from ..runtime.threads import thread_map
+from .embedding import N_COMPONENTS
+from .members import Input
+from .outliers import MAD_TO_SD
+from .resampling import POOL_ROWS, pool_rows
+from .spaces import Rows
+
+LEAST_SAMPLES = 2 * POOL_ROWS
+SURVEYED_SAMPLES, SURVEYED_VALUES = 25_000, 2**26
+"""The components come from at most this many samples, and this many values or non-zero entries."""
+SURVEYED_GENES = 1500
+SURVEY_PARTS = 8
+LEVEL_BINS, LEVEL_BONUS = 50, 0.7
+"""The bonus is in standard deviations for each factor of e. It was set on simulated counts."""
+FAR_OUT = 4.5
+"""In standard deviations. One Gaussian sample in 300,000 lies that far to one side."""
+FEWEST_IN_A_TAIL, DRAWN_FROM_A_TAIL = 5, 30
+MOST_FROM_TAILS = POOL_ROWS // 5
+
+
+def draw_with_rare(data: Input, rng: np.random.Generator, n_threads: int) -> Rows:
+    """All the rows, or `POOL_ROWS` of them, ascending."""
+    source, n = data.source, data.source.shape[0]
+    if n < LEAST_SAMPLES or not isinstance(source, Source) or not len(probe := probe_of(source)):
+        return pool_rows(n, rng)
+    held = max(np.count_nonzero(probe) / len(probe), 1) if source.is_sparse else source.shape[1]
+    rows = np.sort(rng.permutation(n)[: int(np.clip(SURVEYED_VALUES / held, POOL_ROWS, SURVEYED_SAMPLES))])
+    scale = "" if data.mitochondrial is None else recognise_scale(probe)
+    are_logged = scale == "log" and source.is_sparse and bool(np.nanmin(probe) >= 0)
+    are_counts = are_logged or scale in UNLOGGED
+    values = stack(source.subset(rows).map_parts(partial(_comparable, are_counts, are_logged), n_threads))
+    scores = _component_scores(values, _telling_genes(values, data.allowed, are_counts), n_threads)
+    rare = rows[_from_tails(scores, rng)]
+    others = rng.choice(np.setdiff1d(np.arange(n), rare), POOL_ROWS - len(rare), replace=False)
+    return np.sort(np.r_[rare, others])
+
+
+def _comparable(are_counts: bool, are_logged: bool, part: Source, _: None) -> Any:
+    """Counts become shares of their sample's total, since a logarithm would blunt a rare type's markers."""
+    values = part.fetch().astype(np.float32)
+    entries = values.data if sparse.issparse(values) else values
+    entries[~np.isfinite(entries)] = 0
+    if are_logged:
+        np.expm1(entries, out=entries)
+    if are_counts:
+        factors = 1 / np.maximum(values @ np.ones(values.shape[1], np.float32), np.float32(1e-9))
+        entries *= np.repeat(factors, np.diff(values.indptr)) if sparse.issparse(values) else factors[:, None]
+    return values
+
+
+def _telling_genes(values: Any, allowed: Any, are_counts: bool) -> Rows:
+    """Of counts, those that vary more than others of their level, with a bonus for having many reads."""
+    means, merits = _moments(values)
+    usable = np.flatnonzero(allowed & (merits > 0) & ((means > 0) | (not are_counts)))
+    for alike in (
+        filter(len, np.array_split(usable[np.argsort(means[usable])], LEVEL_BINS)) if are_counts else ()
+    ):
+        excess = np.log(merits[alike] / means[alike])
+        excess -= np.median(excess)
+        merits[alike] = excess / (MAD_TO_SD * np.median(np.abs(excess)) or 1) + LEVEL_BONUS * np.log(
+            means[alike]
+        )
+    return np.sort(usable[np.argsort(-merits[usable], kind="stable")[:SURVEYED_GENES]])
+
+
+def _component_scores(values: Any, genes: Rows, n_threads: int) -> Floats:
+    """The standardised scores on the principal components of the standardised genes."""
+    if not len(genes):
+        return np.empty((values.shape[0], 0))
+    chosen = values[:, genes]
+    chosen = chosen.toarray() if sparse.issparse(chosen) else chosen
+    chosen -= chosen.mean(axis=0, dtype=float).astype(np.float32)
+    chosen /= np.sqrt(np.einsum("ij,ij->j", chosen, chosen)) + np.float32(1e-30)
+    parts = np.array_split(chosen, SURVEY_PARTS)
+    correlations = reduce(np.add, thread_map(lambda part: part.T @ part, parts, n_threads))
+    variances, axes = leading_eigenvectors(correlations, N_COMPONENTS)
+    return chosen @ axes * np.sqrt(len(chosen) / variances)
+
+
+def _moments(values: Any) -> tuple[Floats, Floats]:
+    if not sparse.issparse(values):
+        return gene_moments(values)
+    shares = np.full(values.shape[0], 1 / values.shape[0], np.float32)
+    means, squares = (
+        shares @ values,
+        shares @ type(values)((values.data**2, values.indices, values.indptr), values.shape),
+    )
+    return means, squares - means**2
+
+
+def _from_tails(scores: Floats, rng: np.random.Generator) -> Rows:
+    """Samples at random from each tail, the farthest tails first. Taking the very farthest would open a false gap."""
+    sides = np.hstack([scores, -scores]).T
+    tails = [(np.flatnonzero(side > FAR_OUT), side) for side in sides]
+    tails = [(rows, side) for rows, side in tails if len(rows) >= FEWEST_IN_A_TAIL]
+    drawn = np.empty(0, np.intp)
+    for rows, _ in sorted(tails, key=lambda tail: -(tail[1][tail[0]] ** 2).sum()):
+        wanted = min(DRAWN_FROM_A_TAIL - np.isin(rows, drawn).sum(), MOST_FROM_TAILS - len(drawn))
+        drawn = np.r_[drawn, rng.permutation(np.setdiff1d(rows, drawn))[: max(wanted, 0)]]
+    return drawn
