@@ -28,7 +28,7 @@ def measure(n):
 
 if __name__ == "__main__":
     method = (
-        "Four subtypes and three covariates, with and without the subtypes, under Efron's method. The coefficients agree. "
-        "Ours also tests proportional hazards, which PHReg cannot."
+        "Four subtypes and three covariates, with and without the subtypes, under Efron's method. The "
+        "coefficients agree. Ours also tests proportional hazards, which PHReg cannot."
     )
     show([Table("The Cox model", method, [measure(n) for n in (150, 1000, 10_000)])])

@@ -4,7 +4,7 @@ from .formats import FORMAT_VERSION
 from .labels import labelled
 from .results import result_key, store, stored
 from .seeds import Seed, generator
-from .selection import MaskVar, RestrictTo, Selection, reselect, select, whole_matrix
+from .selection import MaskVar, RestrictTo, Selection, reselect, select, select_as_asked, whole_matrix
 
 __all__ = [
     "FORMAT_VERSION",
@@ -17,6 +17,7 @@ __all__ = [
     "reselect",
     "result_key",
     "select",
+    "select_as_asked",
     "store",
     "stored",
     "whole_matrix",

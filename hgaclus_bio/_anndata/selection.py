@@ -1,7 +1,7 @@
 """Which matrix, rows and genes of an AnnData object a tool works on."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from types import EllipsisType
@@ -95,6 +95,14 @@ def select(
     chosen = (metric, use_rep, None if n_pcs is None else int(n_pcs), layer, mask_var, obsp)
     params = {"matrix": name, **dict(zip(MATRIX_PARAMS, chosen, strict=True)), "restrict_to": restriction}
     return Selection(geometry, rows, genes, params)
+
+
+def select_as_asked(arguments: Mapping[str, Any]) -> Selection:
+    """`select`, with those of a tool's own `arguments`, its ``locals()``, that choose the data."""
+    options = {
+        name: arguments[name] for name in (*MATRIX_PARAMS, "restrict_to", "n_jobs") if name in arguments
+    }
+    return select(arguments["adata"], **options)
 
 
 def whole_matrix(adata: AnnData, layer: str | None = None) -> Source:

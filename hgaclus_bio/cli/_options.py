@@ -37,11 +37,11 @@ class Source:
     @property
     def dataset(self) -> str | None:
         """The data set that DATA names, or None for a file."""
-        if not isinstance(self.data, str) or Path(self.data).is_file() or not self.data.isidentifier():
+        if not (isinstance(self.data, str) and self.data.isidentifier()):  # That spares a file the imports.
             return None
-        from .. import datasets
+        from ..datasets._manifest import dataset_name
 
-        return self.data if self.data in datasets.names() else None
+        return dataset_name(self.data)
 
     @property
     def name(self) -> str:
@@ -57,16 +57,8 @@ class Source:
 
     def load(self, genes: Collection[str] | None = None) -> AnnData:
         """Return samples x genes, with the sheet joined. `io.read` gets `genes`."""
-        from .. import datasets
         from ..workflows._input import load
 
-        if (
-            isinstance(self.data, str)
-            and self.data.isidentifier()
-            and not (self.dataset or Path(self.data).exists())
-        ):
-            names = ", ".join(datasets.names())
-            raise FileNotFoundError(f"{self.data!r} is neither a file nor one of the data sets {names}.")
         return load(self.data, samples=self.samples, **self.reading, genes=genes)
 
 

@@ -61,6 +61,7 @@ def command(
     The values are clustered as they are. To have them prepared and k chosen, use `hgaclus discover`.
     """
     from .. import datasets, pp, tl
+    from ..core.geometry.diagnosis import MissingValuesError
 
     if source.dataset:
         manifest = datasets.manifest(source.dataset)
@@ -77,9 +78,7 @@ def command(
             _warn_of_counts(adata, options["layer"])
         try:
             tl.hgaclus(adata, n_clusters, rng=seed, key_added=key, **options)
-        except ValueError as error:
-            if "pp.impute" not in str(error):
-                raise
+        except MissingValuesError as error:
             raise ValueError(f"{error} On the command line, add --impute.") from None
         write(adata, [key])
         click.echo(_summary(adata, key), err=True)

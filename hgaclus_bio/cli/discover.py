@@ -90,8 +90,8 @@ def command(source: Source, **parameters: Any) -> None:
     DATA is one file, or a file for each layer on the same patients, as FILE or NAME=FILE.
 
     Writes subtypes.html, the executed notebook subtypes.ipynb, a row for each sample in subtypes.csv, the model
-    subtypes.h5ad (.h5mu for layers) for `hgaclus predict`, and tables and figures; for an R file also its object with the
-    subtypes added, subtypes.rds. Prints the page's path.
+    subtypes.h5ad (.h5mu for layers) for `hgaclus predict`, and tables and figures; for an R file also its object
+    with the subtypes added, subtypes.rds. Prints the page's path.
     """
     if isinstance(parameters["layer_weights"], float):
         raise click.BadParameter("name the layer, as in rna=2.", param_hint="--layer-weight")

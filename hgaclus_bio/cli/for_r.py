@@ -47,7 +47,9 @@ def hgaclus(request: Json, folder: Path) -> Json:
     io.write(data, folder / (file := "clusters.h5mu" if is_layered(data) else "clusters.h5ad"))
     objective = result["params"].get("objective", "vrc")
     return _samples(data, key) | {
-        "verdict": f"{len(sizes)} clusters of {data.n_obs:,} samples. The score ({objective}) is {result['score']:.6g}.",
+        "verdict": (
+            f"{len(sizes)} clusters of {data.n_obs:,} samples. The score ({objective}) is {result['score']:.6g}."
+        ),
         "tables": {"clusters": frame_for_r(clusters)},
         "captions": {
             "pca": "The clusters on two principal components.",

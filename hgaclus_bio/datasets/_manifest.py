@@ -70,6 +70,11 @@ def names() -> list[str]:
     return sorted(path.stem for path in shipped("data_manifests").glob("*.toml"))
 
 
+def dataset_name(data: Any) -> str | None:
+    """`data`, if it names a data set. A file of that name comes first."""
+    return data if isinstance(data, str) and data in names() and not Path(data).is_file() else None
+
+
 def manifest(name: str) -> Manifest:
     """Read a data set's manifest.
 

@@ -65,7 +65,8 @@ def _of_one_kind(kinds: dict[Path, int]) -> list[Path]:
     if complete := [files for files in by_kind if len(files) == len(samples)]:
         return complete[0]
     raise ValueError(
-        f"the samples' files are of different kinds, such as {by_kind[0][0]} and {by_kind[1][0]}. List the files to read."
+        f"the samples' files are of different kinds, such as {by_kind[0][0]} and {by_kind[1][0]}. List the "
+        "files to read."
     )
 
 

@@ -86,7 +86,7 @@ def _mean_profiles(
         raise ValueError(
             "Homogeneity and separation correlate profiles, so they cannot use a distance matrix."
         )
-    points = replace(geometry, space=Space("euclidean"))
+    points = replace(geometry, source=geometry.stored, space=Space("euclidean"))
     sums = np.zeros((codes.max() + 1, points.d))
     for span, block in points.blocks(np.float64):
         add_rows(block, codes[span], np.ones(len(block)), sums)

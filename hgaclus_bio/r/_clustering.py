@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from anndata import AnnData
 
-from .._anndata import MaskVar, RestrictTo, Seed, generator, result_key, select, store
+from .._anndata import MaskVar, RestrictTo, Seed, generator, result_key, select_as_asked, store
 from ..core.baselines.centroids import around_means, standard_rows
 from ..core.geometry import Geometry, Points
 from ..core.geometry.scores import dispersion
@@ -55,17 +55,7 @@ def pam(
     """
     key = result_key(key_added, "r_pam", restrict_to)
     generator(rng, random_state)
-    selection = select(
-        adata,
-        metric=metric,
-        use_rep=use_rep,
-        n_pcs=n_pcs,
-        layer=layer,
-        mask_var=mask_var,
-        obsp=obsp,
-        restrict_to=restrict_to,
-        n_jobs=n_jobs,
-    )
+    selection = select_as_asked(locals())
     geometry = selection.geometry
     require_room_for_pam(geometry)
     k = _check_k(n_clusters, geometry)
@@ -122,16 +112,7 @@ def kmeans(
             "k-means minimises sums of squares, so metric='manhattan' cannot apply. Use `r.pam`."
         )
     check_count("n_init", n_init)
-    selection = select(
-        adata,
-        metric=metric,
-        use_rep=use_rep,
-        n_pcs=n_pcs,
-        layer=layer,
-        mask_var=mask_var,
-        restrict_to=restrict_to,
-        n_jobs=n_jobs,
-    )
+    selection = select_as_asked(locals())
     points = selection.points
     k = _check_k(n_clusters, points)
     r_seed = seed if isinstance(seed, int) and seed < 2**31 else random.integers(2**31)

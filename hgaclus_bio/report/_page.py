@@ -25,7 +25,10 @@ def write_markdown(notebook: Any, path: Path) -> Path:
             file.parent.mkdir(exist_ok=True)
             file.write_bytes(b64decode(content))
             caption = escape(about["caption"])
-            content = f"![{about['figure']}]({quote(f'figures/{file.name}')})\n\n**Figure {about['number']}.** {caption}"
+            content = (
+                f"![{about['figure']}]({quote(f'figures/{file.name}')})\n\n**Figure {about['number']}.** "
+                f"{caption}"
+            )
         elif kind == "contents":
             content = "\n".join(f"- [{title}](#{_anchor(title)})" for title in _sections(parts))
         blocks.append(_fold(kind, about) or content)

@@ -13,7 +13,9 @@ REFERENCES = {
     " Association 72:557-565",
     "Grambsch and Therneau 1994": "Proportional hazards tests and diagnostics based on weighted residuals. Biometrika"
     " 81:515-526",
-    "Hennig 2007": "Cluster-wise assessment of cluster stability. Computational Statistics and Data Analysis 52:258-271",
+    "Hennig 2007": (
+        "Cluster-wise assessment of cluster stability. Computational Statistics and Data Analysis 52:258-271"
+    ),
     "Hotelling 1931": "The generalization of Student's ratio. Annals of Mathematical Statistics 2:360-378",
     "Hubert and Arabie 1985": "Comparing partitions. Journal of Classification 2:193-218",
     "Kaplan and Meier 1958": "Nonparametric estimation from incomplete observations. Journal of the American"
@@ -30,8 +32,10 @@ REFERENCES = {
     " expression microarray data. Machine Learning 52:91-118",
     "Pan et al. 2003": "Genetic algorithms applied to multi-class clustering for gene expression data. Genomics,"
     " Proteomics and Bioinformatics 1:279-287",
-    "Rousseeuw 1987": "Silhouettes: a graphical aid to the interpretation and validation of cluster analysis. Journal of"
-    " Computational and Applied Mathematics 20:53-65",
+    "Rousseeuw 1987": (
+        "Silhouettes: a graphical aid to the interpretation and validation of cluster analysis. Journal of "
+        "Computational and Applied Mathematics 20:53-65"
+    ),
     "Şenbabaoğlu et al. 2014": "Critical limitations of consensus clustering in class discovery. Scientific Reports"
     " 4:6207",
     "Tibshirani et al. 2001": "Estimating the number of clusters in a data set via the gap statistic. Journal of the"

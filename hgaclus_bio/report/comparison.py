@@ -118,8 +118,8 @@ def verdicts(found: Comparison) -> None:
 
 def clusters(found: Comparison) -> None:
     say(
-        "## The clusters\n\nThese are from the best run of the memetic default. It improves every child by moving single"
-        " samples, and a medoid is its cluster's most central member."
+        "## The clusters\n\nThese are from the best run of the memetic default. It improves every child by "
+        "moving single samples, and a medoid is its cluster's most central member."
     )
     table(found.tables["clusters"])
     for name in ("clusters", "silhouettes", "convergence"):

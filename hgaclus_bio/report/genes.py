@@ -53,17 +53,18 @@ def data(found: GeneClusters) -> None:
 
 def comparison(found: GeneClusters) -> None:
     say(
-        "## The three methods\n\nHGACLUS and k-means (ten starts) both look for the tightest clusters. A self-organizing"
-        " map (SOM) gives up some tightness to put similar clusters side by side. The variance ratio criterion (VRC) and"
-        " the silhouette are better when higher. So is homogeneity, the mean correlation of a gene with its cluster's"
-        " mean; *least* is the worst gene's. Separation, the mean correlation between two clusters' means, is better"
-        " when lower; *most* is the closest pair's."
+        "## The three methods\n\nHGACLUS and k-means (ten starts) both look for the tightest clusters. A "
+        "self-organizing map (SOM) gives up some tightness to put similar clusters side by side. The variance "
+        "ratio criterion (VRC) and the silhouette are better when higher. So is homogeneity, the mean "
+        "correlation of a gene with its cluster's mean; *least* is the worst gene's. Separation, the mean "
+        "correlation between two clusters' means, is better when lower; *most* is the closest pair's."
     )
     correlations = dict.fromkeys(["Silhouette", "Homogeneity", "Least", "Separation", "Most"], ".3f")
     table(found.tables["scores"], formats=correlations | {"VRC": ".2f"})
     pairs = found.tables["agreement"].itertuples()
     say(
-        "The adjusted Rand index, which is 1 for the same clusters and about 0 for unrelated ones, is {pairs}.{sampled}",
+        "The adjusted Rand index, which is 1 for the same clusters and about 0 for unrelated ones, is "
+        "{pairs}.{sampled}",
         pairs=listing(f"{pair.ari:.2f} between {pair.one} and {pair.other}" for pair in pairs),
         sampled=Escaped(
             " The silhouettes are estimated on a sample." * (found.adata.n_obs > SILHOUETTE_ROWS)
@@ -131,9 +132,10 @@ def gene_sets(found: GeneClusters) -> None:
     if collection["fault"]:
         return _passages.untested(collection)
     say(
-        "Each cluster is tested against {sets} ({title}) by the hypergeometric test, with all measured genes as the"
-        " background, and the false discovery rate (FDR) is controlled for each method. The tables give up to three sets"
-        " for each cluster that have an FDR below {fdr}, without those that mostly repeat a better one.",
+        "Each cluster is tested against {sets} ({title}) by the hypergeometric test, with all measured genes "
+        "as the background, and the false discovery rate (FDR) is controlled for each method. The tables give "
+        "up to three sets for each cluster that have an FDR below {fdr}, without those that mostly repeat a "
+        "better one.",
         sets=counted(collection["n_sets"], "set"),
         title=collection["title"],
         fdr=FDR,

@@ -6,7 +6,16 @@ from typing import Literal
 import numpy as np
 from anndata import AnnData
 
-from .._anndata import FORMAT_VERSION, MaskVar, RestrictTo, Seed, generator, layout, result_key, select
+from .._anndata import (
+    FORMAT_VERSION,
+    MaskVar,
+    RestrictTo,
+    Seed,
+    generator,
+    layout,
+    result_key,
+    select_as_asked,
+)
 from .._anndata.slots import make_room
 from ..core.geometry.space import ANGULAR
 from ..core.runtime.blas import one_blas_thread
@@ -98,17 +107,7 @@ def choose_k(
     random, seed = generator(rng, random_state)
     check_evidence(evidence)
     n_resamples = check_count("n_resamples", n_resamples)
-    selection = select(
-        adata,
-        metric=metric,
-        use_rep=use_rep,
-        n_pcs=n_pcs,
-        layer=layer,
-        mask_var=mask_var,
-        obsp=obsp,
-        restrict_to=restrict_to,
-        n_jobs=n_jobs,
-    )
+    selection = select_as_asked(locals())
     geometry, drawn = selection.geometry, pool_rows(selection.geometry.n, random)
     alone = isolated(Pool.of(geometry, drawn).squared)
     pool, rows = (

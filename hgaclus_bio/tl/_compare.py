@@ -10,7 +10,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .. import metrics, tl
-from .._anndata import MaskVar, RestrictTo, Seed, generator, result_key, select
+from .._anndata import MaskVar, RestrictTo, Seed, generator, result_key, select_as_asked
 from .._anndata.selection import MissingKeyError
 from ..core.baselines.grid import shape_for
 from ..core.geometry import Points
@@ -105,16 +105,7 @@ def compare(
     if not methods or not set(methods) <= set(METHODS):
         raise ValueError(f"methods must be some of {', '.join(METHODS)}, not {methods!r}.")
     check_count("n_runs", n_runs)
-    selection = select(
-        adata,
-        metric=metric,
-        use_rep=use_rep,
-        n_pcs=n_pcs,
-        layer=layer,
-        mask_var=mask_var,
-        restrict_to=restrict_to,
-        n_jobs=n_jobs,
-    )
+    selection = select_as_asked(locals())
     points = selection.points
     if not isinstance(n_clusters, Integral) or not 1 < n_clusters < points.n:
         raise ValueError(f"The scores need n_clusters from 2 to {points.n - 1:,}, not {n_clusters!r}.")
@@ -123,7 +114,7 @@ def compare(
     # One pass refuses an unusable matrix while its samples and genes still have their names.
     dispersion(points, np.zeros(points.n, np.int32))
 
-    values, seeds = points.source.fetch(), random.integers(2**31, size=n_runs).tolist()
+    values, seeds = points.stored.fetch(), random.integers(2**31, size=n_runs).tolist()
     counts = {name: 1 if METHODS[name].once else n_runs for name in methods}
     scratch, scores, rows = AnnData(values), {}, []
     with Progress("Comparing", sum(counts.values()), "run") as progress:

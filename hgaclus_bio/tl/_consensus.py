@@ -5,7 +5,16 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._anndata import FORMAT_VERSION, MaskVar, RestrictTo, Seed, generator, layout, result_key, select
+from .._anndata import (
+    FORMAT_VERSION,
+    MaskVar,
+    RestrictTo,
+    Seed,
+    generator,
+    layout,
+    result_key,
+    select_as_asked,
+)
 from .._anndata.slots import make_room
 from ..core.runtime.blas import one_blas_thread
 from ..core.runtime.counts import check_count
@@ -83,17 +92,7 @@ def consensus(
     key = result_key(key_added, "consensus", restrict_to)
     random, seed = generator(rng, random_state)
     n_resamples = check_count("n_resamples", n_resamples)
-    selection = select(
-        adata,
-        metric=metric,
-        use_rep=use_rep,
-        n_pcs=n_pcs,
-        layer=layer,
-        mask_var=mask_var,
-        obsp=obsp,
-        restrict_to=restrict_to,
-        n_jobs=n_jobs,
-    )
+    selection = select_as_asked(locals())
     geometry, n = selection.geometry, adata.n_obs
     counts = core.cluster_counts(n_clusters, geometry.n)
     drawn = pool_rows(geometry.n, random)

@@ -2,7 +2,7 @@ from types import EllipsisType
 
 from anndata import AnnData
 
-from .._anndata import MaskVar, RestrictTo, Seed, generator, result_key, select, store
+from .._anndata import MaskVar, RestrictTo, Seed, generator, result_key, select_as_asked, store
 from ..core.baselines import cowclus as core
 from ..core.search.genetic.settings import Options
 
@@ -63,16 +63,7 @@ def cowclus(
     key = result_key(key_added, "cowclus", restrict_to)
     random, seed = generator(rng, random_state)
     options = Options("paper", population_size, n_generations, crossover_rate, mutation_rate)
-    selection = select(
-        adata,
-        metric=metric,
-        use_rep=use_rep,
-        n_pcs=n_pcs,
-        layer=layer,
-        mask_var=mask_var,
-        restrict_to=restrict_to,
-        n_jobs=n_jobs,
-    )
+    selection = select_as_asked(locals())
     clustering = core.cowclus(selection.points, n_clusters, random, options, hill_climb)
     params = {"n_clusters": int(n_clusters), "rng": seed} | clustering.details["settings"]
     return store(adata, selection, clustering, key, params, copy=copy)

@@ -3,7 +3,7 @@ from typing import Literal
 
 from anndata import AnnData
 
-from .._anndata import MaskVar, RestrictTo, Seed, generator, result_key, select, store
+from .._anndata import MaskVar, RestrictTo, Seed, generator, result_key, select_as_asked, store
 from ..core.search.genetic.settings import Options
 from ..core.search.hgaclus import search
 
@@ -123,17 +123,7 @@ def hgaclus(
     options = Options(
         flavor, population_size, n_generations, crossover_rate, mutation_rate, initial_temperature
     )
-    selection = select(
-        adata,
-        metric=metric,
-        use_rep=use_rep,
-        n_pcs=n_pcs,
-        layer=layer,
-        mask_var=mask_var,
-        obsp=obsp,
-        restrict_to=restrict_to,
-        n_jobs=n_jobs,
-    )
+    selection = select_as_asked(locals())
     clustering = search(selection.geometry, n_clusters, random, objective, options)
     params = {"n_clusters": int(n_clusters), "flavor": flavor, "objective": objective, "rng": seed}
     return store(adata, selection, clustering, key, params | clustering.details["settings"], copy=copy)

@@ -2,7 +2,7 @@ from types import EllipsisType
 
 from anndata import AnnData
 
-from .._anndata import MaskVar, RestrictTo, Seed, generator, result_key, select, store
+from .._anndata import MaskVar, RestrictTo, Seed, generator, result_key, select_as_asked, store
 from ..core.baselines import kmeans as core
 
 
@@ -50,16 +50,7 @@ def kmeans(
     """
     key = result_key(key_added, "kmeans", restrict_to)
     random, seed = generator(rng, random_state)
-    selection = select(
-        adata,
-        metric=metric,
-        use_rep=use_rep,
-        n_pcs=n_pcs,
-        layer=layer,
-        mask_var=mask_var,
-        restrict_to=restrict_to,
-        n_jobs=n_jobs,
-    )
+    selection = select_as_asked(locals())
     clustering = core.kmeans(selection.points, n_clusters, random, n_init)
     params = {"n_clusters": int(n_clusters), "rng": seed} | clustering.details["settings"]
     return store(adata, selection, clustering, key, params, copy=copy)

@@ -2,7 +2,7 @@ from types import EllipsisType
 
 from anndata import AnnData
 
-from .._anndata import MaskVar, RestrictTo, Seed, generator, result_key, select, store
+from .._anndata import MaskVar, RestrictTo, Seed, generator, result_key, select_as_asked, store
 from ..core.baselines import pam as core
 
 
@@ -51,16 +51,6 @@ def pam(
     """
     key = result_key(key_added, "pam", restrict_to)
     generator(rng, random_state)
-    selection = select(
-        adata,
-        metric=metric,
-        use_rep=use_rep,
-        n_pcs=n_pcs,
-        layer=layer,
-        mask_var=mask_var,
-        obsp=obsp,
-        restrict_to=restrict_to,
-        n_jobs=n_jobs,
-    )
+    selection = select_as_asked(locals())
     clustering = core.pam(selection.geometry, n_clusters)
     return store(adata, selection, clustering, key, {"n_clusters": int(n_clusters)}, copy=copy)

@@ -4,7 +4,7 @@ from typing import Literal
 import numpy as np
 from anndata import AnnData
 
-from .._anndata import MaskVar, RestrictTo, Seed, generator, result_key, select, store
+from .._anndata import MaskVar, RestrictTo, Seed, generator, result_key, select_as_asked, store
 from ..core.baselines import som as core
 from ..core.baselines.grid import Grid
 
@@ -87,16 +87,7 @@ def som(
     random, seed = generator(rng, random_state)
     grid = Grid(shape, topology, toroidal)
     n_steps = core.default_steps(grid) if n_steps is None else n_steps
-    selection = select(
-        adata,
-        metric=metric,
-        use_rep=use_rep,
-        n_pcs=n_pcs,
-        layer=layer,
-        mask_var=mask_var,
-        restrict_to=restrict_to,
-        n_jobs=n_jobs,
-    )
+    selection = select_as_asked(locals())
     clustering = core.som(selection.points, grid, schedule, n_steps, n_runs, random)
     positions = np.full((adata.n_obs, 2), np.nan)
     rows = slice(None) if selection.rows is None else selection.rows

@@ -74,7 +74,8 @@ def subtypes(
     grouping is the cut of that tree that shows the main structure.
 
     ``X`` is left as it is. Each decision is logged and recorded, and each has an option that overrides it. Past
-    2,000 samples, the tree is grown on 2,000, drawn so that rare kinds are among them, and the rest are assigned as by `tl.predict`.
+    2,000 samples, the tree is grown on 2,000, drawn so that rare kinds are among them, and the rest are assigned as
+    by `tl.predict`.
 
     Parameters
     ----------

@@ -80,8 +80,8 @@ def limits(grouping: Grouping, n_recommended: int, max_clusters: int | None, n_d
     text = ""
     if max_clusters is not None and n_recommended > max_clusters:
         text += (
-            f" The limit of {counted(max_clusters, 'group')} was reached, and without it there would be {n_recommended}; "
-            f"max_clusters={max_clusters} set it."
+            f" The limit of {counted(max_clusters, 'group')} was reached, and without it there would be "
+            f"{n_recommended}; max_clusters={max_clusters} set it."
         )
     elif grouping.evidence == GRADED and grouping.n_groups == n_recommended >= USUAL_LEAVES:
         text += f" The limit of {USUAL_LEAVES} groups for graded splits was reached; restrict_to= looks inside one."

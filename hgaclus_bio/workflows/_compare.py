@@ -12,9 +12,10 @@ from anndata import AnnData
 
 from .. import datasets, io, pl, pp, r, tl
 from .._anndata.naming import Naming
+from ..datasets._manifest import dataset_name
 from ..tl._compare import GENETIC, METHODS
 from . import claims
-from ._input import dataset_name, input_files, input_hashes, load, origin, title
+from ._input import input_files, input_hashes, load, origin, title
 from ._result import Figures, Plot, Result
 
 _MOST_CLASSES = 12
@@ -102,7 +103,8 @@ class Comparison(Result):
             ),
             "runs": Plot(
                 partial(pl.runs, self.runs),
-                "The genetic algorithms run by run, as in the paper's figures 2B and 3B. A flat line is a steady method.",
+                "The genetic algorithms run by run, as in the paper's figures 2B and 3B. A flat line is a "
+                "steady method.",
             ),
             "clusters": Plot(partial(pl.pca, adata, "hgaclus"), "The clusters on two principal components."),
             "silhouettes": Plot(

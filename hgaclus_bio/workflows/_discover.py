@@ -67,8 +67,8 @@ def discover(
     batch, regress_out, replicates
         The `batch`, `covariates` and `replicates` of `tl.subtypes`.
     gene_sets
-        A GMT file, a dictionary of sets, "hallmark", "go" or "none". By default both of `datasets.gene_sets` are tested.
-        Of several layers, the first of gene expression is used.
+        A GMT file, a dictionary of sets, "hallmark", "go" or "none". By default both of `datasets.gene_sets` are
+        tested. Of several layers, the first of gene expression is used.
     gene_symbols
         The column of ``var`` to name and match genes by.
     rng

@@ -16,10 +16,11 @@ from .. import datasets, io, metrics, pl, tl
 from .._anndata.naming import Naming
 from ..core.baselines.grid import Grid, shape_for
 from ..core.subtypes.resampling import rand_index
+from ..datasets._manifest import dataset_name
 from ..tl._gene_sets import GeneSetIds, NoOverlapError
 from ._cell_cycle import cell_cycle, mean_profiles
 from ._gene_profiles import Profiles, is_yeast, prepare
-from ._input import dataset_name, input_files, input_hashes, load, origin, symbol_column, title
+from ._input import input_files, input_hashes, load, origin, symbol_column, title
 from ._pathways import Collection, named_collections, own_collection
 from ._result import FDR, Plot, Result
 
@@ -76,10 +77,16 @@ class GeneClusters(Result):
                 partial(pl.profiles, genes, key, x="minutes" if is_yeast(genes) else None), caption
             )
             if (found := genes.uns.get(f"{key}_enrichment")) is not None and (found["fdr"] < FDR).any():
-                caption = f"The best gene sets of the clusters of {name}. A dot's area shows the number of shared genes."
+                caption = (
+                    f"The best gene sets of the clusters of {name}. A dot's area shows the number of shared "
+                    "genes."
+                )
                 plots[f"enrichment-{key}"] = Plot(partial(pl.enrichment, genes, key, n_sets=5), caption)
         if "periodic" in genes.uns[_TABLES]:
-            caption = "Each numbered cluster's commonest known phase, over an area that is its share of the genes with a phase."
+            caption = (
+                "Each numbered cluster's commonest known phase, over an area that is its share of the genes "
+                "with a phase."
+            )
             plots["phases"] = Plot(partial(pl.som_map, genes, "label"), caption)
         return plots
 

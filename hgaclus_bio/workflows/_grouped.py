@@ -14,12 +14,13 @@ from .. import datasets, io, pl, tl
 from .._anndata.layers import is_layered, sheet_of, views
 from .._anndata.naming import Naming
 from .._anndata.slots import SUBTYPE_COLUMNS, make_room, set_columns_aside
+from ..datasets._manifest import dataset_name
 from ..tl._associations import annotations
 from ..tl._columns import as_groups, column, names
 from ..tl._follow_up import endpoint, follow_up
 from ..tl._nuisances import replicate_column
 from ..tl._survival import UndecidedError
-from ._input import dataset_name, input_files, input_hashes, load, title
+from ._input import input_files, input_hashes, load, title
 from ._result import FDR, Plot, Result
 
 KEY = "subtype"
@@ -187,7 +188,10 @@ class Grouped(Result):
         if (found := self.found("survival")) is not None:
             from ..pl._survival import MOST_BANDS, MOST_CENSOR_MARKS
 
-            caption = f"{endpoint(found['params'])}{f' by {noun}' * (self.k > 1)}, as estimated by Kaplan and Meier's method."
+            caption = (
+                f"{endpoint(found['params'])}{f' by {noun}' * (self.k > 1)}, as estimated by Kaplan and Meier's "
+                "method."
+            )
             censored = found["curves"].query("n_censored > 0")["cluster"].value_counts()
             caption += " Ticks mark censoring." * bool(
                 len(censored) > 0 and censored.max() <= MOST_CENSOR_MARKS

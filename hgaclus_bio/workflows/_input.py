@@ -13,13 +13,9 @@ from scipy import sparse
 
 from .. import datasets, io
 from .._anndata.layers import Data, is_layered, views
+from ..datasets._manifest import dataset_name
 from ..io._layers import as_mudata, quiet_mudata
 from ..io._notes import Notes
-
-
-def dataset_name(data: Any) -> str | None:
-    """`data`, if it names a data set and no file."""
-    return data if isinstance(data, str) and data in datasets.names() and not Path(data).is_file() else None
 
 
 def load(data: Any, *, samples: Any = None, prepared: bool = True, **reading: Any) -> Data:
@@ -42,6 +38,10 @@ def load(data: Any, *, samples: Any = None, prepared: bool = True, **reading: An
             "data must be an AnnData object or a file. With samples in rows, pass anndata.AnnData(data)."
         )
     if dataset_name(data) is None:
+        if isinstance(data, str) and data.isidentifier() and not Path(data).exists():
+            raise FileNotFoundError(
+                f"{data!r} is neither a file nor one of the data sets {', '.join(datasets.names())}."
+            )
         return io.read(data, samples=samples, **reading)
     if reading.get("genes_in") or reading.get("table"):
         raise ValueError(f"--genes-in and --table apply to a file, and {data} is a data set.")

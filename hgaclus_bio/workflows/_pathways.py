@@ -28,7 +28,10 @@ class Collection(NamedTuple):
         reason = self.fault or (
             str(fault)
             if self.name == OWN
-            else "Too few of the measured genes have a human or mouse name that these sets know. Probes need a column of gene symbols."
+            else (
+                "Too few of the measured genes have a human or mouse name that these sets know. Probes need a "
+                "column of gene symbols."
+            )
         )
         n_sets = 0 if self.sets is None else len(self.sets.names)
         return {

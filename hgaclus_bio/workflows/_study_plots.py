@@ -53,8 +53,8 @@ def _structure(study: "Study") -> Iterator[tuple[str, Plot]]:
         yield "tree", study.plot_of(pl.tree, caption + f" The {noun}s have coloured boxes." * is_divided)
     if (result["table"]["k"] > 1).sum() > 1:
         caption = (
-            "Each criterion against the number of groups, with the chosen number shaded. In the first panel, a filled dot"
-            " means that every split is distinct. Bars on the gap statistic are standard errors."
+            "Each criterion against the number of groups, with the chosen number shaded. In the first panel, a "
+            "filled dot means that every split is distinct. Bars on the gap statistic are standard errors."
         )
         yield "criteria", study.plot_of(pl.criteria, caption)
     if len(result.get("layer_support", ())):
@@ -78,9 +78,9 @@ def _meaning(study: "Study") -> Iterator[tuple[str, Plot]]:
         found = study.found("enrichment")
         if not collection["fault"] and (found["fdr"][found["collection"] == collection["name"]] < FDR).any():
             caption = (
-                f"{collection['title']} that are enriched among each {study.naming.noun}'s markers at an FDR below {FDR}."
-                " A dot's area shows how many markers are in the set."
-                f" A {study.naming.noun} with no such set is left out."
+                f"{collection['title']} that are enriched among each {study.naming.noun}'s markers at an FDR "
+                f"below {FDR}. A dot's area shows how many markers are in the set. A {study.naming.noun} with "
+                "no such set is left out."
             )
             options = {"n_sets": SETS_A_GROUP, "collection": collection["name"]}
             yield f"enrichment-{collection['name']}", study.plot_of(pl.enrichment, caption, **options)

@@ -40,8 +40,9 @@ class Validation(Grouped):
     def _plots(self) -> dict[str, Plot]:
         noun = self.naming.noun
         markers = (
-            f"Each {noun}'s best markers: their difference from the other {noun}s in both cohorts, in standard deviations"
-            " (SD). The dashed line marks equal differences. The samples were placed by these genes, so some likeness is to be expected."
+            f"Each {noun}'s best markers: their difference from the other {noun}s in both cohorts, in standard "
+            "deviations (SD). The dashed line marks equal differences. The samples were placed by these genes, "
+            "so some likeness is to be expected."
         )
         return {
             "markers": self.plot_of(pl.validation, markers),

@@ -78,3 +78,16 @@ def test_thread_maps_nest_and_pass_errors_on():
     assert nested == np.outer(range(20), range(20)).tolist()
     with pytest.raises(ZeroDivisionError):
         thread_map(lambda i: 1 / (i - 7), range(20), 2)
+
+
+def test_spearman_ranks_each_row_once(monkeypatch):
+    from scipy import stats
+
+    import hgaclus_bio as hb
+
+    ranked, rankdata = [], stats.rankdata
+    monkeypatch.setattr(
+        stats, "rankdata", lambda block, **options: (ranked.append(len(block)), rankdata(block, **options))[1]
+    )
+    hb.tl.hgaclus(adata := hb.datasets.model1(), 3, metric="spearman")
+    assert sum(ranked) == adata.n_obs

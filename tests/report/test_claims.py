@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 import hgaclus_bio as hb
+from hgaclus_bio.tl._compare import METHODS
 from hgaclus_bio.workflows.claims import GENERAL, judge
 
 RUNS = pd.DataFrame(
@@ -55,8 +56,9 @@ def test_one_run_cannot_show_steadiness():
 
 
 @pytest.mark.parametrize("name", ["model1", "model2", "cns1", "cns2", "nci60"])
-def test_every_claim_of_a_manifest_gets_evidence(name):
-    assert (
-        judge(RUNS, hb.datasets.manifest(name).claims)["evidence"].str.contains(r"\d").tolist().count(True)
-        >= 2
-    )
+def test_every_claim_of_a_manifest_is_judged_on_the_methods_that_it_names(name):
+    claims = hb.datasets.manifest(name).claims
+    for claim, row in zip(claims, judge(RUNS, claims).itertuples(), strict=True):
+        named = [METHODS[method].title for method in claim["methods"]]
+        assert row.claim == claim["says"]
+        assert row.verdict == "cannot be tested" or any(title in row.evidence for title in named)

@@ -190,7 +190,8 @@ def test_pairwise_tests_and_proportional_hazards_equal_rs(digits):
         result["proportional_hazards"][["statistic", "df", "p_value"]], theirs, rtol=1e-5
     )
     pairs = """library(survival)
-        x <- combn(c('a', 'b', 'c'), 2, function(two) survdiff(Surv(time, event) ~ subtype, d[d$subtype %in% two, ])$chisq)
+        x <- combn(c('a', 'b', 'c'), 2, function(two) survdiff(Surv(time, event) ~ subtype, d[d$subtype %in% two,
+        ])$chisq)
         cbind(x, p.adjust(pchisq(x, 1, lower.tail = FALSE), 'BH'))"""
     np.testing.assert_allclose(result["pairwise"][["statistic", "fdr"]], ask_r(pairs, sheet), rtol=1e-8)
 

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from ..runtime.naming import some
+from ..runtime.naming import counted, some
 from ..runtime.threads import spans
 from .source import Source
 from .space import ANGULAR, BLOCK_VALUES, dense
@@ -14,26 +14,32 @@ from .space import ANGULAR, BLOCK_VALUES, dense
 Names = Sequence[object] | None
 
 
-def explain(source: Source, metric: str, row_names: Names, column_names: Names) -> str:
-    """Scan the whole matrix and describe its fault. Names cover the matrix, not only the chosen part."""
+class MissingValuesError(ValueError):
+    """The matrix has gaps, which imputation would fill."""
+
+
+def explain(source: Source, metric: str, row_names: Names, column_names: Names) -> ValueError:
+    """Scan the whole matrix, and return the error for its fault. Names cover the matrix, not only the chosen part."""
     found = source.map_parts(partial(_faults, metric), 1)
     missing, flat = (np.concatenate([part[i] for part in found]) for i in range(2))
     rows = np.asarray(source.rows)
     if missing.any():
         faulty = np.any([part[2] for part in found], axis=0)
         columns = np.flatnonzero(faulty) if source.columns is None else source.columns[faulty]
-        return (
+        return MissingValuesError(
             f"The matrix has NaN or infinite values in {listed(rows[missing], row_names, 'sample')} and "
             f"{listed(columns, column_names, 'gene')}. Fill missing values with `hb.pp.impute(adata)`, "
             "or drop those samples or genes."
         )
     if flat.any():
         fault = "all zeros" if metric == "cosine" else "one constant value"
-        return (
+        return ValueError(
             f"metric={metric!r} is undefined for {listed(rows[flat], row_names, 'sample')} with {fault}. "
             "Drop them, or choose another metric."
         )
-    return "The matrix has values so far apart that their squares overflow. Take logarithms, or clip them."
+    return ValueError(
+        "The matrix has values so far apart that their squares overflow. Take logarithms, or clip them."
+    )
 
 
 def listed(positions: NDArray[np.integer], names: Names, noun: str) -> str:
@@ -43,7 +49,7 @@ def listed(positions: NDArray[np.integer], names: Names, noun: str) -> str:
     "2 genes ('a', 'c')"
     """
     shown = some(positions if names is None else np.asarray(names)[positions])
-    return f"{len(positions):,} {noun}{'s' * (len(positions) > 1)} ({shown})"
+    return f"{counted(len(positions), noun)} ({shown})"
 
 
 def _faults(metric: str, part: Source, _: None) -> tuple[NDArray[np.bool_], ...]:

@@ -16,14 +16,18 @@ from .diagnosis import Names, explain
 from .distances import nearest, pack
 from .opening import open_source
 from .pairwise import distance_matrix, reduce_part
-from .source import ALL, READ, Index, Pass, Source
-from .space import ANGULAR, METRICS, Space, UnusableValuesError
+from .source import ALL, READ, Index, Pass, Source, row_spans
+from .space import ANGULAR, METRICS, Space, UnusableValuesError, dense, ranks
 from .sums import add_rows
 
 R = TypeVar("R")
 
 PREPARED_VALUES = 2**24
 """The most entries that `Points.prepared` converts at once; an eighth of that if they are stored sparse."""
+MOST_RANKED_VALUES = 2**27
+"""The most entries of a sparse or backed matrix whose ranks are kept: 512 MB."""
+RANKING_COST = 30
+"""Ranking a value takes about this many times as long as reading it."""
 
 
 class Assignment(NamedTuple):
@@ -47,6 +51,7 @@ class Points:
     n_threads: int = 1
     names: tuple[Names, Names] = (None, None)
     whole: "Points | None" = None
+    """The points that these were taken or ranked from."""
 
     @classmethod
     def of(
@@ -69,7 +74,21 @@ class Points:
         source = open_source(matrix, rows, columns)
         if 0 in source.shape:
             raise ValueError("There is nothing to cluster in {} samples x {} genes.".format(*source.shape))
-        return cls(source, Space(metric), n_threads, names)
+        points = cls(source, Space(metric), n_threads, names)
+        return points._ranked() if metric == "spearman" else points
+
+    def _ranked(self) -> "Points":
+        """Rank the rows once, unless their ranks would take much more memory than the matrix does."""
+        if not isinstance(self.source.matrix, np.ndarray) and self.n * self.d > MOST_RANKED_VALUES:
+            return self
+        parts = self.source.map_parts(_ranks_of_part, self.n_threads, Pass(cost=RANKING_COST))
+        ranked = Source(np.concatenate(parts), range(self.n))
+        return replace(self, source=ranked, space=Space("spearman", is_ranked=True), whole=self)
+
+    @property
+    def stored(self) -> Source:
+        """All rows as the user stored them, before any was taken or ranked."""
+        return (self.whole or self).source
 
     @property
     def n(self) -> int:
@@ -91,9 +110,8 @@ class Points:
     @property
     def exact_dtype(self) -> type[np.floating]:
         """The narrowest dtype that holds the coordinates without rounding."""
-        stored = self.metric not in ANGULAR and self.space.origin is None
-        stored = stored and self.conditioned is self
-        return np.float32 if stored and self.source.matrix.dtype == np.float32 else np.float64
+        is_as_stored = self.metric not in ANGULAR and self.space.origin is None and self.conditioned is self
+        return np.float32 if is_as_stored and self.source.matrix.dtype == np.float32 else np.float64
 
     @cached_property
     def conditioned(self) -> "Points":
@@ -199,7 +217,12 @@ class Points:
         try:
             yield
         except UnusableValuesError:
-            raise ValueError(explain((self.whole or self).source, self.metric, *self.names)) from None
+            raise explain(self.stored, self.metric, *self.names) from None
+
+
+def _ranks_of_part(part: Source, _: None) -> Floats:
+    blocks = (part.subset(span).fetch() for span in row_spans(*part.shape))
+    return np.concatenate([ranks(dense(block)).astype(np.float32) for block in blocks])
 
 
 def _nearest_part(panels: Floats, space: Space, part: Source, _: None) -> list[Any]:

@@ -76,7 +76,7 @@ def centres_of(points: Floats, labels: NDArray[np.integer]) -> Floats:
 
 
 def joining_factor(sizes: NDArray[np.number], joining: NDArray[np.number] | int = 1) -> Floats:
-    """Times the squared distance between their centres, the rise in the sum of squares if `joining` rows join a cluster."""
+    """The rise in the sum of squares if `joining` rows join a cluster, per squared distance between the centres."""
     return np.divide(sizes * joining, sizes + joining)
 
 

@@ -35,6 +35,8 @@ class Space:
     origin: NDArray[np.float64] | None = None
     unit: float = 1.0
     check: bool = True
+    is_ranked: bool = False
+    """Under Spearman's correlation, whether the values are ranks already."""
 
     @property
     def manhattan(self) -> bool:
@@ -77,13 +79,18 @@ class Space:
         return distances if self.manhattan else distances * (2 if self.metric in ANGULAR else distances)
 
     def _unit_rows(self, block: NDArray[Any]) -> Floats:
-        if self.metric == "spearman":
-            from scipy.stats import rankdata
-
-            block = np.where(np.isfinite(block), rankdata(block, axis=1), np.nan)
+        if self.metric == "spearman" and not self.is_ranked:
+            block = ranks(block)
         block = np.array(block, np.float64, order="C")
         _normalise(block, self.metric != "cosine")
         return block
+
+
+def ranks(block: NDArray[Any]) -> Floats:
+    """Within each row; NaN for what is not finite."""
+    from scipy.stats import rankdata
+
+    return np.where(np.isfinite(block), rankdata(block, axis=1), np.nan)
 
 
 def dense(values: Any) -> NDArray[Any]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..geometry.scores import centres_of, joining_factor
-from ..geometry.space import ANGULAR
+from ..geometry.space import ANGULAR, ranks
 from ..prepare.genes import unit_rows
 from ..runtime.arrays import Floats
 
@@ -139,9 +139,7 @@ def _on_genes(
         return to_all * cdist(values, centres[:, genes], "cityblock")
     if metric in ANGULAR:
         if metric == "spearman":
-            from scipy.stats import rankdata
-
-            values = rankdata(values, axis=1)
+            values = ranks(values)
         rows, _ = unit_rows(values, weights[genes], metric != "cosine")
         directions, _ = unit_rows(centres[:, genes] / roots, weights[genes], metric != "cosine")
         centres = np.nan_to_num(directions) * np.linalg.norm(centres, axis=1, keepdims=True)

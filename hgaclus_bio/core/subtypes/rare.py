@@ -41,8 +41,10 @@ def draw_with_rare(data: Input, rng: np.random.Generator, n_threads: int) -> Row
     source, n = data.source, data.source.shape[0]
     if n < LEAST_SAMPLES or not isinstance(source, Source) or not len(probe := probe_of(source)):
         return pool_rows(n, rng)
-    held = max(np.count_nonzero(probe) / len(probe), 1) if source.is_sparse else source.shape[1]
-    rows = np.sort(rng.permutation(n)[: int(np.clip(SURVEYED_VALUES / held, POOL_ROWS, SURVEYED_SAMPLES))])
+    n_stored = max(np.count_nonzero(probe) / len(probe), 1) if source.is_sparse else source.shape[1]
+    rows = np.sort(
+        rng.permutation(n)[: int(np.clip(SURVEYED_VALUES / n_stored, POOL_ROWS, SURVEYED_SAMPLES))]
+    )
     scale = "" if data.mitochondrial is None else recognise_scale(probe)
     are_logged = scale == "log" and source.is_sparse and bool(np.nanmin(probe) >= 0)
     are_counts = are_logged or scale in UNLOGGED

@@ -19,9 +19,9 @@ _LISTED_MARKERS = 10
 def markers(study: Study) -> None:
     if (found := study.tables.get("markers")) is not None:
         say(
-            "## Markers\n\nThese {genes} are the most raised in each {noun} against the rest, by Wilcoxon's test. **They"
-            " are descriptive:** the {noun}s were made from the same values, so such {genes} turn up even in pure noise."
-            " AUC is the chance that a member has a higher value than another sample.",
+            "## Markers\n\nThese {genes} are the most raised in each {noun} against the rest, by Wilcoxon's "
+            "test. **They are descriptive:** the {noun}s were made from the same values, so such {genes} turn "
+            "up even in pure noise. AUC is the chance that a member has a higher value than another sample.",
             noun=study.naming.noun,
             genes="features" if "layer" in found else "genes",
         )
@@ -50,9 +50,9 @@ def pathways(study: Study) -> None:
     say("## Pathways")
     if not all(collection["fault"] for collection in study.collections):
         say(
-            "Each {noun}'s markers{where} (at most {most}, with an FDR below {fdr}) were tested for over-representation,"
-            " against all measured genes. Up to {count} sets are shown for each, without those that mostly repeat the"
-            " genes of a better one.",
+            "Each {noun}'s markers{where} (at most {most}, with an FDR below {fdr}) were tested for "
+            "over-representation, against all measured genes. Up to {count} sets are shown for each, without "
+            "those that mostly repeat the genes of a better one.",
             noun=study.naming.noun,
             where=Escaped(f" in {escape(study.gene_set_layer)}" * bool(study.gene_set_layer)),
             most=N_MARKERS,

@@ -16,10 +16,10 @@ def layers(study: Study) -> None:
     if (support := study.result.get("layer_support")) is None or support.empty:
         return
     say(
-        "## What each layer shows\n\nIn each split, a layer's weight comes from how much its features vary together."
-        " Its agreement is the adjusted Rand index (ARI) of the split with the sides that the samples would take by that"
-        " layer alone. From {level} on, the layer supports the split. A split that only one layer supports may be that"
-        " layer's own biology, or a batch in it.",
+        "## What each layer shows\n\nIn each split, a layer's weight comes from how much its features vary "
+        "together. Its agreement is the adjusted Rand index (ARI) of the split with the sides that the samples "
+        "would take by that layer alone. From {level} on, the layer supports the split. A split that only one "
+        "layer supports may be that layer's own biology, or a batch in it.",
         level=LEAST_SUPPORT,
     )
     show(study, "layers")

@@ -64,23 +64,24 @@ def _preparation(study: Study) -> list[str]:
         )
     if study.result["params"]["outliers"]:
         sentences.append(
-            "A sample was set aside as an outlier if its second nearest neighbour was over"
-            f" {outliers.FAR_BEYOND_MOST} times as far as that of 90% of the samples, and either {outliers.FAR_DEVIATIONS}"
-            " robust standard deviations out or beyond the median distance; it then joined the nearest group."
+            "A sample was set aside as an outlier if its second nearest neighbour was over "
+            f"{outliers.FAR_BEYOND_MOST} times as far as that of 90% of the samples, and either "
+            f"{outliers.FAR_DEVIATIONS} robust standard deviations out or beyond the median distance; it then "
+            "joined the nearest group."
         )
     return sentences
 
 
 def _clustering(study: Study) -> list[str]:
     return [
-        "In each split, the layers were scaled to the same root mean square similarity between samples, and weighted by"
-        " the share of it that independent features would not give. The search favoured what the layers shared, as found"
-        " by ridge regression of each on the others." * (len(study.layers) > 1),
-        f"The cohort, and then each part, was divided into 2 to {split.MOST_PARTS} parts of at least"
-        f" {separation.LEAST_MEMBERS} samples by a memetic form of HGACLUS (Pan et al. 2003), a genetic search over medoids"
-        " that maximises the variance ratio criterion (Caliński and Harabasz 1974).",
-        f"It ran on up to {embedding.N_COMPONENTS} principal components, after moving each sample halfway to the mean of"
-        f" its nearest neighbours (at most {embedding.MOST_NEIGHBOURS}).",
+        "In each split, the layers were scaled to the same root mean square similarity between samples, and "
+        "weighted by the share of it that independent features would not give. The search favoured what the "
+        "layers shared, as found by ridge regression of each on the others." * (len(study.layers) > 1),
+        f"The cohort, and then each part, was divided into 2 to {split.MOST_PARTS} parts of at least "
+        f"{separation.LEAST_MEMBERS} samples by a memetic form of HGACLUS (Pan et al. 2003), a genetic search "
+        "over medoids that maximises the variance ratio criterion (Caliński and Harabasz 1974).",
+        f"It ran on up to {embedding.N_COMPONENTS} principal components, after moving each sample halfway to "
+        f"the mean of its nearest neighbours (at most {embedding.MOST_NEIGHBOURS}).",
         "If no division was distinct, it was repeated on the unmoved samples, also with the first"
         f" {listing(split.DAMPED_COMPONENTS[1:])} components damped.",
         "Distinct divisions took precedence, and then the fewest parts that reached"
@@ -91,26 +92,29 @@ def _clustering(study: Study) -> list[str]:
 def _evidence(study: Study) -> list[str]:
     params = study.result["params"]
     chosen = (
-        "The grouping took the first split if it had evidence, each later significant split whose parts were at least"
-        f" {grouping.MINOR_SPLIT} times as far apart as the first's, and such further splits as gave the best silhouette;"
-        f" graded splits stopped at {USUAL_LEAVES} groups."
+        "The grouping took the first split if it had evidence, each later significant split whose parts were "
+        f"at least {grouping.MINOR_SPLIT} times as far apart as the first's, and such further splits as gave "
+        f"the best silhouette; graded splits stopped at {USUAL_LEAVES} groups."
     )
     if study.n_clusters:
         chosen = f"The number of groups was set to {study.n_clusters} beforehand."
     elif params["evidence"] == DISTINCT:
         chosen = "The grouping took every distinct split that had only distinct splits above it."
     return [
-        "A split was called distinct if every two parts passed two checks. First, Hotelling's test (Hotelling 1931) on the"
-        f" leading components, multiplied by the number of possible cuts, gave p of at most {separation.SIGNIFICANCE} times"
-        " the node's share of the cohort (Meinshausen 2008).",
-        f"Second, their means along a leave-one-out discriminant were at least {separation.LEAST_SEPARATION} times the sum"
-        f" of their standard deviations apart, rising to {separation.needed_separation(np.array(separation.LEAST_MEMBERS)):.1f} for a"
-        f" part of {separation.LEAST_MEMBERS} samples.",
-        "A split was called graded if it recurred: half of the samples were clustered on half of the genes, and the other"
-        " samples' placements on the two halves of the genes agreed at a mean adjusted Rand index (Hubert and Arabie 1985)"
-        f" of at least {recurrence.LEAST_RECURRENCE} ({recurrence.LEAST_RECURRENCE_ON_SAME_COLUMNS} between two clusterings,"
-        " for an embedding or very few genes).",
-        f"A recurrence of {recurrence.LEAST_SUPPORT} in one layer that showed the split by itself was enough." * (len(study.layers) > 1),
+        "A split was called distinct if every two parts passed two checks. First, Hotelling's test (Hotelling "
+        "1931) on the leading components, multiplied by the number of possible cuts, gave p of at most "
+        f"{separation.SIGNIFICANCE} times the node's share of the cohort (Meinshausen 2008).",
+        f"Second, their means along a leave-one-out discriminant were at least {separation.LEAST_SEPARATION} "
+        "times the sum of their standard deviations apart, rising to "
+        f"{separation.needed_separation(np.array(separation.LEAST_MEMBERS)):.1f} for a part of "
+        f"{separation.LEAST_MEMBERS} samples.",
+        "A split was called graded if it recurred: half of the samples were clustered on half of the genes, "
+        "and the other samples' placements on the two halves of the genes agreed at a mean adjusted Rand index "
+        f"(Hubert and Arabie 1985) of at least {recurrence.LEAST_RECURRENCE} "
+        f"({recurrence.LEAST_RECURRENCE_ON_SAME_COLUMNS} between two clusterings, for an embedding or very few "
+        "genes).",
+        f"A recurrence of {recurrence.LEAST_SUPPORT} in one layer that showed the split by itself was enough."
+        * (len(study.layers) > 1),
         "It was graded too if it passed the first check with a separation of"
         f" {separation.FLAT_SEPARATION:.2f}, that of a uniform continuum, or was part of a finer division of its parent"
         " that passed that check.",
@@ -121,14 +125,14 @@ def _evidence(study: Study) -> list[str]:
 
 def _stability(study: Study) -> list[str]:
     return [
-        f"Each split was resampled {study.result['params']['n_resamples']} times, with {SHARE:.0%} of its samples"
-        f" (at most {MOST_ROWS}), for the Jaccard stability of its parts (Hennig 2007). A graded split was searched afresh each"
-        " time; a distinct one kept its labels and placed only the samples left out.",
+        f"Each split was resampled {study.result['params']['n_resamples']} times, with {SHARE:.0%} of its "
+        f"samples (at most {MOST_ROWS}), for the Jaccard stability of its parts (Hennig 2007). A graded split "
+        "was searched afresh each time; a distinct one kept its labels and placed only the samples left out.",
         "A sample's confidence is its leave-one-out Gaussian posterior probability, times the share of the resamples"
         " without it that placed it in its group." * (study.k > 1),
-        "Each number of groups was also rated by consensus clustering (Monti et al. 2003), the proportion of pairs with a"
-        f" consensus between {AMBIGUOUS[0]} and {AMBIGUOUS[1]} (Şenbabaoğlu et al. 2014), the agreement of halves (Lange et"
-        " al. 2004) and the gap statistic (Tibshirani et al. 2001).",
+        "Each number of groups was also rated by consensus clustering (Monti et al. 2003), the proportion of "
+        f"pairs with a consensus between {AMBIGUOUS[0]} and {AMBIGUOUS[1]} (Şenbabaoğlu et al. 2014), the "
+        "agreement of halves (Lange et al. 2004) and the gap statistic (Tibshirani et al. 2001).",
     ]
 
 
@@ -141,9 +145,9 @@ def _genes(study: Study) -> list[str]:
     return [
         "Markers were ranked by the rank-sum test (Wilcoxon 1945) of each group against the rest, corrected for ties."
         * (study.found("markers") is not None),
-        f"Up to {N_MARKERS} of each group's raised markers with an FDR below {FDR} were tested for over-representation in"
-        f" {listing(tested)}, by the hypergeometric test against all measured genes; each collection was corrected"
-        " separately." * bool(tested),
+        f"Up to {N_MARKERS} of each group's raised markers with an FDR below {FDR} were tested for "
+        f"over-representation in {listing(tested)}, by the hypergeometric test against all measured genes; each "
+        "collection was corrected separately." * bool(tested),
         f"The panel was chosen by forward selection under a linear discriminant, anew in each of {N_FOLDS} folds of"
         " cross-validation." * (study.found("panel") is not None),
     ]
@@ -153,9 +157,9 @@ def statistics(study: Grouped) -> list[str]:
     """The tests of annotations and survival."""
     survival, has_associations = study.found("survival"), study.found("associations") is not None
     sentences = [
-        "Numeric annotations were compared by the Kruskal-Wallis test (Kruskal and Wallis 1952), and categories by"
-        f" Pearson's chi-squared test; where a cell expected fewer than {FEW_EXPECTED} samples, by Fisher's exact test or"
-        f" up to {PERMUTATIONS:,} random tables." * has_associations
+        "Numeric annotations were compared by the Kruskal-Wallis test (Kruskal and Wallis 1952), and "
+        f"categories by Pearson's chi-squared test; where a cell expected fewer than {FEW_EXPECTED} samples, by "
+        f"Fisher's exact test or up to {PERMUTATIONS:,} random tables." * has_associations
     ]
     if survival is not None:
         compared = ", and compared by the log-rank test (Mantel 1966)" * (study.k > 1)
@@ -165,12 +169,13 @@ def statistics(study: Grouped) -> list[str]:
     if survival is not None and len(survival["cox"]):
         adjusted = f", adjusted for {listing(survival['params']['covariates'])}"
         sentences.append(
-            "Hazard ratios are from a proportional hazards model (Cox 1972) with Efron's method for ties (Efron 1977)"
-            f"{adjusted * bool(len(survival['params']['covariates']))}. Proportionality was checked by the score test on"
-            " the Kaplan-Meier time scale (Grambsch and Therneau 1994)."
+            "Hazard ratios are from a proportional hazards model (Cox 1972) with Efron's method for ties "
+            f"(Efron 1977){adjusted * bool(len(survival['params']['covariates']))}. Proportionality was checked "
+            "by the score test on the Kaplan-Meier time scale (Grambsch and Therneau 1994)."
         )
     if study.k > 1:
         sentences.append(
-            f"False discovery rates (FDR) are those of the step-up method (Benjamini and Hochberg 1995), at a level of {FDR}."
+            "False discovery rates (FDR) are those of the step-up method (Benjamini and Hochberg 1995), at a "
+            f"level of {FDR}."
         )
     return sentences

@@ -115,8 +115,8 @@ def survival(study: Grouped) -> None:
         f"for a tie between {naming.noun}s": found["n_undecided"],
     }
     say(
-        "## Survival\n\nFollow-up is from the column {time}, and an event is {event} = {values}. The analysis has {events}"
-        " among {patients}{once}.{left_out}",
+        "## Survival\n\nFollow-up is from the column {time}, and an event is {event} = {values}. The analysis "
+        "has {events} among {patients}{once}.{left_out}",
         time=params["time"],
         event=params["event"],
         values=" or ".join(params["event_values"]),
@@ -158,7 +158,10 @@ def survival_table(groups: pd.DataFrame, naming: Naming, found: Mapping[str, Any
 
 def _cox(study: Grouped, found: Mapping[str, Any]) -> None:
     test, noun = found["cox_test"], study.naming.noun
-    text = f"The Cox model has {counted(test['n'], 'patient')} with complete data, and {counted(test['n_events'], 'event')}."
+    text = (
+        f"The Cox model has {counted(test['n'], 'patient')} with complete data, and "
+        f"{counted(test['n_events'], 'event')}."
+    )
     if test["df"]:
         given = ", given the other terms," * bool(len(found["params"]["covariates"]))
         text += f" The likelihood-ratio test of the {noun}s{given} has {p_text(test['p_value'])}."
@@ -171,7 +174,8 @@ def _cox(study: Grouped, found: Mapping[str, Any]) -> None:
     names = drift["variable"].astype(object).replace({KEY: study.naming.title, ALL_TERMS: "All terms"})
     drifting = list(names[drift["p_value"] < FDR])
     say(
-        "**Proportional hazards are in doubt for {names}** (p below {level}), so read those hazard ratios as averages over time."
+        "**Proportional hazards are in doubt for {names}** (p below {level}), so read those hazard ratios as "
+        "averages over time."
         if drifting
         else "No departure from proportional hazards was detected.",
         names=listing(name for name in drifting if name != "All terms" or len(drifting) == 1)

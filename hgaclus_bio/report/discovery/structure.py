@@ -38,11 +38,10 @@ def groups(study: Study) -> None:
         return
     naming, found = study.naming, study.tables["groups"]
     say(
-        "## The {noun}s\n\n{markers}A {noun}'s medoid is its most central sample. The Jaccard index is its mean"
-        " overlap with its"
-        " closest match when its own split is resampled, and should be {unstable} or more. A sample's confidence, from 0 to 1, falls if"
-        " it lies near another {noun} or moves under resampling. It rates the assignment, and not whether the {noun}s"
-        " are real.",
+        "## The {noun}s\n\n{markers}A {noun}'s medoid is its most central sample. The Jaccard index is its "
+        "mean overlap with its closest match when its own split is resampled, and should be {unstable} or "
+        "more. A sample's confidence, from 0 to 1, falls if it lies near another {noun} or moves under "
+        "resampling. It rates the assignment, and not whether the {noun}s are real.",
         noun=naming.noun,
         unstable=UNSTABLE,
         markers=Escaped(
@@ -73,19 +72,19 @@ def evidence(study: Study) -> None:
     if "tree" not in study.figures:
         return
     say(
-        "## The evidence\n\nThe cohort was split, and then each part, each on its own components. A split is **distinct**"
-        " if a gap separates its parts. It is **graded** if there is no gap, but the division is more than noise."
-        " Otherwise it has no evidence, and its parts are not split further."
+        "## The evidence\n\nThe cohort was split, and then each part, each on its own components. A split is "
+        "**distinct** if a gap separates its parts. It is **graded** if there is no gap, but the division is "
+        "more than noise. Otherwise it has no evidence, and its parts are not split further."
     )
     show(study, "tree")
     _splits(study)
     if len(rated := study.tables["criteria"].query("k > 1")):
         say(
-            "The next table rates the best grouping for each number of groups, k. Except for the chosen k, that may be"
-            " a fresh division of the cohort and no cut of the tree. Separation and p are those of its weakest split."
-            " The other criteria are for information: stability"
-            " says how well halves of the cohort agree, PAC is the proportion of ambiguously clustered pairs of samples,"
-            " and VRC is the variance ratio criterion.",
+            "The next table rates the best grouping for each number of groups, k. Except for the chosen k, "
+            "that may be a fresh division of the cohort and no cut of the tree. Separation and p are those of "
+            "its weakest split. The other criteria are for information: stability says how well halves of the "
+            "cohort agree, PAC is the proportion of ambiguously clustered pairs of samples, and VRC is the "
+            "variance ratio criterion.",
         )
         shown = rated.assign(supported=np.where(rated["supported"], "yes", "no"))[list(_CRITERIA)]
         two_digits = dict.fromkeys(["Separation", "Stability", "PAC", "Silhouette"], ".2f")
@@ -99,9 +98,10 @@ def _splits(study: Study) -> None:
     nodes = study.result["tree"]
     first_children = nodes[nodes["parent"].isin(made_splits(nodes) or {0})].drop_duplicates("parent")
     say(
-        "Separation is the distance between the two closest parts over the sum of their standard deviations, and a gap"
-        " needs at least {least}. The p-value tests them against one Gaussian population. Recurrence, from about 0 to 1,"
-        " says how well a division holds in other samples and features; it is not measured where other evidence suffices.",
+        "Separation is the distance between the two closest parts over the sum of their standard deviations, "
+        "and a gap needs at least {least}. The p-value tests them against one Gaussian population. Recurrence, "
+        "from about 0 to 1, says how well a division holds in other samples and features; it is not measured "
+        "where other evidence suffices.",
         least=LEAST_SEPARATION,
     )
     titles = {
@@ -126,14 +126,17 @@ def agreement(study: Study) -> None:
     elif (seeds["n_groups"] == study.k).all():
         text += "each free to choose the number of groups{limit}. All chose {k}."
     else:
-        text += "each free to choose the number of groups{limit}. **That number depends on the seed:** they chose {counts}."
+        text += (
+            "each free to choose the number of groups{limit}. **That number depends on the seed:** they chose "
+            "{counts}."
+        )
     if study.k > 1:
         n_same = int(np.isclose(seeds["ari"], 1).sum())
         same = {0: "None", len(seeds): "All"}.get(n_same, f"Of the {len(seeds)}, {n_same}")
         text += (
-            f" {same} gave exactly these {noun}s. Partitioning around medoids (PAM) and k-means were asked for {study.k}"
-            " clusters of the cohort's principal components. The adjusted Rand index (ARI) is 1 for the same grouping,"
-            " and about 0 for an unrelated one."
+            f" {same} gave exactly these {noun}s. Partitioning around medoids (PAM) and k-means were asked for "
+            f"{study.k} clusters of the cohort's principal components. The adjusted Rand index (ARI) is 1 for "
+            "the same grouping, and about 0 for an unrelated one."
         )
     most = study.result["params"].get("max_clusters")
     say(

@@ -15,10 +15,10 @@ from ...runtime.jit import kernel, step
 from ...runtime.progress import Progress
 from ...runtime.random import Stream
 from ...runtime.threads import thread_map
-from .population import DISCORD, GENERATION, LAST_GAIN, NOBODY, TEMPERATURE, Ints, Population, allocate
+from .population import DISAGREEMENT, GENERATION, LAST_GAIN, NOBODY, TEMPERATURE, Ints, Population, allocate
 from .selection import (
     boltzmann,
-    discord,
+    disagreement,
     replace_all,
     replace_kin_or_worst,
     spread,
@@ -95,7 +95,7 @@ def next_generation(population: Population, between: Floats, settings: Settings)
     size, stream, clock = settings.population_size, population.stream, population.clock
     parents, children, pool = population.slots[:size], population.slots[size:], population.pool[:size]
     if clock[GENERATION] == 0:
-        clock[DISCORD] = discord(population.fitness, children)
+        clock[DISAGREEMENT] = disagreement(population.fitness, children)
         if np.isnan(clock[TEMPERATURE]):
             clock[TEMPERATURE] = spread(population.fitness, children)
     if settings.memetic:
@@ -133,7 +133,7 @@ def _horizon(population: Population, settings: Settings) -> int:
     """
     if settings.patience == NEVER:
         return settings.n_generations
-    patience = settings.patience * (0.25 + 0.75 * population.clock[DISCORD])
+    patience = settings.patience * (0.25 + 0.75 * population.clock[DISAGREEMENT])
     return min(settings.n_generations, 1 + int(1.5 * population.clock[LAST_GAIN] + patience + 0.5))
 
 

@@ -12,7 +12,7 @@ Ints = NDArray[np.int32]
 Doubles = NDArray[np.float64]
 
 NOBODY = -1
-GENERATION, LAST_GAIN, TEMPERATURE, DISCORD = range(4)
+GENERATION, LAST_GAIN, TEMPERATURE, DISAGREEMENT = range(4)
 
 
 class Population(NamedTuple):
@@ -32,7 +32,7 @@ class Population(NamedTuple):
     history: Doubles
     """The best fitness so far, by generation."""
     clock: Doubles
-    """Indexed by `GENERATION`, `LAST_GAIN`, `TEMPERATURE` (T0) and `DISCORD` (of the first generation)."""
+    """Indexed by `GENERATION`, `LAST_GAIN`, `TEMPERATURE` (T0) and `DISAGREEMENT` (of the first generation)."""
     pool: Ints
     """Room for the mating pool, and for pairing two strings."""
     weights: Doubles

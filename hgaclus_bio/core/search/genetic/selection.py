@@ -25,7 +25,7 @@ def spread(fitness: Doubles, slots: Ints) -> float:
 
 
 @step
-def discord(fitness: Doubles, slots: Ints) -> float:
+def disagreement(fitness: Doubles, slots: Ints) -> float:
     """The share of the other slots that fall short of the fittest."""
     top, short = _top(fitness, slots), 0
     for slot in slots:

@@ -26,7 +26,7 @@ def swap_medoids(matrix: Floats, weights: Doubles, medoids: Ints, ranks: Floats,
     (n, width), k = matrix.shape, len(medoids)
     zero, tiny = splat(matrix, 0.0), splat(matrix, 1e-30)
     _rank(matrix, medoids, ranks)
-    start = calm = 0
+    start = unmoved = 0
     for _ in range(MOST_ROUNDS * (n // 8 + 1)):
         for p in range(k):
             store(prices, 8 * p, zero)
@@ -53,11 +53,11 @@ def swap_medoids(matrix: Floats, weights: Doubles, medoids: Ints, ranks: Floats,
             for x in range(min(8, n - start)):
                 if prices[p, x] + prices[k, x] < best and not holds(medoids, start + x):
                     best, position, candidate = prices[p, x] + prices[k, x], p, start + x
-        calm += 8
+        unmoved += 8
         if candidate >= 0:
-            medoids[position], calm = candidate, 0
+            medoids[position], unmoved = candidate, 0
             _rank(matrix, medoids, ranks)
-        if calm >= n + 8:
+        if unmoved >= n + 8:
             return
         start = start + 8 if start + 8 < n else 0
 

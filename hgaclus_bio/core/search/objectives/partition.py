@@ -25,7 +25,8 @@ class Partitions(NamedTuple):
     clusters: Doubles
     """``clusters[slot, SIZE]`` holds each cluster's weight, and ``[slot, WITHIN]`` the weighted sum over its
     pairs divided by that weight: on squared distances, its sum of squares. The rest is scratch."""
-    heirs: Ints
+    successors: Ints
+    """For each of the parents' clusters, the child's cluster that took it over."""
     scratch: Doubles
 
 
@@ -61,15 +62,15 @@ def inherit(state: Partitions, population: Population, slot: int, centroids: boo
     A new medoid stands for a cluster of one. Each row joins the cluster whose members (or whose centroid) are
     nearest, and the inherited sums are mended for the rows that came or went.
     """
-    sums, clusters, labels, heirs = (
+    sums, clusters, labels, successors = (
         state.sums[slot],
         state.clusters[slot],
         state.labels[slot],
-        state.heirs[slot],
+        state.successors[slot],
     )
     medoids, donors, k = population.medoids[slot], population.donors[slot], len(state.sums[slot])
     for donor in range(2 * k):
-        heirs[donor] = NOBODY
+        successors[donor] = NOBODY
     for c, donor in enumerate(donors):
         if donor == NOBODY:
             clusters[SCALE, c], clusters[OFFSET, c] = 0.5 if centroids else 1.0, 0.0
@@ -77,7 +78,7 @@ def inherit(state: Partitions, population: Population, slot: int, centroids: boo
                 store(sums[c], i, load_double(state.matrix[medoids[c]], i))
         else:
             parent, source = population.parents[slot, donor // k], donor % k
-            heirs[donor] = c
+            successors[donor] = c
             clusters[SCALE, c] = 1.0 / (state.clusters[parent, SIZE, source] + centroids)
             clusters[OFFSET, c] = state.clusters[parent, WITHIN, source] if centroids else 0.0
             for i in range(0, sums.shape[1], 4):
@@ -101,7 +102,7 @@ def inherit(state: Partitions, population: Population, slot: int, centroids: boo
         labels[i] = own = int(choice[i])
         counted = False
         if mother != NOBODY:
-            for former in (heirs[state.labels[mother, i]], heirs[k + state.labels[father, i]]):
+            for former in (successors[state.labels[mother, i]], successors[k + state.labels[father, i]]):
                 if former == own:
                     counted = True
                 elif former != NOBODY:

@@ -84,7 +84,7 @@ def _descend(state: Partitions, slot: int) -> None:
     sums, labels, bar = state.sums[slot], state.labels[slot], state.scratch[slot]
     size, within, weights = state.clusters[slot, SIZE], state.clusters[slot, WITHIN], state.weights
     (k, width), n = sums.shape, len(labels)
-    start = calm = 0
+    start = unmoved = 0
     for _ in range(MOST_SWEEPS * (n // 4 + 1)):
         for i in range(start, min(start + 4, n)):
             own = np.uintp(labels[i])
@@ -95,12 +95,12 @@ def _descend(state: Partitions, slot: int) -> None:
             limit = multiply_add(bars, rows + splat(sums, size[c]), splat(sums, within[c]))
             passed = less_mask(load(sums, c * width + start), limit)
             once, twice = once | passed, twice | (once & passed)
-        calm += 4
+        unmoved += 4
         if twice:
             for i in range(start, min(start + 4, n)):
                 if twice >> (i - start) & 1 and _move(state, slot, i):
-                    calm = 0
-        if calm >= n + 4:
+                    unmoved = 0
+        if unmoved >= n + 4:
             return
         start = start + 4 if start + 4 < n else 0
 
