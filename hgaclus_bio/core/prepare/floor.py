@@ -13,6 +13,11 @@ LEAST_SIGNAL_KEPT = 0.5
 NOISY_READS = 10
 """With a pseudocount of this many reads, counting noise adds at most 0.05 to a gene's variance in log2."""
 SHALLOW_QUANTILE = 0.9
+"""That pseudocount is taken in a library that is shallower than this share of the others."""
+RATIO_LEVELS, CENTRED_RATIO_LEVELS = 0.05, 0.5
+"""In log ratios, genes' means hold less than this share of the variance; the second if the values straddle zero."""
+STRADDLING = (0.25, 0.75)
+"""The shares of negative values between which they do."""
 
 
 class Floor(NamedTuple):
@@ -26,9 +31,9 @@ class Floor(NamedTuple):
     def fit(cls, logs: Floats, unit: float) -> "Floor":
         """The level is the log of the typical sample's mean expression on the linear scale."""
         peaks = logs.max(axis=1, keepdims=True)
-        return cls(
-            float(np.median(peaks[:, 0] + np.log2(np.exp2(unit * (logs - peaks)).mean(axis=1)) / unit)), unit
-        )
+        # Measured from each sample's peak, nothing overflows.
+        mean_levels = peaks[:, 0] + np.log2(np.exp2(unit * (logs - peaks)).mean(axis=1, dtype=float)) / unit
+        return cls(float(np.median(mean_levels)), unit)
 
     def for_counts(self, logs: Floats) -> "Floor":
         """A floor no higher than this one, which only damps the counting noise of the shallowest libraries.
@@ -61,14 +66,15 @@ NO_FLOOR = Floor(-np.inf)
 def are_ratios(logs: Floats) -> bool:
     """Whether the values are log ratios, where low means less than usual and not next to nothing.
 
-    Genes' means then hold little of the variance: under a twentieth, or under half if the values straddle zero.
-    Values that are mostly zero and never less are sparse counts, however alike the genes.
+    Genes' means then hold little of the variance. Values that are mostly zero and never less are sparse counts, however
+    alike the genes.
     """
     if np.nanmin(logs) == 0 and (logs == 0).mean() > 0.5:
         return False
-    levels = np.nanvar(gene_moments(logs)[0]) / np.nanvar(logs)
+    share_of_levels = np.nanvar(gene_moments(logs)[0]) / np.nanvar(logs)
     negative = (logs < 0).sum() / np.isfinite(logs).sum()
-    return bool(levels < (0.5 if 0.25 < negative < 0.75 else 0.05))
+    straddles_zero = STRADDLING[0] < negative < STRADDLING[1]
+    return bool(share_of_levels < (CENTRED_RATIO_LEVELS if straddles_zero else RATIO_LEVELS))
 
 
 def keeps_signal(logs: Floats, floor: Floor, n_genes: int, weighted: bool) -> bool:
@@ -76,7 +82,7 @@ def keeps_signal(logs: Floats, floor: Floor, n_genes: int, weighted: bool) -> bo
 
     def signal(values: Floats) -> float:
         weights = gene_weights(gene_moments(values)[1], n_genes, weighted)
-        return shared_signal(unit_rows(values[:, weights > 0], weights[weights > 0])[0])
+        return shared_signal(unit_rows(values.compress(weights > 0, axis=1), weights[weights > 0])[0])
 
     return signal(floor.transform(logs)) > LEAST_SIGNAL_KEPT * abs(signal(logs))
 

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..geometry.source import Source, row_spans
+from ..geometry.source import Source
 from ..runtime.arrays import Floats
-from ..runtime.threads import thread_map
+from ..runtime.threads import cached_spans, thread_map
 from .adjustment import Design
 from .depth import Trend
 from .floor import NO_FLOOR, Floor, are_ratios, keeps_signal
@@ -147,6 +147,8 @@ def probe_of(source: Source) -> Floats:
 def lacks_values(values: Floats) -> NDArray[np.bool_]:
     """The samples that lack most of the genes which most of the others have."""
     missing = np.isnan(values)
+    if not missing.any():
+        return np.zeros(len(values), bool)
     empty = np.asarray(missing.all(axis=1))
     usual = missing[~empty].sum(axis=0) <= MOST_MISSING * (~empty).sum()
     return empty | (missing[:, usual].sum(axis=1) > MOST_MISSING * usual.sum())
@@ -158,7 +160,8 @@ def normalise(values: Floats, allowed: NDArray[np.bool_], choices: Choices, n_th
     scaling = Scaling.fit(probe_rows(values), choices.scale, choices.normalize)
     logs = _by_blocks(scaling.transform, values, np.empty_like(values), n_threads)
     missing, limit = np.isnan(logs), np.nan
-    n_missing, most_missing = missing.sum(axis=0), MOST_MISSING
+    n_missing = missing.sum(axis=0) if missing.any() else np.zeros(logs.shape[1], int)
+    most_missing = MOST_MISSING
     if choices.imputation == "low":
         limit, most_missing = float(np.nanquantile(probe_rows(logs), DETECTION_QUANTILE)), MOST_UNDETECTED
         logs[missing] = limit
@@ -186,7 +189,7 @@ def finish(
         logs = logs - design.matrix.astype(logs.dtype) @ effects
     means = gene_moments(logs)[0] if imputed.any() else logs.mean(axis=0, dtype=float)
     # The floor is decided on measured values: imputed ones resemble their neighbours', which looks like signal.
-    probe = np.where(imputed, means, probe_rows(logs))[:, usable]
+    probe = np.where(imputed, means.astype(logs.dtype), probe_rows(logs)).compress(usable, axis=1)
     has_levels = scaling.scale in (*UNLOGGED, "log") and not are_ratios(probe)
     floor = Floor.fit(probe, scaling.unit) if choices.floor else NO_FLOOR
     if choices.floor is None and choices.geometry == "correlation" and has_levels:
@@ -203,5 +206,5 @@ def finish(
 
 
 def _by_blocks(step: Callable[[Floats], Floats], values: Floats, out: Floats, n_threads: int) -> Floats:
-    thread_map(lambda rows: np.copyto(out[rows], step(values[rows])), row_spans(*values.shape), n_threads)
+    thread_map(lambda rows: np.copyto(out[rows], step(values[rows])), cached_spans(*values.shape), n_threads)
     return out

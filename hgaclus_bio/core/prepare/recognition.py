@@ -23,7 +23,13 @@ SEGMENT_SHARE = 0.5
 LARGEST_COPY_NUMBER = 4
 """Of the typical value of copy numbers or their ratios."""
 ZSCORE_TOLERANCE = 0.01
+"""How far rounding may move a standardised gene's mean from 0, and its variance from 1."""
+STANDARDISED_SHARE = 0.9
+"""Of the genes, that must be standardised for the values to be z-scores."""
+METHYLATED = 0.5
+"""Beta values exceed this at one site in a hundred or more. Proportions and other small values do not."""
 LEAST_MISSING = 0.02
+"""A smaller share of missing values or zeros says nothing of why they are missing."""
 MISSING_WHEN_LOW = -0.3
 """Values are missing for being low if genes' missing shares and mean values correlate below this."""
 
@@ -38,13 +44,14 @@ def recognise_scale(values: Floats) -> str:
     """
     known = values[np.isfinite(values)]
     positive = known[known > 0]
-    whole = (positive == positive.round()).mean() if 0 <= known.min() < FEW_READS and known.max() > 1 else 0
+    may_be_counts = 0 <= known.min() < FEW_READS and known.max() > 1
+    whole = (positive == positive.round()).mean() if may_be_counts else 0
     if whole == 1:
         return "counts"
     low, middle, high, peak = np.median(np.nanquantile(values, [0.01, 0.5, 0.99, 1], axis=1), axis=1)
     has_long_tail = peak > LARGEST_LOG and high - middle > 2 * (middle - low)
     # Small linear values, such as ratios to a common reference, show in a peak far above the usual value.
-    if has_long_tail or (known.min() >= 0 < peak and peak > LINEAR_PEAK * np.median(positive)):
+    if has_long_tail or (known.min() >= 0 and peak > 0 and peak > LINEAR_PEAK * np.median(positive)):
         return "counts" if whole >= WHOLE_SHARE else "linear"
     return "log"
 
@@ -54,19 +61,16 @@ def recognise_kind(values: Floats, probe: Floats) -> str:
     known = probe[np.isfinite(probe)]
     if _are_copy_numbers(probe, known):
         return "copy_number"
-    if known.min() >= 0 and known.max() <= 1 and np.quantile(known, 0.99) > 0.5:
+    if known.min() >= 0 and known.max() <= 1 and np.quantile(known, 0.99) > METHYLATED:
         return "beta"
     scale = recognise_scale(probe)
     if scale == "log":
         return "zscore" if known.min() < 0 and _are_standardised(values) else scale
-    zeros_stand_for_missing = (known == 0).mean() > LEAST_MISSING and known[
-        known != 0
-    ].min() > LEAST_INTENSITY
-    return (
-        "intensity"
-        if zeros_stand_for_missing or (scale == "linear" and are_missing_when_low(probe))
-        else scale
-    )
+    is_zero = known == 0
+    zeros_stand_for_missing = is_zero.mean() > LEAST_MISSING and known[~is_zero].min() > LEAST_INTENSITY
+    if zeros_stand_for_missing or (scale == "linear" and are_missing_when_low(probe)):
+        return "intensity"
+    return scale
 
 
 def are_missing_when_low(values: Floats) -> bool:
@@ -79,18 +83,19 @@ def are_missing_when_low(values: Floats) -> bool:
 
 
 def _are_standardised(values: Floats) -> bool:
-    """Whether nine genes in ten have mean 0 and variance 1, with either divisor."""
+    """Whether nearly all genes have mean 0 and variance 1, with either divisor."""
     means, variances = gene_moments(values)
     varies = variances > 0
     fits = (np.abs(means) < ZSCORE_TOLERANCE) & (
         np.abs(variances - 1) < ZSCORE_TOLERANCE + 1 / max(len(values) - 1, 1)
     )
-    return bool(varies.any() and fits[varies].mean() > 0.9)
+    return bool(varies.any() and fits[varies].mean() > STANDARDISED_SHARE)
 
 
 def _are_copy_numbers(probe: Floats, known: Floats) -> bool:
     """Whether these are calls, as of mutations or GISTIC's from -2 to 2, or small and equal along runs of genes."""
-    if np.isin(known, range(-2, 3) if known.min() < 0 else (0, 1)).all():
+    largest_call = 2 if known.min() < 0 else 1
+    if np.abs(known).max() <= largest_call and (known == known.round()).all():
         return True
     if abs(np.median(known)) > LARGEST_COPY_NUMBER or (known == known.min()).mean() > SEGMENT_SHARE / 2:
         return False

@@ -11,6 +11,9 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
+CACHED_VALUES = 2**17
+"""A block of this many values stays in the processor's cache, with a few temporary copies."""
+
 
 def thread_count(n_jobs: int | None) -> int:
     """Resolve ``n_jobs``: None is every usable core, and negative values count back from that."""
@@ -52,6 +55,11 @@ def thread_map(function: Callable[[T], R], items: Sequence[T], n_threads: int) -
     return results
 
 
+def together(n_threads: int, *tasks: Callable[[], Any]) -> list[Any]:
+    """The results of some independent tasks. While one runs Python, another can run a kernel."""
+    return thread_map(lambda task: task(), tasks, n_threads)
+
+
 def spans(length: int, size: int) -> list[slice]:
     """Cut ``range(length)`` into consecutive slices of at most `size`.
 
@@ -59,6 +67,11 @@ def spans(length: int, size: int) -> list[slice]:
     [slice(0, 2, None), slice(2, 4, None), slice(4, 5, None)]
     """
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+
+def cached_spans(n_rows: int, n_columns: int) -> list[slice]:
+    """Cut the rows of a matrix into blocks of about `CACHED_VALUES`, for work that makes several passes."""
+    return spans(n_rows, max(1, CACHED_VALUES // max(n_columns, 1)))
 
 
 @functools.cache
@@ -77,8 +90,3 @@ def _pool() -> ThreadPoolExecutor:
 if hasattr(os, "register_at_fork"):
     # A forked child inherits the pool but none of its threads.
     os.register_at_fork(after_in_child=_pool.cache_clear)
-
-
-def together(n_threads: int, *tasks: Callable[[], Any]) -> list[Any]:
-    """The results of some independent tasks. While one runs Python, another can run a kernel."""
-    return thread_map(lambda task: task(), tasks, n_threads)

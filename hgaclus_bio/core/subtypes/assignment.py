@@ -10,15 +10,18 @@ from ..geometry.scores import centres_of, joining_factor
 from ..geometry.space import ANGULAR, ranks
 from ..prepare.genes import unit_rows
 from ..runtime.arrays import Floats
+from ..runtime.threads import cached_spans
 
 UNLIKE_DEVIATIONS = 4
 """A row is unlike a cluster if it is this many standard deviations farther from the centre than the members are."""
+# The next three are in standard deviations. They were set by leaving classes out of the benchmark's design cohorts.
 DOUBT_MARGIN = 1
+"""An unseen class would lie about as far from a cluster as the next cluster does. Doubt that a row is of a known
+kind starts this far short of halfway there."""
 DOUBT_FROM = 0.25, 3.5
+"""The earliest and the latest that it starts."""
 DOUBT_HALVES = 1.5
-"""An unseen class would lie about as far from a cluster as its nearest neighbour does. So doubt that a row is of a
-known kind starts that margin short of halfway there, within those bounds, and halves the confidence after that much
-more. All are in standard deviations, and were set by leaving classes out of the benchmark's design cohorts."""
+"""This far past the start, the confidence is halved."""
 POOLED_MEMBERS = 5
 """The pooled spread counts as this many members of each cluster."""
 LEAST_GENE_SHARE = 0.5
@@ -67,15 +70,15 @@ class Spread(NamedTuple):
 
     def known(self, distances: Floats, labels: NDArray[np.integer], centres: Floats) -> Floats:
         """The probability that rows with these `labels` are of a kind that the clusters hold; 1 for a usual member."""
-        from scipy.spatial.distance import cdist
-
         usual = np.maximum(self.newcomer_mean, 1e-6 * distances.mean() + 1e-300)
         relative = self.sd * self._to_newcomer / usual
         variance = (self.sizes * relative**2 + POOLED_MEMBERS * self.pooled(relative) ** 2) / (
             self.sizes - 1 + POOLED_MEMBERS
         )
         sd = np.maximum(np.sqrt(variance * (1 + 1 / np.maximum(self.sizes, 1))), 1e-3)
-        to_next = (cdist(centres, centres) + np.diag(np.full(len(centres), np.inf))).min(axis=1)
+        apart = np.sqrt(squared_between(centres, centres))
+        np.fill_diagonal(apart, np.inf)
+        to_next = apart.min(axis=1)
         ratios = np.maximum(distances[np.arange(len(labels)), labels] / usual[labels], 1)
         return chance_known(np.log(ratios) / sd[labels], (np.log(np.hypot(1, to_next / usual)) / sd)[labels])
 
@@ -104,6 +107,17 @@ def posterior(costs: Floats, temperature: float) -> Floats:
     return odds / odds.sum(axis=1, keepdims=True)
 
 
+def squared_between(rows: Floats, centres: Floats) -> Floats:
+    """Rows x centres: squared Euclidean distances, in double precision and by matrix products."""
+    # Measured from the middle, large values do not cancel.
+    middle = centres.mean(axis=0, dtype=float)
+    ends, squared = centres - middle, np.empty((len(rows), len(centres)))
+    for span in cached_spans(*rows.shape):
+        block = rows[span] - middle
+        squared[span] = np.einsum("ij,ij->i", block, block)[:, None] - 2 * (block @ ends.T)
+    return np.maximum(squared + (ends**2).sum(axis=1), 0)
+
+
 def distances_to(
     centres: Floats, values: Floats, metric: str, weights: Floats, damped: Floats | None = None
 ) -> Floats:
@@ -115,6 +129,8 @@ def distances_to(
     known = np.isfinite(values)
     usual = np.asarray(known.any(axis=0))
     complete = (known == usual).all(axis=1)
+    if complete.all():
+        return _on_genes(centres, values, usual, metric, weights, damped)
     out = np.empty((len(values), len(centres)))
     out[complete] = _on_genes(centres, values[complete], usual, metric, weights, damped)
     for row in np.flatnonzero(~complete):
@@ -130,12 +146,14 @@ def _on_genes(
     weights: Floats,
     damped: Floats | None,
 ) -> Floats:
-    from scipy.spatial.distance import cdist
-
     if not genes.any():
         return np.full((len(values), len(centres)), np.nan)
-    values, roots, to_all = values[:, genes], np.sqrt(weights[genes]), weights.sum() / weights[genes].sum()
+    if not genes.all():
+        values = values.compress(genes, axis=1)
+    roots, to_all = np.sqrt(weights[genes]), weights.sum() / weights[genes].sum()
     if metric == "manhattan":
+        from scipy.spatial.distance import cdist
+
         return to_all * cdist(values, centres[:, genes], "cityblock")
     if metric in ANGULAR:
         if metric == "spearman":
@@ -145,11 +163,11 @@ def _on_genes(
         centres = np.nan_to_num(directions) * np.linalg.norm(centres, axis=1, keepdims=True)
     else:
         rows, centres = values * roots * np.sqrt(to_all), centres[:, genes] * np.sqrt(to_all)
-    squared = cdist(rows, centres, "sqeuclidean")
+    squared = squared_between(rows, centres)
     if damped is not None and len(damped):
         axes = damped[:, genes].T
         axes = axes * np.linalg.norm(damped, axis=1) / np.maximum(np.linalg.norm(axes, axis=0), 1e-12)
-        squared -= cdist(rows @ axes, centres @ axes, "sqeuclidean")
+        squared -= squared_between(rows @ axes, centres @ axes)
     return np.sqrt(np.maximum(squared, 0))
 
 
@@ -162,9 +180,7 @@ def costs_as_if_new(squared: Floats, labels: NDArray[np.integer]) -> Floats:
 
 def nearest_as_if_new(points: Floats, labels: NDArray[np.integer]) -> NDArray[np.intp]:
     """The cluster that each member would join, were it new."""
-    from scipy.spatial.distance import cdist
-
-    return costs_as_if_new(cdist(points, centres_of(points, labels), "sqeuclidean"), labels).argmin(axis=1)
+    return costs_as_if_new(squared_between(points, centres_of(points, labels)), labels).argmin(axis=1)
 
 
 def second_nearest(costs: Floats, labels: NDArray[np.integer]) -> NDArray[np.intp]:

@@ -13,7 +13,7 @@ from ..runtime.arrays import Floats
 from .assignment import costs_as_if_new, posterior, second_nearest
 from .embedding import Cohort
 from .guides import LayerGuides
-from .spaces import GeneSpace, JointSpace, NodeSpace
+from .spaces import GeneSpace, JointSpace, NodeSpace, Rows, pick
 from .tree import Split
 
 
@@ -32,12 +32,12 @@ class Rule:
     """Twice the variance of a part along the line to another, which turns squared distances into probabilities."""
     guides: LayerGuides | None = None
 
-    def costs(self, values: Floats | SparseRows) -> Floats:
-        """Samples x children: the rise in the sum of squares, which is fair to a small part's noisy centre."""
+    def costs(self, values: Floats | SparseRows, rows: Rows) -> Floats:
+        """`rows` x children: the rise in the sum of squares, which is fair to a small part's noisy centre."""
         if not isinstance(values, SparseRows):
-            return self.costs_on_own_genes(values[:, self.space.genes])
+            return self.costs_on_own_genes(pick(values, rows, self.space.genes))
         assert isinstance(self.space, GeneSpace)
-        products = self.space.products(values, np.vstack([self.centres, self.damped]).T)
+        products = self.space.products(values[rows], np.vstack([self.centres, self.damped]).T)
         offsets = products.along[:, None, len(self.centres) :] - self.centres @ self.damped.T
         squared = np.maximum(products.squared_to(self.centres) - (offsets**2).sum(axis=2), 0)
         return squared * (products.amplitudes > 0)[:, None] * self._shrinkage
@@ -60,22 +60,25 @@ def fit_rule(cohort: Cohort, split: Split, populations: Labels) -> tuple[Rule, F
 
     `populations` gives each sample of the cohort its separate population.
     """
-    embedding, n_damped, teaches = split.embedding, split.division.n_damped, split.has_own_values
-    space, labels = embedding.space, split.division.labels[teaches]
-    values = cohort.take(split.rows[teaches], space.genes)
+    embedding, n_damped = split.embedding, split.division.n_damped
+    is_training = split.has_own_values
+    space, labels = embedding.space, split.division.labels[is_training]
+    values = cohort.take(split.rows[is_training], space.genes)
     centres = centres_of(space.coordinates(values)[0], labels).astype(float)
     damped = (embedding.axes * np.sqrt(1 - embedding.damping(n_damped) ** 2)).T[:n_damped]
     own_costs, guides = costs_as_if_new(space.squared_to(centres, values, damped), labels), None
     if isinstance(space, JointSpace):
         by_layer = costs_as_if_new(space.squared_by_layer(centres, values, damped), labels)
-        guides = LayerGuides.fit(by_layer, labels, populations[split.rows[teaches]] * len(centres) + labels)
+        guides = LayerGuides.fit(
+            by_layer, labels, populations[split.rows[is_training]] * len(centres) + labels
+        )
     temperature = _temperature(own_costs, labels)
     rule = Rule(
         split.node, np.array(split.children), space, centres, np.bincount(labels), damped, temperature, guides
     )
 
-    costs, lacking = np.empty((len(teaches), len(centres))), embedding.n_lacking > 0
-    costs[teaches] = own_costs
+    costs, lacking = np.empty((len(is_training), len(centres))), embedding.n_lacking > 0
+    costs[is_training] = own_costs
     if lacking.any():
         costs[lacking] = rule.costs_on_own_genes(cohort.measured(split.rows[lacking], space.genes))
     return rule, costs
@@ -112,7 +115,7 @@ def walk(
         if not len(rows := np.flatnonzero(nodes == rule.node)):
             continue
         if known is None:
-            costs = rule.costs(values[rows])
+            costs = rule.costs(values, rows)
             labels = costs.argmin(axis=1)
         else:
             labels, costs = known[rule.node]
@@ -121,9 +124,7 @@ def walk(
         with np.errstate(over="ignore"):
             log_odds = (costs[each, labels] - costs[each, second]) / max(rule.temperature, 1e-300)
         closer = log_odds >= closest_call[rows]
-        closest_call[rows[closer]], other_branch[rows[closer]] = (
-            log_odds[closer],
-            rule.children[second[closer]],
-        )
+        closest_call[rows[closer]] = log_odds[closer]
+        other_branch[rows[closer]] = rule.children[second[closer]]
         nodes[rows] = rule.children[labels]
     return Walk(nodes, probability, other_branch)

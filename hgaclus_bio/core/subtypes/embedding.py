@@ -8,23 +8,23 @@ from numpy.typing import NDArray
 
 from ..geometry import Distances, Geometry
 from ..geometry.components import classical_scaling, leading_eigenvectors, principal_axes, squared_distances
-from ..geometry.source import row_spans
 from ..geometry.space import Space
 from ..prepare.genes import FEW_GENES, gene_weights
 from ..prepare.sparse_rows import SparseRows
 from ..runtime.arrays import Floats
+from ..runtime.threads import cached_spans
 from .resampling import Pool
 from .sharing import shared_scores
-from .spaces import GeneSpace, NodeSpace, Rows
+from .spaces import GeneSpace, NodeSpace, Rows, pick
 
 N_COMPONENTS = 50
 """As in the usual single-cell analysis. Keeping all of them recovered known classes no better."""
 SAME_PROFILE = 1e-10
 """Samples whose correlations are this close to 1 differ only by rounding."""
-WIDE = 300
-"""From this many genes, numpy picks them faster one row at a time."""
 MOST_NEIGHBOURS = 7
-PATIENTS_A_NEIGHBOUR = 5
+"""That a sample is smoothed toward."""
+PATIENTS_PER_NEIGHBOUR = 5
+"""A small node has one neighbour for this many patients, less one, so that smoothing does not bridge its groups."""
 
 
 @dataclass(frozen=True)
@@ -60,13 +60,12 @@ class Embedding:
         That averages noise away and draws samples to where they are dense. A sum of squares alone would rather cut a
         large, diffuse class than set a small one apart. A small node has fewer neighbours, and under ten patients none.
         """
-        count = min(MOST_NEIGHBOURS, len(np.unique(self.patients)) // PATIENTS_A_NEIGHBOUR - 1)
+        count = min(MOST_NEIGHBOURS, len(np.unique(self.patients)) // PATIENTS_PER_NEIGHBOUR - 1)
         if count < 1:
             return self.searched
         squared = np.where(self.patients[:, None] == self.patients, np.inf, squared_distances(self.searched))
-        return (
-            self.searched + self.searched[np.argpartition(squared, count - 1)[:, :count]].mean(axis=1)
-        ) / 2
+        neighbours = np.argpartition(squared, count - 1)[:, :count]
+        return (self.searched + self.searched[neighbours].mean(axis=1)) / 2
 
     def damping(self, n_damped: int) -> Floats:
         """Factors that shrink the first `n_damped` components to the length of the next, and leave the rest."""
@@ -77,10 +76,9 @@ class Embedding:
         """The scores of other samples, from all their prepared values. The `typical` sample fills their gaps."""
         if isinstance(values, SparseRows) and isinstance(self.space, GeneSpace):
             return self.space.products(values, self.axes).along - self.centre @ self.axes
-        own = np.asarray(values)[:, self.space.genes]
-        return (
-            self.space.coordinates(np.where(np.isnan(own), typical[self.space.genes], own))[0] - self.centre
-        ) @ self.axes
+        own = np.asarray(values).take(self.space.genes, axis=1)
+        points, _ = self.space.coordinates(np.where(np.isnan(own), typical[self.space.genes], own))
+        return (points - self.centre) @ self.axes
 
 
 @dataclass(frozen=True)
@@ -132,12 +130,7 @@ class Cohort:
         return [self]
 
     def take(self, rows: Rows, genes: Rows) -> Floats:
-        if len(genes) < WIDE:
-            return self.values[np.ix_(rows, genes)]
-        values = np.empty((len(rows), len(genes)), self.values.dtype)
-        for row, out in zip(rows, values, strict=True):
-            self.values[row].take(genes, out=out, mode="clip")
-        return values
+        return pick(self.values, rows, genes)
 
     def measured(self, rows: Rows, genes: Rows) -> Floats:
         """Some values, with NaN for a layer that a patient lacks."""
@@ -186,8 +179,12 @@ class Cohort:
         is_scaled = any(part.space.metric != "euclidean" for part in space.parts)
         unscaled = _unscaled(space, values, by_layer, amplitudes, axes, centre) if is_scaled else scores
         variance_ratio = (scores**2).sum(axis=0) / (np.einsum("ij,ij", points, points) or 1)
-        pairs = zip(by_layer, space.parts, strict=True) if len(by_layer) > 1 and scores.size else ()
-        layer_scores = [_on_unit_axes(own, axes[part.columns]) for own, part in pairs]
+        layer_scores = []
+        if len(by_layer) > 1 and scores.size:
+            layer_scores = [
+                _on_unit_axes(own, axes[part.columns])
+                for own, part in zip(by_layer, space.parts, strict=True)
+            ]
         return Embedding(
             rows,
             space,
@@ -203,11 +200,11 @@ class Cohort:
 
     def _variances(self, rows: Rows) -> Floats:
         sums, squares = np.zeros((2, self.values.shape[1]))
-        for span in row_spans(len(rows), self.values.shape[1]):
+        for span in cached_spans(len(rows), self.values.shape[1]):
             # Measured from one of the samples, a constant gene is exactly zero.
             offsets = self.values[rows[span]] - self.values[rows[0]]
-            sums += offsets.sum(axis=0, dtype=float)
-            squares += np.einsum("ij,ij->j", offsets, offsets, dtype=float)
+            sums += offsets.sum(axis=0)
+            squares += np.einsum("ij,ij->j", offsets, offsets)
         return np.where(self.usable, squares / len(rows) - (sums / len(rows)) ** 2, 0)
 
 
@@ -226,11 +223,9 @@ def _unscaled(
     for (layer, scale, own), scores, amplitude in zip(space.parts, by_layer, amplitudes.T, strict=True):
         along, usual = centre[own] @ axes[own], amplitude.mean() or 1
         across = np.sqrt(np.maximum(centre[own] @ centre[own] - along @ along, 0))
-        levels = (
-            values[:, own]
-            @ (layer.weights / layer.weights.sum()).astype(values.dtype)
-            * (layer.metric == "correlation")
-        )
+        levels = np.zeros(len(values))
+        if layer.metric == "correlation":
+            levels = values[:, own] @ (layer.weights / layer.weights.sum()).astype(values.dtype)
         on_axes += amplitude[:, None] / usual * (scores + along)
         others += [amplitude / usual * across, scale / usual * levels]
     restored = np.column_stack([on_axes, *others])

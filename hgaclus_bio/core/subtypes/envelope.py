@@ -11,7 +11,7 @@ from ..geometry.scores import Labels, centres_of
 from ..prepare.floor import NO_FLOOR, Floor
 from ..prepare.sparse_rows import SparseRows
 from ..runtime.arrays import Floats
-from .assignment import Spread, distances_to
+from .assignment import Spread, distances_to, squared_between
 from .spaces import GeneSpace
 
 AMPLITUDE_SLACK = 2
@@ -21,6 +21,7 @@ LEAST_SHIFT = 0.35
 UNSHIFTED_SHARE = 0.2
 """A platform shifts every sample. If this share of them is not shifted, the others are of a new kind instead."""
 LARGE_CLASS = 5
+"""The fewest samples whose median says how a class fits."""
 
 
 def large_classes(labels: NDArray[np.integer]) -> NDArray[np.intp]:
@@ -50,9 +51,10 @@ class Envelope:
 
     @classmethod
     def fit(cls, space: GeneSpace, values: Floats, labels: Labels, floor: Floor = NO_FLOOR) -> "Envelope":
-        points, amplitudes = space.coordinates(floor.transform(values[:, space.genes]))
+        points, amplitudes = space.coordinates(floor.transform(values.take(space.genes, axis=1)))
         centres = centres_of(points, labels)
-        spread = Spread.of(labels, np.linalg.norm(points - centres[labels], axis=1), len(centres))
+        own_distances = np.sqrt(squared_between(points, centres)[np.arange(len(labels)), labels])
+        spread = Spread.of(labels, own_distances, len(centres))
         return cls(space, centres, spread, np.array([amplitudes.min(), amplitudes.max()]), floor)
 
     def fits(self, values: Floats | SparseRows, labels: NDArray[np.integer], typical: Floats) -> Fits:
@@ -105,11 +107,12 @@ class Envelope:
         ratios = distances.min(axis=1) / np.maximum(self.spread.newcomer_mean[labels], 1e-12)
         # Samples of a new kind can outnumber the others, but they seldom join most of the groups.
         usual = [np.median(ratios[labels == label]) for label in large_classes(labels)] or [np.median(ratios)]
-        factor, (sizes, *lengths) = max(float(np.quantile(usual, 0.5, method="lower")), 1), self.spread
+        factor = max(float(np.quantile(usual, 0.5, method="lower")), 1)
+        sizes, *lengths = self.spread
         return replace(self, spread=Spread(sizes, *(factor * length for length in lengths)))
 
     def _distances(self, values: Floats) -> Floats:
         return distances_to(self.centres, self._own(values), self.space.metric, self.space.weights)
 
     def _own(self, values: Floats) -> Floats:
-        return self.floor.transform(values[:, self.space.genes])
+        return self.floor.transform(values.take(self.space.genes, axis=1))

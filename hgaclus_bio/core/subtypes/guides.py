@@ -61,17 +61,17 @@ def has_own_values(embedding: Embedding, labels: Labels) -> NDArray[np.bool_]:
 
 def by_own_layers(cohort: Cohort, embedding: Embedding, labels: Labels) -> Labels:
     """The `labels`, but for patients whom a stand-in drew into the wrong part."""
-    teaches, space = has_own_values(embedding, labels), embedding.space
-    if teaches.all() or not isinstance(space, JointSpace):
+    is_training, space = has_own_values(embedding, labels), embedding.space
+    if is_training.all() or not isinstance(space, JointSpace):
         return labels
-    known, undamped = labels[teaches], np.empty((0, len(space.genes)))
-    values = cohort.take(embedding.rows[teaches], space.genes)
+    known, undamped = labels[is_training], np.empty((0, len(space.genes)))
+    values = cohort.take(embedding.rows[is_training], space.genes)
     centres = centres_of(space.coordinates(values)[0], known).astype(float)
     guides = LayerGuides.fit(
         costs_as_if_new(space.squared_by_layer(centres, values, undamped), known), known, known
     )
 
-    sizes, others = np.bincount(known), np.flatnonzero(~teaches)
+    sizes, others = np.bincount(known), np.flatnonzero(~is_training)
     squared = space.squared_by_layer(centres, cohort.measured(embedding.rows[others], space.genes), undamped)
     surprise = guides.surprise(squared * joining_factor(sizes))
     is_clear = surprise[np.arange(len(others)), labels[others]] - surprise.min(axis=1) > np.log(CLEAR_ODDS)

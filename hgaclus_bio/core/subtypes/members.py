@@ -96,11 +96,8 @@ def _prepare(
     data: Input, values: Floats, rows: Rows, set_aside: Rows, choices: Choices, seed: int, n_threads: int
 ) -> Members:
     assert choices.scale and choices.geometry and choices.n_genes
-    normalised, patients, quality = (
-        normalise(values, data.allowed, choices, n_threads),
-        data.patients[rows],
-        None,
-    )
+    normalised = normalise(values, data.allowed, choices, n_threads)
+    patients, quality = data.patients[rows], None
     if data.mitochondrial is not None and normalised.usable.sum() >= FEW_GENES:
         patients = _joining_copies(patients, normalised.logs, normalised.usable)
         quality = measure_quality(values, probe_rows(values), choices.scale, data.mitochondrial)
@@ -124,8 +121,14 @@ def _prepare(
 
 def _joining_copies(patients: Rows, logs: Floats, usable: NDArray[np.bool_]) -> Rows:
     """Samples with the very same values are one sample entered twice, so they take the first one's patient."""
+    # Only samples that agree in a few genes need comparing in all.
+    few = logs.take(np.flatnonzero(usable)[:: -(-usable.sum() // FEW_GENES)], axis=1)
+    _, kinds, counts = np.unique(few, axis=0, return_inverse=True, return_counts=True)
     first_with: dict[bytes, int] = {}
-    return patients[[first_with.setdefault(sha256(row[usable]).digest(), i) for i, row in enumerate(logs)]]
+    originals = np.arange(len(logs))
+    for row in np.flatnonzero(counts[kinds.ravel()] > 1):
+        originals[row] = first_with.setdefault(sha256(logs[row, usable].tobytes()).digest(), int(row))
+    return patients[originals]
 
 
 def _require_samples(kept: NDArray[np.bool_]) -> None:

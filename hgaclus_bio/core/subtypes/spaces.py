@@ -16,6 +16,11 @@ from .assignment import distances_to
 
 Rows = NDArray[np.intp]
 
+WIDE = 300
+"""From this many genes, numpy picks them faster one row at a time."""
+ROUNDING_VARIANCE = 1e-5
+"""In single precision, a constant row keeps up to this share of its mean square as variance."""
+
 
 @dataclass(frozen=True)
 class GeneSpace:
@@ -52,8 +57,8 @@ class GeneSpace:
         along, means = found[:, :-1], found[:, -1] * (self.metric == "correlation")
         if self.metric == "euclidean":
             return Products(along, squares, np.ones(len(values)))
-        # In single precision, a constant row keeps a trace of variance.
-        varies = (variances := squares - means**2) > 1e-5 * squares
+        variances = squares - means**2
+        varies = variances > ROUNDING_VARIANCE * squares
         amplitudes = np.sqrt(np.where(varies, variances, 0))
         along = (along - np.outer(means, scaled.sum(axis=0))) / np.where(varies, amplitudes, np.inf)[:, None]
         return Products(along, varies.astype(float), amplitudes)
@@ -151,6 +156,16 @@ class JointSpace:
 
 
 NodeSpace = GeneSpace | JointSpace
+
+
+def pick(values: Floats, rows: Rows, genes: Rows) -> Floats:
+    """A copy of some rows and columns."""
+    if len(genes) < WIDE:
+        return values[np.ix_(rows, genes)]
+    picked = np.empty((len(rows), len(genes)), values.dtype)
+    for row, out in zip(rows, picked, strict=True):
+        values[row].take(genes, out=out, mode="clip")
+    return picked
 
 
 def side_by_side(widths: Iterable[int]) -> list[slice]:

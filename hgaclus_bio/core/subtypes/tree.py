@@ -90,9 +90,8 @@ class Tree:
 
     def memberships(self, leaves: Labels | None = None) -> NDArray[np.bool_]:
         """Samples x nodes: the `leaves` that samples end in, by default the tree's own, and every node above them."""
-        in_node = (self.leaves(self.splits) if leaves is None else leaves)[:, None] == np.arange(
-            len(self.nodes)
-        )
+        leaves = self.leaves(self.splits) if leaves is None else leaves
+        in_node = leaves[:, None] == np.arange(len(self.nodes))
         for split in reversed(self.splits):
             in_node[:, split.node] = in_node[:, split.children].any(axis=1)
         return in_node
@@ -157,17 +156,21 @@ def _divided(cohort: Cohort, embedding: Embedding, rng: np.random.Generator) -> 
 
 
 def _candidates_below(cohort: Cohort, split: Split, rng: np.random.Generator) -> dict[int, _Candidate]:
-    candidates, parts = (
-        {},
-        {part: rows for part, rows in enumerate(split.parts) if len(rows) >= 2 * LEAST_MEMBERS},
-    )
-    embeddings = thread_map(cohort.embed, list(parts.values()), cohort.n_threads)
-    for part, embedding in zip(parts, embeddings, strict=True):
-        if own := _divided(cohort, embedding, rng):
-            inherited = inherited_division(split.division, part, own.embedding)
-            is_founded = inherited and not cohort.without_unfounded(own.embedding, inherited.labels)
-            candidates[split.children[part]] = own._replace(inherited=inherited if is_founded else None)
-    return candidates
+    """The candidate of each child that can be divided. Each has its own generator, so threads change nothing."""
+    parts, generators = split.parts, rng.spawn(len(split.children))
+
+    def candidate(part: int) -> _Candidate | None:
+        if len(parts[part]) < 2 * LEAST_MEMBERS:
+            return None
+        if not (own := _divided(cohort, cohort.embed(parts[part]), generators[part])):
+            return None
+        inherited = inherited_division(split.division, part, own.embedding)
+        if inherited and not cohort.without_unfounded(own.embedding, inherited.labels):
+            return own._replace(inherited=inherited)
+        return own
+
+    found = thread_map(candidate, range(len(parts)), cohort.n_threads)
+    return {child: own for child, own in zip(split.children, found, strict=True) if own}
 
 
 def _graded(
