@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 
 from .. import io
 from ..io._output import StrPath
+from ._fonts import small_fonts
 from ._style import PLOTTED, SHARP_PIXELS
 
 VECTOR_FORMATS = ("pdf", "svg")
@@ -80,7 +81,8 @@ def encoded(drawn: Any, *formats: str, dots_per_inch: int | None = None) -> dict
                 "metadata": _UNDATED.get(kind),
                 "bbox_inches": box,
             }
-            figure.savefig(file := BytesIO(), format=kind, facecolor="white", **options)
+            with small_fonts(figure) if kind == "pdf" else nullcontext():
+                figure.savefig(file := BytesIO(), format=kind, facecolor="white", **options)
             files[kind] = file.getvalue()
     return files
 

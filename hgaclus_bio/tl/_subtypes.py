@@ -4,13 +4,13 @@ from dataclasses import replace
 from functools import partial
 from numbers import Real
 from types import EllipsisType
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from .._anndata import MaskVar, RestrictTo, Seed, generator, result_key, select
 from .._anndata.layers import Data, View, check_layer_names, is_layered, patients_of, views
-from .._anndata.selection import restricted_rows
+from .._anndata.selection import Selection, restricted_rows
 from ..core.geometry.source import Source
 from ..core.prepare.preparation import Choices
 from ..core.runtime.arrays import Floats
@@ -19,7 +19,7 @@ from ..core.runtime.counts import check_count
 from ..core.runtime.naming import some
 from ..core.runtime.threads import thread_map, together
 from ..core.subtypes.consensus import cluster_counts
-from ..core.subtypes.criteria import rate_on_components
+from ..core.subtypes.criteria import rate_on_components, search_usual_counts
 from ..core.subtypes.finder import Finder
 from ..core.subtypes.fitting import fit_model
 from ..core.subtypes.layers import Joined, join_layers
@@ -197,39 +197,33 @@ def subtypes(
     check_layer_names(adata, preparation | matrix | {"batch": batch, "covariates": covariates})
     layers = _usable_layers(adata, restrict_to)
     given_weights = _given_weights(adata, layers, layer_weights)
-    selections = []
-    for view in layers:
-        with naming_layer(view):
-            own = {
-                name: view.own(option, ... if name == "mask_var" else None) for name, option in matrix.items()
-            }
-            selections.append(select(view.adata, **own, n_jobs=n_jobs))
+    selections = [_select(view, matrix, n_jobs) for view in layers]
     if not is_layered(adata) and selections[0].params["use_rep"] == f"X_{key}":
         raise ValueError(
             f"key_added={key!r} would overwrite obsm['X_{key}'], which is the input. Choose another."
         )
-    samples = Samples.of(
-        adata, restrict_to, replicates, are_cells=any(each.genes is None for each in selections)
-    )
+    are_cells = any(selection.genes is None for selection in selections)
+    samples = Samples.of(adata, restrict_to, replicates, are_cells=are_cells)
     described = []
     for view, selection in zip(layers, selections, strict=True):
         with naming_layer(view):
-            choices = Choices(
-                **{name: view.own(option, getattr(Choices(), name)) for name, option in preparation.items()}
-            )
+            nuisances = view.own(batch), view.own(covariates)
             described.append(
-                describe(
-                    samples, view, selection, choices, (view.own(batch), view.own(covariates)), sex_genes
-                )
+                describe(samples, view, selection, _choices(view, preparation), nuisances, sex_genes)
             )
 
-    members = _join(described, samples, given_weights, outliers, random, selections[0].points.n_threads)
+    n_threads = selections[0].points.n_threads
+    members = _join(described, samples, given_weights, outliers, random, n_threads)
     finder = Finder(members.cohort, members.root, evidence, int(random.integers(2**63)), bool(merge))
     count = None if n_clusters is None else cluster_counts(n_clusters, len(members.rows))[0]
-    grouping = finder.answer(count, max_clusters)
     others = [replace(finder, seed=int(other)) for other in random.integers(2**63, size=n_repeats)]
+    grouping, _ = together(
+        n_threads,
+        lambda: finder.answer(count, max_clusters),
+        lambda: search_usual_counts(finder, max_clusters) if count is None else None,
+    )
     criteria, fit, *repeats = together(
-        members.cohort.n_threads,
+        n_threads,
         partial(rate_on_components, finder, grouping, n_clusters is not None, max_clusters, n_resamples),
         partial(fit_model, [each.data for each in described], members, finder, grouping, n_resamples),
         *(partial(other.answer, count, max_clusters) for other in others),
@@ -253,6 +247,20 @@ def subtypes(
     analysis = Analysis(samples, described, members, finder, grouping, fit, criteria, repeats)
     adata = write_result(adata, key, analysis, options, copy)
     return adata if copy else None
+
+
+def _select(view: View, options: dict[str, Any], n_jobs: int | None) -> Selection:
+    """The matrix of one layer. Each of the `options` is for all layers, or a dictionary by layer."""
+    defaults = {"mask_var": ...}
+    with naming_layer(view):
+        own = {name: view.own(option, defaults.get(name)) for name, option in options.items()}
+        return select(view.adata, **own, n_jobs=n_jobs)
+
+
+def _choices(view: View, options: dict[str, Any]) -> Choices:
+    """How the user wants one layer prepared."""
+    defaults = Choices()._asdict()
+    return Choices(**{name: view.own(option, defaults[name]) for name, option in options.items()})
 
 
 def _join(
@@ -306,16 +314,15 @@ def _removed(layers: list[Described], *, are_batches: bool) -> np.ndarray:
 
 def _usable_layers(data: Data, restrict_to: RestrictTo) -> list[View]:
     """Of several layers, one that hardly any of the samples have is left out."""
-    layers, rows = (
-        views(data),
-        restricted_rows(patients_of(data), restrict_to)[0] if is_layered(data) else None,
-    )
-    counts = {
-        view.name: (view.rows >= 0)[slice(None) if rows is None else rows].sum()
+    layers = views(data)
+    rows = restricted_rows(patients_of(data), restrict_to)[0] if is_layered(data) else None
+    chosen = slice(None) if rows is None else rows
+    rare = [
+        view.name
         for view in layers
-        if view.rows is not None
-    }
-    if len(rare := [name for name, count in counts.items() if count < LEAST_SAMPLES]) in (0, len(layers)):
+        if view.rows is not None and (view.rows[chosen] >= 0).sum() < LEAST_SAMPLES
+    ]
+    if len(rare) in (0, len(layers)):
         return layers
     warnings.warn(
         f"Left out the layers that under {LEAST_SAMPLES} of the samples have: {some(rare)}.", stacklevel=4

@@ -13,9 +13,12 @@ from .sparse_rows import SparseRows
 DETECTED_SHARE = 0.9
 """Of the samples, in which a reference gene has a value above zero."""
 MOST_REFERENCE_GENES = 2000
+"""The most highly expressed of those set the depth, since their ratios have the least counting noise."""
 TREND_KNOTS = 8
-GENES_A_KNOT = 100
+GENES_PER_KNOT = 100
 """With fewer, the trend would follow single marker genes."""
+LEAST_KNOWN_SHARE = 0.1
+"""A sample that lacks genes near a knot has its trend there scaled up to all of them, by at most one over this."""
 
 
 @dataclass(frozen=True)
@@ -47,10 +50,10 @@ class SizeFactors:
         if self.reference is None:
             return np.full(len(logs), np.nan)
         ratios = np.sort(logs - self.reference[self.genes], axis=1)
-        middle = (np.maximum((~np.isnan(ratios)).sum(axis=1, keepdims=True), 1) - 1) / 2
-        return np.take_along_axis(ratios, np.hstack([np.floor(middle), np.ceil(middle)]).astype(int), 1).mean(
-            axis=1
-        )
+        # Sorting puts NaN last. This is `np.nanmedian`, which is several times slower.
+        n_known = np.maximum((~np.isnan(ratios)).sum(axis=1, keepdims=True), 1)
+        middle_two = np.hstack([(n_known - 1) // 2, n_known // 2])
+        return np.take_along_axis(ratios, middle_two, axis=1).mean(axis=1)
 
     def log2_totals(self, linear: Floats) -> Floats:
         """Each sample's total, relative to the mean sample's over the same genes."""
@@ -74,7 +77,7 @@ class Trend:
 
     @classmethod
     def fit(cls, levels: Floats, values: Floats, usable: NDArray[np.bool_]) -> "Trend | None":
-        if usable.sum() < 2 * GENES_A_KNOT:
+        if usable.sum() < 2 * GENES_PER_KNOT:
             return None
         return cls(np.where(usable, levels, np.nan), np.where(usable, values.mean(axis=0, dtype=float), 0))
 
@@ -83,7 +86,7 @@ class Trend:
         """A piecewise linear basis, genes x knots, and the matrix that fits it by least squares."""
         levels = self.levels[used := np.isfinite(self.levels)]
         knots = np.unique(
-            np.quantile(levels, np.linspace(0, 1, min(TREND_KNOTS, len(levels) // GENES_A_KNOT)))
+            np.quantile(levels, np.linspace(0, 1, min(TREND_KNOTS, len(levels) // GENES_PER_KNOT)))
         )
         basis = np.zeros((len(used), len(knots)))
         basis[used] = np.column_stack([np.interp(levels, knots, peak) for peak in np.eye(len(knots))])
@@ -95,7 +98,11 @@ class Trend:
         if not (missing := np.isnan(residuals)).any():
             return values - (residuals @ fitter) @ basis.T
         known_shares = (~missing @ basis) / basis.sum(axis=0)
-        return values - (np.where(missing, 0, residuals) @ fitter / np.maximum(known_shares, 0.1)) @ basis.T
+        return (
+            values
+            - (np.where(missing, 0, residuals) @ fitter / np.maximum(known_shares, LEAST_KNOWN_SHARE))
+            @ basis.T
+        )
 
     def transform_sparse(self, values: SparseRows) -> SparseRows:
         basis, fitter = self._spline

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..runtime.arrays import Floats
+from ..runtime.threads import together
 from .genes import gene_moments, gene_weights, unit_rows
 
 LEAST_SIGNAL_KEPT = 0.5
@@ -77,14 +78,15 @@ def are_ratios(logs: Floats) -> bool:
     return bool(share_of_levels < (CENTRED_RATIO_LEVELS if straddles_zero else RATIO_LEVELS))
 
 
-def keeps_signal(logs: Floats, floor: Floor, n_genes: int, weighted: bool) -> bool:
+def keeps_signal(logs: Floats, floor: Floor, n_genes: int, weighted: bool, n_threads: int = 1) -> bool:
     """Whether the samples of complete `logs` still differ in a coordinated way above the floor."""
 
     def signal(values: Floats) -> float:
         weights = gene_weights(gene_moments(values)[1], n_genes, weighted)
         return shared_signal(unit_rows(values.compress(weights > 0, axis=1), weights[weights > 0])[0])
 
-    return signal(floor.transform(logs)) > LEAST_SIGNAL_KEPT * abs(signal(logs))
+    floored, plain = together(n_threads, lambda: signal(floor.transform(logs)), lambda: signal(logs))
+    return bool(floored > LEAST_SIGNAL_KEPT * abs(plain))
 
 
 def shared_signal(coordinates: Floats) -> float:

@@ -1,5 +1,6 @@
 """Choose and weight genes by their variance, and compare samples on them."""
 
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,9 @@ from scipy import sparse
 from ..runtime.arrays import Floats
 
 MOST_GENES = 4000
+"""By default, a node compares its samples on this many of its most variable genes."""
 HALVINGS = 4
+"""How often `gene_weights` halves that list."""
 LEAST_GENES = 40
 """A list of most variable genes is not halved to fewer than this."""
 FEW_GENES = 20
@@ -54,7 +57,7 @@ def gene_weights(variances: Floats, n_genes: int, weighted: bool) -> Floats:
     order = np.argsort(-np.nan_to_num(variances), kind="stable")[: min(n_genes, (variances > 0).sum())]
     weights = np.zeros(len(variances))
     for halving in range(HALVINGS + 1 if weighted else 1):
-        top = order[: -(-len(order) // 2**halving)]
+        top = order[: ceil(len(order) / 2**halving)]
         if len(top) >= (LEAST_GENES if halving else 1):
             weights[top] += 1 / variances[top].sum()
     return weights / weights[order].mean() if len(order) else weights

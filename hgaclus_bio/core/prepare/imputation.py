@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ..runtime.arrays import Floats
+from ..runtime.threads import spans
 from .genes import gene_moments
 
 N_NEIGHBOURS = 10
@@ -35,23 +36,28 @@ def _neighbour_means(centred: NDArray[np.float64], known: NDArray[np.bool_], k: 
     squares = np.square(centred.T, order="C")
     norms, n_known = squares.sum(axis=0), known.sum(axis=1)
     incomplete = np.flatnonzero(~known.all(axis=1))
-    for rows in np.array_split(incomplete, -(-len(incomplete) * n // _TILE_VALUES)):
+    for span in spans(len(incomplete), max(1, _TILE_VALUES // n)):
+        rows = incomplete[span]
         sums = norms[rows, None] - (gaps @ squares[:, rows]).T + (norms - gaps[rows] @ squares)
         sums -= 2 * (centred[rows] @ centred.T)
-        shared = n_known[rows, None] - (gaps @ known[rows].T.astype(float)).T
-        for row, distances in zip(
-            rows, np.where(shared > 0, sums / np.maximum(shared, 1), np.inf), strict=True
-        ):
+        n_shared = n_known[rows, None] - (gaps @ known[rows].T.astype(float)).T
+        distances = np.where(n_shared > 0, sums / np.maximum(n_shared, 1), np.inf)
+        for row, to_others in zip(rows, distances, strict=True):
             columns = np.flatnonzero(~known[row])
-            # The first few neighbours nearly always have enough values.
-            for reach in (min(3 * k, n), n):
-                near = np.argpartition(distances, reach - 1)[:reach]
-                near = near[np.argsort(distances[near])]
-                donors = known[near[:, None], columns] & np.isfinite(distances[near, None])
-                donors &= donors.cumsum(axis=0) <= k
-                if (counts := donors.sum(axis=0)).min() == k:
-                    break
-            means[row, columns] = (centred[near[:, None], columns] * donors).sum(axis=0) / np.maximum(
-                counts, 1
-            )
+            means[row, columns] = _donor_means(centred, known, columns, to_others, k)
     return means
+
+
+def _donor_means(
+    centred: Floats, known: NDArray[np.bool_], columns: NDArray[np.intp], distances: Floats, k: int
+) -> Floats:
+    """For each of the `columns`, the mean of the `k` rows at the least `distances` that have a value in it."""
+    # The first few neighbours nearly always have enough values, which saves sorting all.
+    for n_nearest in (min(3 * k, len(centred)), len(centred)):
+        near = np.argpartition(distances, n_nearest - 1)[:n_nearest]
+        near = near[np.argsort(distances[near])]
+        donors = known[near[:, None], columns] & np.isfinite(distances[near, None])
+        donors &= donors.cumsum(axis=0) <= k
+        if (n_donors := donors.sum(axis=0)).min() == k:
+            break
+    return (centred[near[:, None], columns] * donors).sum(axis=0) / np.maximum(n_donors, 1)

@@ -5,6 +5,7 @@ In order: the scale and depth, missing values, batches and covariates, the floor
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -134,7 +135,7 @@ class PreparedCohort(NamedTuple):
 
 def probe_rows(values: NDArray[Any]) -> NDArray[Any]:
     """About `PROBE_ROWS` evenly spaced rows."""
-    return values[:: -(-len(values) // PROBE_ROWS)]
+    return values[:: ceil(len(values) / PROBE_ROWS)]
 
 
 def probe_of(source: Source) -> Floats:
@@ -191,18 +192,26 @@ def finish(
     # The floor is decided on measured values: imputed ones resemble their neighbours', which looks like signal.
     probe = np.where(imputed, means.astype(logs.dtype), probe_rows(logs)).compress(usable, axis=1)
     has_levels = scaling.scale in (*UNLOGGED, "log") and not are_ratios(probe)
-    floor = Floor.fit(probe, scaling.unit) if choices.floor else NO_FLOOR
-    if choices.floor is None and choices.geometry == "correlation" and has_levels:
+    floor = NO_FLOOR
+    if choices.floor:
         floor = Floor.fit(probe, scaling.unit)
-        if not keeps_signal(probe, floor, choices.n_genes or MOST_GENES, choices.weighted):
-            measured = probe_rows(normalised.logs)[:, usable]
-            floor = floor.for_counts(measured) if scaling.adds_one and (measured == 0).any() else NO_FLOOR
+    elif choices.floor is None and choices.geometry == "correlation" and has_levels:
+        floor = _harmless_floor(probe, normalised, choices, n_threads)
     _by_blocks(floor.transform, logs, logs, n_threads)
 
     trend = Trend.fit(means, logs, usable) if has_levels and scaling.has_trend else None
     if trend is not None:
         _by_blocks(trend.transform, logs, logs, n_threads)
     return PreparedCohort(Preparation(scaling, limit, effects, floor, trend, means), logs, has_levels)
+
+
+def _harmless_floor(probe: Floats, normalised: Normalised, choices: Choices, n_threads: int) -> Floor:
+    """The usual floor if the signal survives it. Otherwise a low one for counts with zeros, or none."""
+    floor = Floor.fit(probe, normalised.scaling.unit)
+    if keeps_signal(probe, floor, choices.n_genes or MOST_GENES, choices.weighted, n_threads):
+        return floor
+    measured = probe_rows(normalised.logs)[:, normalised.usable]
+    return floor.for_counts(measured) if normalised.scaling.adds_one and (measured == 0).any() else NO_FLOOR
 
 
 def _by_blocks(step: Callable[[Floats], Floats], values: Floats, out: Floats, n_threads: int) -> Floats:

@@ -50,31 +50,35 @@ class Scaling:
         if scale in UNLOGGED:
             if not (level := float(np.median(np.nanmean(np.maximum(values, 0), axis=1)))) > 0:
                 raise ValueError(f"scale={scale!r} needs positive values, and most samples have none.")
-            adds_one = scale == "counts" or (scale == "linear" and has_zeros and level > LEAST_TPM_LEVEL)
-            step = replace(
-                step, adds_one=adds_one, baseline=LOWEST_SHARE * level * (scale == "linear" and not adds_one)
-            )
-        elif scale == "log" and not are_ratios(values):
+            is_sequencing = scale == "counts" or (scale == "linear" and has_zeros and level > LEAST_TPM_LEVEL)
+            baseline = LOWEST_SHARE * level if scale == "linear" and not is_sequencing else 0.0
+            return replace(step, adds_one=is_sequencing, baseline=baseline)._with_depths(values, normalize)
+        if scale == "log" and not are_ratios(values):
             unit = log2_unit(values)
-            step = replace(step, unit=unit, adds_one=has_zeros or bool(least >= 0 and unit in UNITS))
-        elif normalize:
+            is_sequencing = has_zeros or bool(least >= 0 and unit in UNITS)
+            return replace(step, unit=unit, adds_one=is_sequencing)._with_depths(values, normalize)
+        if normalize:
             raise ValueError(
                 f"normalize=True needs expression levels, and these {scale} values have none. Set scale=."
             )
-        else:
-            return replace(
-                step, baseline=float(np.nanmedian(values)) * (scale == "copy_number" and least >= 0)
-            )
+        are_absolute_copies = scale == "copy_number" and least >= 0
+        return replace(step, baseline=float(np.nanmedian(values))) if are_absolute_copies else step
 
-        factors = SizeFactors.fit(
-            step._plain_logs(values), step._unlogged(values) if scale in UNLOGGED or step.adds_one else None
-        )
-        # An array's probes saturate, so no few of them set its total, while the median may lie in the background.
-        scaled = replace(step, size_factors=replace(factors, reference=None) if step.baseline else factors)
+    def _with_depths(self, values: Floats, normalize: bool | None) -> "Scaling":
+        """This step with size factors, if the user wants them or else the values need them."""
+        has_totals = self.scale in UNLOGGED or self.adds_one
+        factors = SizeFactors.fit(self._plain_logs(values), self._unlogged(values) if has_totals else None)
+        if self.baseline:
+            # An array's probes saturate, so no few of them set its total, while the median may lie in the background.
+            factors = replace(factors, reference=None)
+        scaled = replace(self, size_factors=factors)
         if normalize is None:
-            low, high = np.quantile(scaled.depths(values), [0.1, 0.9])
-            normalize = step.adds_one or scale == "intensity" or high - low > np.log2(UNEQUAL_DEPTHS)
-        return scaled if normalize else step
+            normalize = self.adds_one or self.scale == "intensity" or scaled._has_unequal_depths(values)
+        return scaled if normalize else self
+
+    def _has_unequal_depths(self, values: Floats) -> bool:
+        low, high = np.quantile(self.depths(values), [0.1, 0.9])
+        return bool(high - low > np.log2(UNEQUAL_DEPTHS))
 
     @property
     def has_trend(self) -> bool:
@@ -99,9 +103,11 @@ class Scaling:
             or (len(values) > 1 and are_ratios(values))
         ):
             return 1.0
-        signs = np.array([log2_unit(values) / self.unit, self.peak / max(_typical_peak(values), 1e-9)])
-        factors = (theirs / ours for theirs, ours in permutations(UNITS, 2))
-        return next((factor for factor in factors if np.allclose(signs, factor, rtol=BASE_TOLERANCE)), 1.0)
+        by_range, by_peak = log2_unit(values) / self.unit, self.peak / max(_typical_peak(values), 1e-9)
+        for theirs, ours in permutations(UNITS, 2):
+            if np.allclose([by_range, by_peak], theirs / ours, rtol=BASE_TOLERANCE):
+                return theirs / ours
+        return 1.0
 
     def depths(self, values: Floats) -> Floats:
         """The log2 of each sample's depth, relative to the cohort's."""

@@ -19,9 +19,15 @@ SHARE = 0.8
 MOST_ROWS = 500
 """In a resample. Where that is under `SHARE`, the other rows join their nearest cluster and count as well."""
 AMBIGUOUS = (0.1, 0.9)
+"""PAC is the share of pairs of samples whose consensus lies between these (Senbabaoglu et al. 2014)."""
 HALVINGS = 100
+"""The most random splits into two halves, for Lange's stability."""
+LEAST_RANDOM_LABELLINGS = 20
+"""The pairs of random labellings that give the disagreement to expect by chance."""
+OUTSIDE_VOTERS = 50
+"""The resamples that vote on rows outside the pool."""
 _VALUES_AT_ONCE = 2**22
-_OUTSIDE_VOTERS = 50
+_ROWS_AT_ONCE = 4096
 
 
 class Consensus(NamedTuple):
@@ -76,10 +82,8 @@ def consensus(
     generators = [np.random.default_rng(seed) for seed in rng.integers(2**63, size=len(partitions))]
 
     def judge(position: int) -> Consensus:
-        (k, labels), (in_subsets, in_halves) = (
-            list(partitions.items())[position],
-            found[2 * position : 2 * position + 2],
-        )
+        k, labels = list(partitions.items())[position]
+        in_subsets, in_halves = found[2 * position : 2 * position + 2]
         reference = labels if drawn_from is None else labels[drawn_from[1]]
         tables = overlaps(in_subsets, reference[subsets], k)
         matches = best_matches(tables)
@@ -100,15 +104,18 @@ def _count(
 ) -> tuple[Floats, float, Floats]:
     """The consensus matrix, PAC, and each row's shares of the votes."""
     n, k = pool.n, matches.shape[1]
-    counts_all = subsets.shape[1] < int(SHARE * n)
-    together, counted = np.zeros((n, n), np.float32), np.zeros((1, 1) if counts_all else (n, n), np.float32)
+    counts_left_out = subsets.shape[1] < int(SHARE * n)
+    together, counted = (
+        np.zeros((n, n), np.float32),
+        np.zeros((1, 1) if counts_left_out else (n, n), np.float32),
+    )
     chosen = np.empty((len(subsets), n), np.intp)
     for span in spans(len(subsets), max(1, _VALUES_AT_ONCE // (n * k))):
         centroids = Centroids.of(pool.squared, subsets[span], found[span], k)
         members, drawn = centroids.members.reshape(-1, n), centroids.members.sum(axis=1)
         placed = centroids.assign()
         np.put_along_axis(placed, subsets[span], found[span], axis=1)
-        if counts_all:
+        if counts_left_out:
             members = (placed[:, None] == np.arange(k)[:, None]).reshape(-1, n).astype(np.float32)
             counted += len(placed)
         else:
@@ -118,7 +125,9 @@ def _count(
 
     matrix = np.divide(together, np.maximum(counted, 1), out=together)
     np.fill_diagonal(matrix, 1)
-    n_pairs = n * (n - 1) if counts_all else np.count_nonzero(counted) - np.count_nonzero(counted.diagonal())
+    n_pairs = (
+        n * (n - 1) if counts_left_out else np.count_nonzero(counted) - np.count_nonzero(counted.diagonal())
+    )
     ambiguous = np.count_nonzero(matrix > np.float32(AMBIGUOUS[0])) - np.count_nonzero(
         matrix > np.float32(AMBIGUOUS[1])
     )
@@ -149,7 +158,7 @@ def _lange_stability(pool: Pool, halves: Labels, found: Labels, k: int, rng: np.
     """One minus the instability of Lange et al. (2004): 1 if halves of the rows always agree, 0 at chance."""
     predicted = Centroids.of(pool.squared, halves[::2], found[::2], k).assign()
     observed = _disagreement(np.take_along_axis(predicted, halves[1::2], axis=1), found[1::2], k)
-    first, second = rng.integers(k, size=(2, max(len(halves) // 2, 20), halves.shape[1]))
+    first, second = rng.integers(k, size=(2, max(len(halves) // 2, LEAST_RANDOM_LABELLINGS), halves.shape[1]))
     return 1 - observed / _disagreement(first, second, k)
 
 
@@ -179,10 +188,10 @@ def _outside_votes(
     matches: NDArray[np.intp],
 ) -> Floats:
     """The votes of the first few resamples on every row of the geometry, a block of rows at a time."""
-    k, voters, geometry = matches.shape[1], slice(_OUTSIDE_VOTERS), geometry.conditioned
+    k, voters, geometry = matches.shape[1], slice(OUTSIDE_VOTERS), geometry.conditioned
     centroids = Centroids.of(pool.squared, subsets[voters], found[voters], k)
     votes = np.empty((geometry.n, k))
-    for span in spans(geometry.n, 4096):
+    for span in spans(geometry.n, _ROWS_AT_ONCE):
         squared = geometry.matrix(span, rows=rows, squared=True)[:, : span.stop - span.start]
         votes[span] = _tally(np.take_along_axis(matches[voters], centroids.assign(squared), axis=1), k)
     return votes / len(centroids.sizes)

@@ -8,6 +8,7 @@ import numpy as np
 from ..geometry import Distances
 from ..geometry.components import squared_distances
 from ..geometry.scores import Labels, dispersion, silhouettes
+from ..runtime.threads import together
 from .consensus import Consensus, consensus
 from .finder import Finder
 from .gap import gaps
@@ -37,6 +38,12 @@ def usual_counts(pool: Pool, chosen: int, most: int | None = None) -> list[int]:
     return sorted({*range(1, last + 1), chosen})
 
 
+def search_usual_counts(finder: Finder, most: int | None) -> None:
+    """Make the searches that `rate_on_components` will need. Another thread can grow the tree meanwhile."""
+    for k in usual_counts(Pool(finder.squared), 1, most)[1:]:
+        finder.new_split(k)
+
+
 def rate_on_components(
     finder: Finder, chosen: Grouping, only: bool, most: int | None, n_resamples: int
 ) -> Criteria:
@@ -64,14 +71,12 @@ def rate(
 ) -> Criteria:
     """Rate groupings of the pool's rows. `angular` says that they are unit vectors, as under correlation."""
     partitions = {k: grouping.labels for k, grouping in groupings.items()}
-    gap = gaps(pool, partitions, rng)
-    resampled = consensus(
-        resampling or pool,
-        partitions,
-        n_resamples,
-        rng,
-        most_rows=max(RESAMPLE_ROWS, 2 * max(partitions)),
-        n_halvings=HALVINGS,
+    for_gaps, for_consensus = rng.spawn(2)
+    sizes: dict[str, Any] = {"most_rows": max(RESAMPLE_ROWS, 2 * max(partitions)), "n_halvings": HALVINGS}
+    resampled, gap = together(
+        pool.n_threads,
+        lambda: consensus(resampling or pool, partitions, n_resamples, for_consensus, **sizes),
+        lambda: gaps(pool, partitions, for_gaps),
     )
     # Silhouettes use the metric's own distances, and 1 - r is in proportion to the squared ones.
     in_metric = Distances(pool.squared, np.arange(pool.n), 1.0) if angular else pool.distances

@@ -1,7 +1,6 @@
 """The geometry of one node: genes chosen among its own samples, and their principal components."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +11,7 @@ from ..geometry.space import Space
 from ..prepare.genes import FEW_GENES, gene_weights
 from ..prepare.sparse_rows import SparseRows
 from ..runtime.arrays import Floats
-from ..runtime.threads import cached_spans
+from ..runtime.threads import cached_attribute, cached_spans
 from .resampling import Pool
 from .sharing import shared_scores
 from .spaces import GeneSpace, NodeSpace, Rows, pick
@@ -48,12 +47,12 @@ class Embedding:
     layer_scores: list[Floats]
     """Where several layers have weight, each one's own scores; else empty."""
 
-    @cached_property
+    @cached_attribute
     def searched(self) -> Floats:
         """What is divided first: the `scores`, or of several layers mostly what they share."""
         return shared_scores(self.layer_scores) if self.layer_scores else self.scores
 
-    @cached_property
+    @cached_attribute
     def smoothed(self) -> Floats:
         """`searched`, with each sample moved halfway to the mean of its nearest neighbours from other patients.
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from ..geometry.components import squared_distances
 from ..geometry.scores import Labels
 from ..runtime.arrays import Floats
 from ..runtime.random import new_streams
+from ..runtime.threads import cached_attribute
 from ..search.clustering import check_distinct
 from .embedding import Cohort, Embedding
 from .grouping import Grouping, distinct_populations, recommended, refined
@@ -33,15 +33,16 @@ class Finder:
     merge: bool = True
     """Whether a given number of groups may come from `merging` a finer optimum."""
     _optima: dict[int, Labels] = field(default_factory=dict, init=False)
+    _new_splits: dict[int, tuple[Division, float]] = field(default_factory=dict, init=False)
 
     def rng(self, purpose: str, number: int = 0) -> np.random.Generator:
         return np.random.default_rng([self.seed, number, *purpose.encode()])
 
-    @cached_property
+    @cached_attribute
     def tree(self) -> Tree:
         return grow(self.cohort, self.root, self.rng("tree"))
 
-    @cached_property
+    @cached_attribute
     def recommended(self) -> Grouping:
         return distinct_populations(self.tree) if self.evidence == DISTINCT else recommended(self.tree)
 
@@ -56,19 +57,28 @@ class Finder:
         cut = self._cut_into(n_groups)
         if cut and self._needs_no_rival(cut):
             return cut
-        labels = max(self._divisions_into(n_groups), key=self._silhouette)
-        if cut and self._silhouette(cut.labels) >= self._silhouette(labels):
+        division, width = self.new_split(n_groups)
+        if cut and self._silhouette(cut.labels) >= width:
             return cut
-        gap = measure_gap(self.root.unscaled_scores, labels, 1.0, self.root.patients)
-        if self.cohort.without_unfounded(self.root, labels):
-            gap = gap._replace(is_significant=False, is_distinct=False)
-        division = Division(by_size(by_own_layers(self.cohort, self.root, labels)), 0, gap)
         if with_tree:
             tree = grow(self.cohort, self.root, self.rng("tree", n_groups), division)
         else:
             evidence = DISTINCT if division.gap.is_distinct else NONE
             tree = Tree(self.root, [Split(0, range(1, n_groups + 1), self.root, division, evidence)])
         return Grouping(tree, tree.splits[:1])
+
+    def new_split(self, k: int) -> tuple[Division, float]:
+        """The best division of the whole cohort into `k` parts, and its silhouette width. It needs no tree."""
+        if k not in self._new_splits:
+            candidates = list(self._divisions_into(k))
+            widths = [self._silhouette(labels) for labels in candidates]
+            labels = candidates[np.argmax(widths)]
+            gap = measure_gap(self.root.unscaled_scores, labels, 1.0, self.root.patients)
+            if self.cohort.without_unfounded(self.root, labels):
+                gap = gap._replace(is_significant=False, is_distinct=False)
+            division = Division(by_size(by_own_layers(self.cohort, self.root, labels)), 0, gap)
+            self._new_splits[k] = division, max(widths)
+        return self._new_splits[k]
 
     def answer(self, n_groups: int | None, most_groups: int | None) -> Grouping:
         """The grouping under the user's options."""
@@ -128,11 +138,11 @@ class Finder:
     def _silhouette(self, labels: Labels) -> float:
         return silhouette(self.squared, labels)
 
-    @cached_property
+    @cached_attribute
     def squared(self) -> Floats:
         """The squared distances among the cohort's samples, on its components."""
         return squared_distances(self.root.searched)
 
-    @cached_property
+    @cached_attribute
     def _smoothed_squared(self) -> Floats:
         return squared_distances(self.root.smoothed)

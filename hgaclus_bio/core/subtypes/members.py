@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -122,7 +123,7 @@ def _prepare(
 def _joining_copies(patients: Rows, logs: Floats, usable: NDArray[np.bool_]) -> Rows:
     """Samples with the very same values are one sample entered twice, so they take the first one's patient."""
     # Only samples that agree in a few genes need comparing in all.
-    few = logs.take(np.flatnonzero(usable)[:: -(-usable.sum() // FEW_GENES)], axis=1)
+    few = logs.take(np.flatnonzero(usable)[:: ceil(usable.sum() / FEW_GENES)], axis=1)
     _, kinds, counts = np.unique(few, axis=0, return_inverse=True, return_counts=True)
     first_with: dict[bytes, int] = {}
     originals = np.arange(len(logs))

@@ -8,6 +8,7 @@ from functools import partial, reduce
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from ..geometry.components import leading_eigenvectors
@@ -24,16 +25,23 @@ from .resampling import POOL_ROWS, pool_rows
 from .spaces import Rows
 
 LEAST_SAMPLES = 2 * POOL_ROWS
+"""Of a smaller cohort, a random draw holds at least half of any type."""
 SURVEYED_SAMPLES, SURVEYED_VALUES = 25_000, 2**26
 """The components come from at most this many samples, and this many values or non-zero entries."""
 SURVEYED_GENES = 1500
 SURVEY_PARTS = 8
-LEVEL_BINS, LEVEL_BONUS = 50, 0.7
-"""The bonus is in standard deviations for each factor of e. It was set on simulated counts."""
+"""The correlations are summed over this many blocks of samples, whatever the number of threads."""
+LEVEL_BINS = 50
+"""A gene's dispersion is compared with that of the others in its bin of mean expression, as in Seurat."""
+LEVEL_BONUS = 0.7
+"""Favours genes with many reads, in standard deviations for each factor of e. It was set on simulated counts."""
 FAR_OUT = 4.5
 """In standard deviations. One Gaussian sample in 300,000 lies that far to one side."""
-FEWEST_IN_A_TAIL, DRAWN_FROM_A_TAIL = 5, 30
+LEAST_IN_TAIL = 5
+"""Fewer samples that far out are outliers, not a type."""
+DRAWN_PER_TAIL = 30
 MOST_FROM_TAILS = POOL_ROWS // 5
+"""The rest of the draw is random, so that it still shows the common types."""
 
 
 def draw_with_rare(data: Input, rng: np.random.Generator, n_threads: int) -> Rows:
@@ -49,7 +57,7 @@ def draw_with_rare(data: Input, rng: np.random.Generator, n_threads: int) -> Row
     are_logged = scale == "log" and source.is_sparse and bool(np.nanmin(probe) >= 0)
     are_counts = are_logged or scale in UNLOGGED
     values = stack(source.subset(rows).map_parts(partial(_comparable, are_counts, are_logged), n_threads))
-    scores = _component_scores(values, _telling_genes(values, data.allowed, are_counts), n_threads)
+    scores = _component_scores(values, _variable_genes(values, data.allowed, are_counts), n_threads)
     rare = rows[_from_tails(scores, rng)]
     others = rng.choice(np.setdiff1d(np.arange(n), rare), POOL_ROWS - len(rare), replace=False)
     return np.sort(np.r_[rare, others])
@@ -68,19 +76,25 @@ def _comparable(are_counts: bool, are_logged: bool, part: Source, _: None) -> An
     return values
 
 
-def _telling_genes(values: Any, allowed: Any, are_counts: bool) -> Rows:
-    """Of counts, those that vary more than others of their level, with a bonus for having many reads."""
-    means, merits = _moments(values)
-    usable = np.flatnonzero(allowed & (merits > 0) & ((means > 0) | (not are_counts)))
-    for alike in (
-        filter(len, np.array_split(usable[np.argsort(means[usable])], LEVEL_BINS)) if are_counts else ()
-    ):
-        excess = np.log(merits[alike] / means[alike])
+def _variable_genes(values: Any, allowed: NDArray[np.bool_], are_counts: bool) -> Rows:
+    """The `SURVEYED_GENES` with the highest variance, or for counts the highest dispersion score."""
+    means, variances = _moments(values)
+    usable = np.flatnonzero(allowed & (variances > 0))
+    scores = variances[usable]
+    if are_counts:
+        usable = usable[means[usable] > 0]
+        scores = _dispersion_scores(means[usable], variances[usable])
+    return np.sort(usable[np.argsort(-scores, kind="stable")[:SURVEYED_GENES]])
+
+
+def _dispersion_scores(means: Floats, variances: Floats) -> Floats:
+    """How much more each gene varies than others of its level, in robust standard deviations, plus `LEVEL_BONUS`."""
+    scores = LEVEL_BONUS * np.log(means)
+    for alike in filter(len, np.array_split(np.argsort(means), LEVEL_BINS)):
+        excess = np.log(variances[alike] / means[alike])
         excess -= np.median(excess)
-        merits[alike] = excess / (MAD_TO_SD * np.median(np.abs(excess)) or 1) + LEVEL_BONUS * np.log(
-            means[alike]
-        )
-    return np.sort(usable[np.argsort(-merits[usable], kind="stable")[:SURVEYED_GENES]])
+        scores[alike] += excess / (MAD_TO_SD * np.median(np.abs(excess)) or 1)
+    return scores
 
 
 def _component_scores(values: Any, genes: Rows, n_threads: int) -> Floats:
@@ -98,23 +112,21 @@ def _component_scores(values: Any, genes: Rows, n_threads: int) -> Floats:
 
 
 def _moments(values: Any) -> tuple[Floats, Floats]:
+    """Means and variances. The values are finite, so sparse ones need two products and not `gene_moments`."""
     if not sparse.issparse(values):
         return gene_moments(values)
     shares = np.full(values.shape[0], 1 / values.shape[0], np.float32)
-    means, squares = (
-        shares @ values,
-        shares @ type(values)((values.data**2, values.indices, values.indptr), values.shape),
-    )
-    return means, squares - means**2
+    squares = type(values)((values.data**2, values.indices, values.indptr), values.shape)
+    means = shares @ values
+    return means, shares @ squares - means**2
 
 
 def _from_tails(scores: Floats, rng: np.random.Generator) -> Rows:
     """Samples at random from each tail, the farthest tails first. Taking the very farthest would open a false gap."""
-    sides = np.hstack([scores, -scores]).T
-    tails = [(np.flatnonzero(side > FAR_OUT), side) for side in sides]
-    tails = [(rows, side) for rows, side in tails if len(rows) >= FEWEST_IN_A_TAIL]
+    sides = [side for side in np.hstack([scores, -scores]).T if (side > FAR_OUT).sum() >= LEAST_IN_TAIL]
     drawn = np.empty(0, np.intp)
-    for rows, _ in sorted(tails, key=lambda tail: -(tail[1][tail[0]] ** 2).sum()):
-        wanted = min(DRAWN_FROM_A_TAIL - np.isin(rows, drawn).sum(), MOST_FROM_TAILS - len(drawn))
+    for side in sorted(sides, key=lambda side: -(side[side > FAR_OUT] ** 2).sum()):
+        rows = np.flatnonzero(side > FAR_OUT)
+        wanted = min(DRAWN_PER_TAIL - np.isin(rows, drawn).sum(), MOST_FROM_TAILS - len(drawn))
         drawn = np.r_[drawn, rng.permutation(np.setdiff1d(rows, drawn))[: max(wanted, 0)]]
     return drawn

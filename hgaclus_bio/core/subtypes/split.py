@@ -30,7 +30,7 @@ MOST_HIDDEN_PARTS = 3
 """In a split of the plain or damped samples, where one gap is enough to make a start."""
 DAMPED_COMPONENTS = (0, 1, 3, 7)
 """Damping more found mostly minor splits, and made the answer depend on the seed."""
-SAMPLES_A_COMPONENT = 3
+SAMPLES_PER_COMPONENT = 3
 """With fewer samples for each damped component, any set of samples can be made to look like a group."""
 NEARLY_AS_GOOD = 0.85
 """The split with the fewest parts wins if it has this share of the best silhouette. Its parts can be split again."""
@@ -89,7 +89,7 @@ def best_division(
     distinct = [division for division in graded if division.gap.is_distinct]
     for n_damped in DAMPED_COMPONENTS:
         too_many = n_damped >= scores.shape[1] or (
-            n_damped and SAMPLES_A_COMPONENT * (n_damped + 2) >= len(scores)
+            n_damped and SAMPLES_PER_COMPONENT * (n_damped + 2) >= len(scores)
         )
         if distinct or too_many:
             break
