@@ -55,16 +55,14 @@ def save(drawn: Any, path: StrPath) -> None:
     path = Path(path).expanduser()
     stem = path.stem if path.suffix[1:] in (*VECTOR_FORMATS, "csv") else path.name
     with io.atomic_folder(path.parent) as folder:
-        write_files(drawn, folder, stem)
+        write_files(plotted(drawn), encoded(drawn, *VECTOR_FORMATS), folder, stem)
 
 
-def write_files(drawn: Any, folder: Path, stem: str) -> bytes:
-    """Do the work of `save`, and return the SVG."""
-    io.write_csv(plotted(drawn), folder / f"{stem}.csv", index=False)
-    files = encoded(drawn, *VECTOR_FORMATS)
+def write_files(numbers: pd.DataFrame, files: dict[str, bytes], folder: Path, stem: str) -> None:
+    """Write what `plotted` and `encoded` give of one figure."""
+    io.write_csv(numbers, folder / f"{stem}.csv", index=False)
     for kind, content in files.items():
         (folder / f"{stem}.{kind}").write_bytes(content)
-    return files["svg"]
 
 
 def encoded(drawn: Any, *formats: str, dots_per_inch: int | None = None) -> dict[str, bytes]:

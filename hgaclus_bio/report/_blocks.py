@@ -1,10 +1,8 @@
 """The prose, tables and figures that a notebook puts on its page. Users' text stays text in all three."""
 
-import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from io import BytesIO
 from string import Formatter
 from typing import Any
 
@@ -12,7 +10,7 @@ import numpy as np
 import pandas as pd
 from IPython.display import display
 
-from ._provenance import MARKDOWN_VARIABLE, output
+from ._provenance import output
 
 # An underscore inside a word, as in a probe's name, is plain text already.
 _MARKUP = re.compile(r"[\\`*\[\]|#~$]|(?<![^\W_])_|_(?![^\W_])|^[-+=](?![\d.])")
@@ -89,28 +87,20 @@ def show(result: Any, name: str) -> bool:
     """Show one of a result's figures, if it has that one, and save it for a journal in ``figures``."""
     if name not in (figures := result.figures):
         return False
-    from ..pl._export import encoded, write_files
+    from ..pl._export import write_files
+    from ._drawing import drawing
 
-    if os.environ.get(MARKDOWN_VARIABLE):
-        picture: dict[str, Any] = {"image/png": _with_palette(encoded(figures[name], "png")["png"])}
+    numbers, files = drawing(result, name)
+    if "png" in files:
+        picture: dict[str, Any] = {"image/png": files["png"]}
     else:
         (folder := output("figures")).mkdir(exist_ok=True)
-        picture = {"image/svg+xml": write_files(figures[name], folder, f"{result.name}-{name}").decode()}
+        write_files(numbers, files, folder, f"{result.name}-{name}")
+        picture = {"image/svg+xml": files["svg"].decode()}
     caption = figures.captions[name]
     display(picture, metadata={"figure": name, "caption": caption}, raw=True)
     display({"text/markdown": f"*{escape(caption)}*"}, metadata={"part": "caption"}, raw=True)
     return True
-
-
-def _with_palette(png: bytes) -> bytes:
-    """That makes the file a third of the size."""
-    from PIL import Image
-
-    picture = Image.open(BytesIO(png)).convert("RGB")
-    picture.quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(
-        smaller := BytesIO(), "png"
-    )
-    return smaller.getvalue()
 
 
 def contents() -> None:

@@ -19,6 +19,8 @@ _COMMAND = [
     *(sys.executable, "-P", "-m", "ipykernel", "-f", "{connection_file}"),
     "--InteractiveShellApp.ignore_cwd=True",
     "--HistoryManager.enabled=False",
+    # Imports and figures make millions of objects, which Python would search for cycles after every 700.
+    "--IPKernelApp.exec_lines=import gc; gc.set_threshold(100_000)",
     # The kernel loads what every report needs while this process is still importing papermill.
     "--IPKernelApp.exec_lines=import anndata, matplotlib.pyplot",
     "--IPKernelApp.exec_lines=from hgaclus_bio.report._messages import on_stderr; on_stderr()",

@@ -20,7 +20,7 @@ from .tree import GRADED
 
 WITHIN_AXES = 10
 SAMPLES_AN_AXIS = 4
-SAMPLES_A_TERM = 7
+SAMPLES_PER_TERM = 7
 """With smaller batches, effects fitted within provisional groups would make any such groups come true. The part on
 the axes is then simply left in."""
 MOST_ROUNDS = 4
@@ -37,7 +37,7 @@ def fit_nuisances(
     scores, shifts = _on_within_axes(logs, design, effects, centred)
     if not scores.size:
         return effects
-    if len(logs) < SAMPLES_A_TERM * design.matrix.shape[1]:
+    if len(logs) < SAMPLES_PER_TERM * design.matrix.shape[1]:
         loadings = np.linalg.lstsq(scores, np.nan_to_num(logs - design.matrix @ effects))[0]
         return (effects - np.linalg.lstsq(design.matrix, shifts)[0] @ loadings).astype(effects.dtype)
 

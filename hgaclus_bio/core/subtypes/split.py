@@ -76,14 +76,16 @@ def best_division(
     def candidates(squared: Floats, most_parts: int, n_damped: int) -> list[Division]:
         counts = range(2, min(most_parts, len(scores) // LEAST_MEMBERS, count_distinct(squared)) + 1)
         streams = new_streams(rng, len(counts))
-        optima = thread_map(lambda k: optimum(squared, k, streams[k - 2], share), counts, n_threads)
-        return [
-            Division(
+
+        def divide(k: int) -> Division | None:
+            labels = optimum(squared, k, streams[k - 2], share)
+            if np.bincount(labels).min() < LEAST_MEMBERS or not _mixes_patients(labels, embedding.patients):
+                return None
+            return Division(
                 labels, n_damped, measure_gap(embedding.unscaled_scores, labels, share, embedding.patients)
             )
-            for labels in optima
-            if np.bincount(labels).min() >= LEAST_MEMBERS and _mixes_patients(labels, embedding.patients)
-        ]
+
+        return [division for division in thread_map(divide, counts, n_threads) if division]
 
     graded = candidates(smooth, MOST_PARTS, 0)
     distinct = [division for division in graded if division.gap.is_distinct]
