@@ -19,6 +19,9 @@ import hgaclus_bio as hb
 SIZES = {"small": (40, 500), "usual": (100, 5000), "large": (1000, 5000)}
 K = 4
 FEW = {"n_runs": 2}
+SURVIVAL = {"time": "time", "event": "event", "gene_sets": "none"}
+NOT_DRAWN = ("save", "plotted", "layers")
+"""The first two are no plots, and the last needs another cohort."""
 
 # Each call gets a copy of a cohort that already holds every result, and the path of its CSV file.
 CALLS = {
@@ -56,12 +59,22 @@ CALLS = {
     "tl.compare, 2 runs": lambda a, _: hb.tl.compare(a, K, **FEW),
     "tl.predict": lambda a, _: hb.tl.predict(AnnData(a.X, var=a.var[[]]), a),
     "tl.enrichment": lambda a, _: hb.tl.enrichment(a, gene_sets(a)),
-    **{f"pl.{name}": lambda a, _, name=name: draw(name, a) for name in hb.pl.__all__},
+    "tl.panel": lambda a, _: hb.tl.panel(a),
+    "tl.validate": lambda a, _: hb.tl.validate(AnnData(a.X, var=a.var[[]]), a),
+    "tl.subtypes, batch": lambda a, _: hb.tl.subtypes(a, batch="plate"),
+    "tl.subtypes, two layers": lambda a, _: hb.tl.subtypes(halves(a)),
+    "discover": lambda a, _: hb.discover(AnnData(a.X, a.obs[["time", "event"]], a.var[[]]), **SURVIVAL),
+    "pl.save": lambda a, path: hb.pl.save(hb.pl.overview(a, show=False), path.with_name("figure")),
+    **{
+        f"pl.{name}": lambda a, _, name=name: draw(name, a) for name in hb.pl.__all__ if name not in NOT_DRAWN
+    },
 }
 COMMANDS = {
     "cluster": f"cluster {{data}} -k {K}",
     "discover": "discover {data} --samples {sheet} --time time --event event -o {folder}/discover",
     "predict": "predict {folder}/cohort.h5ad {data}",
+    "panel": "panel {folder}/cohort.h5ad",
+    "validate": "validate {folder}/cohort.h5ad {data} -o {folder}/validate",
     "genes": "genes {data} -o {folder}/genes",
     "compare --runs 2": f"compare {{data}} -k {K} --runs 2 -o {{folder}}/compare",
 }
@@ -69,6 +82,13 @@ COMMANDS = {
 
 def gene_sets(adata):
     return {f"set {start}": list(adata.var_names[start : start + 50]) for start in range(0, adata.n_vars, 25)}
+
+
+def halves(adata):
+    from mudata import MuData
+
+    middle, table = adata.n_vars // 2, adata.to_df()
+    return MuData({"first": AnnData(table.iloc[:, :middle]), "second": AnnData(table.iloc[:, middle:])})
 
 
 def draw(name, adata):
@@ -91,6 +111,7 @@ def write_cohort(n, d, folder):
             "label": pd.Categorical(label.astype(str)),
             "time": rng.exponential(1 + label),
             "event": rng.integers(0, 2, n),
+            "plate": pd.Categorical(np.arange(n) % 2),
         },
         index=[f"s{i}" for i in range(n)],
     )
@@ -100,8 +121,10 @@ def write_cohort(n, d, folder):
     adata.to_df().T.to_csv(folder / "cohort.csv", index_label="gene")
     obs.to_csv(folder / "sheet.csv", index_label="sample")
     hb.tl.subtypes(adata, K)
-    for name in ("tl.hgaclus", "tl.som", "tl.associations", "tl.survival", "tl.enrichment"):
+    for name in ("tl.hgaclus", "tl.som", "tl.associations", "tl.survival", "tl.enrichment", "tl.panel"):
         CALLS[name](adata, None)
+    hb.tl.validate(new := AnnData(adata.X, var=adata.var[[]]), adata)
+    adata.uns["subtype_validation"] = new.uns["subtype_validation"]
     hb.tl.compare(adata, K, methods=["kmeans", "pam", "hgaclus_paper", "hgaclus"], **FEW)
     adata.write_h5ad(folder / "cohort.h5ad")
     adata.layers["gaps"] = np.where(rng.random((n, d)) < 0.01, np.nan, adata.X)

@@ -21,7 +21,10 @@ from ._style import PLOTTED, SHARP_PIXELS
 VECTOR_FORMATS = ("pdf", "svg")
 DOTS_PER_INCH = {"png": 130, "pdf": 300, "svg": 200}
 """Of a vector file, only large heatmaps and crowded scatter plots are pixels."""
+MARGIN_INCHES = 0.15
 _EDITABLE_TEXT: Any = {"pdf.fonttype": 42, "svg.fonttype": "none", "svg.hashsalt": "hgaclus"}
+_UNHINTED: Any = {"text.hinting": "no_hinting"}
+"""Hinted text changes its width with the resolution, so one layout would not suit every format."""
 _UNDATED: dict[str, Any] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
 # It describes every font that it embeds, at the level at which this package logs its decisions.
@@ -68,11 +71,11 @@ def write_files(numbers: pd.DataFrame, files: dict[str, bytes], folder: Path, st
 def encoded(drawn: Any, *formats: str, dots_per_inch: int | None = None) -> dict[str, bytes]:
     """The figure in each format. It is laid out once, which takes longer than drawing it."""
     figure, files = figure_of(drawn), {}
-    if engine := figure.get_layout_engine():
-        engine.execute(figure)
-        figure.set_layout_engine(None)
-    box = figure.get_tightbbox().padded(0.15)
-    with matplotlib.rc_context(_EDITABLE_TEXT), _sharp_cells(figure):
+    with matplotlib.rc_context(_EDITABLE_TEXT | _UNHINTED), _sharp_cells(figure):
+        if engine := figure.get_layout_engine():
+            engine.execute(figure)
+            figure.set_layout_engine(None)
+        box = figure.get_tightbbox().padded(MARGIN_INCHES)
         for kind in formats:
             options: dict[str, Any] = {
                 "dpi": dots_per_inch or DOTS_PER_INCH[kind],

@@ -29,7 +29,13 @@ from ._style import (
 )
 
 WIDTH, LINE_INCHES = 8.6, 0.125
-_MOST_SAMPLES, _MOST_NAMED, _LIMIT, _STRIP = 2000, 80, 2.5, 1.3
+_MOST_SAMPLES = 2000
+_MOST_NAMED = 80
+"""With more genes than this, none is labelled."""
+_LIMIT = 2.5
+"""The z-score at either end of the colour scale."""
+_STRIP = 1.3
+"""The height of an annotation's strip, in lines of text."""
 
 
 def heatmap(
@@ -107,10 +113,8 @@ class Cells:
         codes = categories(cohort, key).codes
         rows = np.argsort(codes, kind="stable")[(codes < 0).sum() :]
         rows = np.sort(rows[np.linspace(0, len(rows) - 1, min(len(rows), _MOST_SAMPLES)).astype(int)])
-        strips = [
-            clusters := cluster_strip(cohort, key),
-            *annotation_strips(cohort, annotations, key, clusters),
-        ]
+        clusters = cluster_strip(cohort, key)
+        strips = [clusters, *annotation_strips(cohort, annotations, key, clusters)]
         drawn = cohort if len(rows) == cohort.n_obs else cohort[rows]
         matrix = log_expression(drawn, key, layer)
         columns = _marker_positions(drawn, key, n_genes, layer) if genes is None else _positions(drawn, genes)
@@ -135,14 +139,15 @@ class Cells:
 
     def draw(self, ax: Axes, blocks: np.ndarray, *, by_component: bool = True) -> pd.DataFrame:
         """Draw the samples in the order of their `blocks`, one unit wide each, and return what was drawn."""
-        across, n_genes = np.lexsort((_first_component(self.values) * by_component, blocks)), len(self.genes)
+        keys = (_first_component(self.values), blocks) if by_component else (blocks,)
+        across, n_genes = np.lexsort(keys), len(self.genes)
         colormap, n = colormaps[DIVERGING].with_extremes(bad=MISSING), len(across)
         limits = {"vmin": -_LIMIT, "vmax": _LIMIT, "extent": (0, n, n_genes, 0)}
         image = draw_cells(ax, self.values[across].T, cmap=colormap, **limits)
         ticks = draw_strips(ax, self.strips, self.rows[across], n, self.line * _STRIP)
         top = ticks[-1] - self.line * _STRIP / 2
         ax.vlines(np.flatnonzero(np.diff(self.codes[across])) + 1, top, n_genes, color="white", linewidth=1.5)
-        named = self.genes[: n_genes * (n_genes <= _MOST_NAMED)]
+        named = list(self.genes) if n_genes <= _MOST_NAMED else []
         names = [*(strip.name for strip in self.strips), *named]
         ax.set_yticks([*ticks, *np.arange(len(named)) + 0.5], [short(str(name)) for name in names], size=7.5)
         ax.set(xlim=(0, n), ylim=(n_genes, top), xticks=[])

@@ -87,11 +87,9 @@ def overview(
 
 
 def _leaves(children: dict, node: int) -> list[int]:
-    return (
-        [leaf for child in children[node] for leaf in _leaves(children, child)]
-        if node in children
-        else [node]
-    )
+    if node not in children:
+        return [node]
+    return [leaf for child in children[node] for leaf in _leaves(children, child)]
 
 
 def _height(children: dict, node: int) -> int:

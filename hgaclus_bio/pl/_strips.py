@@ -19,13 +19,19 @@ from .._anndata.naming import Naming
 from ..tl._associations import is_batch_name
 from ._style import FAINT, categories, draw_cells, key_colors, literal, short
 
-_MOST_CODES, _MOST_SHADES, _MOST_KEY_LINES = 6, 2, 6
+_MOST_CODES = 6
+"""Numbers with more values than this get a colour bar, and fewer are listed, like grades."""
+_MOST_SHADES = 2
+"""Categories with more levels than this get a colour each, and fewer get shades of one."""
 _MOST_BATCHES = 12
+"""Numbers that are named like a batch count as categories up to this many."""
+_MOST_KEY_LINES = 6
 UNKNOWN, _PALEST_TINT = "white", 0.2
 _COLOUR_SETS = ("tab20b", "tab20c", "Set3", "Dark2", "Paired")
 _AS_SEEN = np.array([3, 4, 2])
 """Weights of the squared differences in red, green and blue that roughly follow the eye."""
-_PALEST_FOR_A_SCALE, _DULLEST_FOR_A_SCALE = 0.55, 0.35
+_MOST_LIGHTNESS, _LEAST_SATURATION = 0.55, 0.35
+"""Of the colour at the dark end of a scale."""
 # In points: a key's line, its font, a swatch, and a colour bar.
 _LINE, _FONT, _SWATCH, _BAR = 13, 8, 8, 70
 
@@ -56,26 +62,25 @@ def annotation_strips(adata: AnnData, names: Sequence[str], key: str, taken: Str
             continue
         groups = categories(adata, name).remove_unused_categories()
         count, is_number = len(groups.categories), adata.obs[name].dtype.kind in "iuf"
-        if (
-            (not is_number or is_batch_name(name))
-            and count > _MOST_SHADES
-            and not (is_number and count > _MOST_BATCHES)
-        ):
+        are_categories = not is_number or (is_batch_name(name) and count <= _MOST_BATCHES)
+        if are_categories and count > _MOST_SHADES:
             strips.append(_of_categories(name, groups, list(islice(supply, count))))
             continue
-        dark = next(
-            color
-            for color in supply
-            if np.mean(color) < _PALEST_FOR_A_SCALE and np.ptp(color) > _DULLEST_FOR_A_SCALE
-        )
-        scale = LinearSegmentedColormap.from_list(
-            name, [1 - _PALEST_TINT * (1 - np.array(dark)), dark]
-        ).with_extremes(bad=UNKNOWN)
+        scale = _next_scale(name, supply)
         if count > _MOST_CODES:
             strips.append(_of_numbers(name, adata.obs[name].to_numpy(float, na_value=np.nan), scale))
         else:
             strips.append(_of_categories(name, groups, list(scale(np.linspace(1, 0.15, count)[::-1]))))
     return strips
+
+
+def _next_scale(name: str, colors: Iterator[Any]) -> Colormap:
+    """From a pale tint to the next of the `colors` that is dark and strong enough."""
+    dark = next(
+        color for color in colors if np.mean(color) < _MOST_LIGHTNESS and np.ptp(color) > _LEAST_SATURATION
+    )
+    pale = 1 - _PALEST_TINT * (1 - np.array(dark))
+    return LinearSegmentedColormap.from_list(name, [pale, dark]).with_extremes(bad=UNKNOWN)
 
 
 def _other_colors(taken: list[Any]) -> Iterator[Any]:

@@ -18,7 +18,8 @@ BATCH_FDR = 0.05
 LEAST_BATCH_EFFECT = 0.3
 """Of Cramér's V. In a large cohort even a slight imbalance is significant."""
 NEARLY_ALL = 0.95
-FOLLOW_A_BATCH = "The groups follow"
+"""A group fills a batch if it has this share of its samples."""
+FOLLOWS_BATCH = "The groups follow"
 REPEAT_WITHOUT = "If it is technical, repeat the analysis with it named as a batch"
 
 
@@ -33,17 +34,14 @@ def unremoved_batch(
     sheet = AnnData(obs=adata.obs[suspects].iloc[rows].set_axis(np.arange(len(rows)).astype(str)))
     sheet.obs["group"] = labels
     found = associations(sheet, "group", suspects)
-    found = found[
-        (found["fdr"] < BATCH_FDR)
-        & (found["effect_size"] >= LEAST_BATCH_EFFECT)
-        & (found["effect"] == "Cramér's V")
-    ]
+    is_strong = (found["effect"] == "Cramér's V") & (found["effect_size"] >= LEAST_BATCH_EFFECT)
+    found = found[is_strong & (found["fdr"] < BATCH_FDR)]
     if found.empty:
         return ""
     name, effect = found["variable"].iloc[0], found["effect_size"].iloc[0]
     rerun = [*removed, name]
     return (
-        f"{FOLLOW_A_BATCH} {name!r}, which looks like a batch (Cramér's V {effect:.2f}). It was not removed, since it "
+        f"{FOLLOWS_BATCH} {name!r}, which looks like a batch (Cramér's V {effect:.2f}). It was not removed, since it "
         f"may be biology. {REPEAT_WITHOUT}; pass batch={rerun if removed else name!r}, or "
         f"{' '.join(f'--batch {shlex.quote(column)}' for column in rerun)} on the command line. "
     )

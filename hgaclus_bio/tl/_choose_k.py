@@ -110,11 +110,9 @@ def choose_k(
     selection = select_as_asked(locals())
     geometry, drawn = selection.geometry, pool_rows(selection.geometry.n, random)
     alone = isolated(Pool.of(geometry, drawn).squared)
-    pool, rows = (
-        Pool.of(geometry, drawn[~alone]),
-        np.arange(adata.n_obs) if selection.rows is None else selection.rows,
-    )
-    outliers, rows = rows[drawn[alone]], rows[drawn[~alone]]
+    pool = Pool.of(geometry, drawn[~alone])
+    selected = np.arange(adata.n_obs) if selection.rows is None else selection.rows
+    outliers, rows = selected[drawn[alone]], selected[drawn[~alone]]
     counts = None if n_clusters is None else cluster_counts(n_clusters, pool.n)
 
     cohort = Cohort.as_it_is(geometry, drawn[~alone], are_genes=selection.genes is not None)

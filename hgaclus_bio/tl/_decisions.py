@@ -77,9 +77,8 @@ def quality_decision(grouping: Grouping, quality: Floats) -> str:
         return "No split was made."
     labels = grouping.labels if grouping.splits else grouping.tree.splits[0].division.labels
     shares = zip(_MEASURES, explained_shares(quality, labels), strict=True)
-    if not (
-        known := [f"{share:.0%} of the variance in {name}" for name, share in shares if not np.isnan(share)]
-    ):
+    known = [f"{share:.0%} of the variance in {name}" for name, share in shares if not np.isnan(share)]
+    if not known:
         return "These values show no library size, genes detected or mitochondrial share that varies."
     subject = "The groups explain" if grouping.splits else "The best split, which was not made, explains"
     n_technical = sum(split.is_technical for split in grouping.tree.splits)
@@ -131,6 +130,6 @@ def _genes(described: Described, members: Members) -> str:
         text = f"The first split used the {len(weights):,} most variable of {n_genes:,} {noun}"
     text += ", with more weight for the more variable" * bool(np.ptp(weights))
     text += ". That choice uses no labels, and was made anew in each later split."
-    return text + f" Sex-specific genes were left out: {some(described.sex_genes)}." * bool(
-        len(described.sex_genes)
-    )
+    if len(described.sex_genes):
+        text += f" Sex-specific genes were left out: {some(described.sex_genes)}."
+    return text

@@ -14,6 +14,7 @@ from ..core.subtypes.layers import Joined, LayeredCohort
 from ..core.subtypes.members import Members
 from ..core.subtypes.recurrence import LEAST_SUPPORT
 from ..core.subtypes.support import layer_support
+from ..core.subtypes.tree import Split
 from ._input import Samples
 
 _SUPPORT = {
@@ -33,29 +34,33 @@ def layer_tables(
     """The entries "layer_support" and "layer_conflicts"; none for one layer. Parts are given by their nodes."""
     if not isinstance(cohort := members.cohort, LayeredCohort):
         return {}
-    support, conflicts, made = [], [], {split.node for split in grouping.splits}
-    splits = grouping.tree.splits
-    supports_of = thread_map(lambda split: layer_support(cohort, split), splits, cohort.n_threads)
-    for split, found in zip(splits, supports_of, strict=True):
-        labels, is_made = split.division.labels, split.node in made
-        for layer, weight, agreement, parts in zip(
-            layers, found.weights, found.agreement, found.parts.T, strict=True
-        ):
+    splits, made = grouping.tree.splits, {split.node for split in grouping.splits}
+    support_of_each = thread_map(lambda split: layer_support(cohort, split), splits, cohort.n_threads)
+    support, conflicts = [], []
+    for split, found in zip(splits, support_of_each, strict=True):
+        is_made, samples = split.node in made, names[members.rows[split.rows]]
+        for number, layer in enumerate(layers):
+            supports = found.agreement[number] >= LEAST_SUPPORT
             support.append(
-                (split.node, layer, weight, agreement, supports := agreement >= LEAST_SUPPORT, is_made)
+                (split.node, layer, found.weights[number], found.agreement[number], supports, is_made)
             )
-            for row in np.flatnonzero((parts >= 0) & (parts != labels)) if supports and is_made else ():
-                sample = names[members.rows[split.rows[row]]]
-                conflicts.append(
-                    (sample, split.node, layer, split.children[labels[row]], split.children[parts[row]])
-                )
+            if supports and is_made:
+                conflicts += _conflicts(split, samples, layer, found.parts[:, number])
     return {
-        name: pd.DataFrame(rows, columns=list(columns)).astype(columns)
-        for name, rows, columns in (
-            ("layer_support", support, _SUPPORT),
-            ("layer_conflicts", conflicts, _CONFLICTS),
-        )
+        "layer_support": pd.DataFrame(support, columns=list(_SUPPORT)).astype(_SUPPORT),
+        "layer_conflicts": pd.DataFrame(conflicts, columns=list(_CONFLICTS)).astype(_CONFLICTS),
     }
+
+
+def _conflicts(
+    split: Split, samples: NDArray[Any], layer: str, parts: NDArray[np.integer]
+) -> list[tuple[Any, ...]]:
+    """A row for each sample that the layer alone puts in another part. `parts` is -1 for one that lacks the layer."""
+    labels = split.division.labels
+    return [
+        (samples[row], split.node, layer, split.children[labels[row]], split.children[parts[row]])
+        for row in np.flatnonzero((parts >= 0) & (parts != labels))
+    ]
 
 
 def layer_sentence(tables: dict[str, pd.DataFrame], grouping: Grouping) -> str:

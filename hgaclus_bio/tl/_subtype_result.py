@@ -90,7 +90,7 @@ def _layer_entries(analysis: Analysis) -> dict[str | None, Mapping[str, Any]]:
     for described, members, layer in zip(
         analysis.layers, analysis.members.layers, analysis.fit.model.layers, strict=True
     ):
-        params = members.choices._asdict() | _effective(members)
+        params = members.choices._asdict() | _settled_options(members)
         fields = layer_fields(layer, described.genes, described.nuisances)
         entries[described.view.name] = fields | {"input": described.read, "params": params}
     return entries
@@ -99,15 +99,10 @@ def _layer_entries(analysis: Analysis) -> dict[str | None, Mapping[str, Any]]:
 def _findings(analysis: Analysis, group_names: list[str], options: dict[str, Any]) -> dict[str, Any]:
     samples, layers, members, finder, grouping, fit, criteria, repeats = analysis
     names, verdict = samples.names, _verdict(analysis, options)
-    qualities = [
-        layout.spread_out(
-            quality_of(samples, described, own),
-            np.searchsorted(members.rows, own.rows),
-            len(members.rows),
-            np.nan,
-        )
-        for described, own in zip(layers, members.layers, strict=True)
-    ]
+    qualities = []
+    for described, own in zip(layers, members.layers, strict=True):
+        has_layer, quality = np.searchsorted(members.rows, own.rows), quality_of(samples, described, own)
+        qualities.append(layout.spread_out(quality, has_layer, len(members.rows), np.nan))
     layered = layer_tables(members, grouping, names, analysis.layer_names)
     verdict += layer_sentence(layered, grouping)
     decisions = _decisions(analysis, qualities, options, verdict)
@@ -154,12 +149,10 @@ def _decisions(
 
 def _verdict(analysis: Analysis, options: dict[str, Any]) -> str:
     samples, _, members, finder, grouping, *_ = analysis
-    n_distinct, batches, is_given = (
-        finder.n_distinct_beside(grouping),
-        list(options["batch"]),
-        options["n_clusters"] is not None,
-    )
-    n_drawn, limit = len(members.rows) + len(members.set_aside), None if is_given else options["max_clusters"]
+    n_distinct, batches = finder.n_distinct_beside(grouping), list(options["batch"])
+    is_given = options["n_clusters"] is not None
+    limit = None if is_given else options["max_clusters"]
+    n_drawn = len(members.rows) + len(members.set_aside)
     return (
         unremoved_batch(samples.sheet, analysis.member_rows, grouping.labels, batches)
         + wording.verdict(grouping, n_distinct, asked=is_given or grouping is not finder.recommended)
@@ -169,7 +162,8 @@ def _verdict(analysis: Analysis, options: dict[str, Any]) -> str:
     )
 
 
-def _effective(members: Members) -> dict[str, Any]:
+def _settled_options(members: Members) -> dict[str, Any]:
+    """What the data decided, of the options that were left open."""
     preparation = members.prepared.preparation
     return {
         "normalize": preparation.scaling.size_factors is not None,

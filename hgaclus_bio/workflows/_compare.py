@@ -176,10 +176,9 @@ def compare(
         **settings,
     )
 
-    for key, noun in (
-        {"hgaclus": "cluster"} | ({label: "known class"} if label and "/" not in label else {})
-    ).items():
-        Naming.called(noun, {}).store(adata, key)
+    Naming.called("cluster", {}).store(adata, "hgaclus")
+    if label and "/" not in label:  # h5ad cannot store such a key.
+        Naming.called("known class", {}).store(adata, label)
 
     about = datasets.manifest(dataset) if (dataset := dataset_name(data)) else None
     source = f"{about.description} Source: {about.citation}" if about else origin(loaded)
@@ -187,10 +186,8 @@ def compare(
     found = Comparison(adata, name, title(loaded), rng, *inputs, dataset, source, list(loaded.shape), impute)
     if r.available():
         checked = r.crosscheck(adata, "hgaclus")
-        adata.uns["crosscheck"], found.r_version = (
-            checked.reset_index(names="clusters"),
-            checked.attrs["r_version"],
-        )
+        adata.uns["crosscheck"] = checked.reset_index(names="clusters")
+        found.r_version = checked.attrs["r_version"]
     return found
 
 

@@ -1,7 +1,8 @@
 """Markers, associations and survival for each split of the tree and each nearby number of groups."""
 
 import warnings
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ from ._study import Study
 
 NEARBY = 2
 """Groupings with up to this many groups more or fewer are compared."""
-MARKERS_A_PART = 20
+MARKERS_PER_PART = 20
 PERMUTATIONS = 9_999
 
 
@@ -35,33 +36,43 @@ class Division(NamedTuple):
 
 def compare_divisions(study: Study, markers: Markers) -> dict[str, pd.DataFrame]:
     """Long tables, in which `comparison` names the division, and `cluster` its part."""
-    adata, rng, rows = study.adata, np.random.default_rng(study.seed), []
-    variables = read_variables(adata, study.variables, study.batches, study.labels.notna().to_numpy())
-    if has_survival := bool(study.follow_up):
-        time, event, value = [study.follow_up[name] for name in ("time", "event", "event_value")]
-        with warnings.catch_warnings(action="ignore"):  # The main analysis gave them.
-            times, _ = follow_up(adata, time, event, value, "")
-        patients = patient_numbers(adata, patient_column(adata, KEY, None))
+    rng = np.random.default_rng(study.seed)
+    variables = read_variables(study.adata, study.variables, study.batches, study.labels.notna().to_numpy())
+    survival_of = _survival_test(study) if study.follow_up else None
+    tables: dict[str, dict[str, pd.DataFrame]] = defaultdict(dict)
     for name, parts, noun, layer in _divisions(study):
         counts = pd.crosstab(parts, study.labels.array).stack().rename_axis(["cluster", "group"])
-        tables = {"parts": counts[counts > 0].reset_index(name="n").astype({"cluster": str, "group": str})}
+        tables["parts"][name] = (
+            counts[counts > 0].reset_index(name="n").astype({"cluster": str, "group": str})
+        )
         if layer in markers.tests:
-            tables["markers"] = markers.of(parts, layer, MARKERS_A_PART)
+            tables["markers"][name] = markers.of(parts, layer, MARKERS_PER_PART)
         if variables:
-            tables["associations"] = associate(variables, parts, Naming.called(noun, {}), rng, PERMUTATIONS)
-        if (
-            has_survival
-            and (data := once_a_patient(times.assign(cluster=parts).dropna(), patients)[0])["event"].any()
-        ):
-            tables["survival"] = group_table(curves_of(data)).assign(p_value=logrank(data)["p_value"])
-        rows.append((name, tables))
-    kinds = dict.fromkeys(kind for _, tables in rows for kind in tables)
+            tables["associations"][name] = associate(
+                variables, parts, Naming.called(noun, {}), rng, PERMUTATIONS
+            )
+        if survival_of and (survival := survival_of(parts)) is not None:
+            tables["survival"][name] = survival
     return {
-        kind: pd.concat({name: tables[kind] for name, tables in rows if kind in tables}, names=["comparison"])
-        .reset_index(0)
-        .reset_index(drop=True)
-        for kind in kinds
+        kind: pd.concat(by_division, names=["comparison"]).reset_index(0).reset_index(drop=True)
+        for kind, by_division in tables.items()
     }
+
+
+def _survival_test(study: Study) -> Callable[[pd.Series], pd.DataFrame | None]:
+    """Read the follow-up once, and return the log-rank test of some parts. Parts without an event give None."""
+    time, event, event_value = (study.follow_up[name] for name in ("time", "event", "event_value"))
+    with warnings.catch_warnings(action="ignore"):  # The main analysis gave them.
+        times, _ = follow_up(study.adata, time, event, event_value, "")
+    patients = patient_numbers(study.adata, patient_column(study.adata, KEY, None))
+
+    def test(parts: pd.Series) -> pd.DataFrame | None:
+        data = once_a_patient(times.assign(cluster=parts).dropna(), patients)[0]
+        if not data["event"].any():
+            return None
+        return group_table(curves_of(data)).assign(p_value=logrank(data)["p_value"])
+
+    return test
 
 
 def _divisions(study: Study) -> Iterator[Division]:
@@ -73,7 +84,9 @@ def _divisions(study: Study) -> Iterator[Division]:
         inside = in_node[:, children.index]
         parts = _parts(np.where(inside.any(axis=1), inside.argmax(axis=1), -1), children.index)
         yield Division(f"node {node}", parts, "node", study.best_layer(int(node)))
-    for k, labels in study.adata.obsm[f"{KEY}_labels"].items() if len(splits) else ():
+    if splits.empty:
+        return
+    for k, labels in study.adata.obsm[f"{KEY}_labels"].items():
         if int(k) > 1 and 0 < abs(int(k) - study.k) <= NEARBY:
             yield Division(
                 f"k = {k}", _parts(labels.to_numpy(), range(int(k))), "cluster", study.best_layer()

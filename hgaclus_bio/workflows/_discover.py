@@ -94,7 +94,7 @@ def discover(
         raise TypeError(f"discover() has no option {unknown[0]!r}.")
     log.info("Reading the data ...")
     study = Study.of("subtypes", data, samples, reading or {}, rng)
-    study.plan(time, event, event_value, time_unit, covariates, batch, regress_out, replicates)
+    study.check_columns(time, event, event_value, time_unit, covariates, batch, regress_out, replicates)
     genes = [view.adata.var for view in views(study.adata)]
     study.symbols = symbol_column(max(genes, key=lambda var: gene_symbols in var), gene_symbols)
     study.n_clusters, options, own_sets = n_clusters, study.nuisances | options, own_collection(gene_sets)

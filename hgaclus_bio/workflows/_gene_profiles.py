@@ -12,8 +12,11 @@ from ..core.prepare.recognition import recognise_scale
 from ..core.runtime.naming import listing
 
 _MOST_MISSING = 0.2
+"""A gene that lacks a larger share of its values is dropped."""
 _LEAST_GENES_TO_SCALE = 500
+"""Conditions are scaled to one depth only if this many genes are detected in all of them."""
 _MOST_NEIGHBOUR_GENES = 5000
+"""Imputing from the nearest genes compares every pair, so more genes than this are filled with their means."""
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,9 @@ from ._pathways import Collection, named_collections, own_collection
 from ._result import FDR, Plot, Result
 
 METHODS = {"hgaclus": "HGACLUS", "som": "SOM", "kmeans": "K-means"}
-_GENES_A_CLUSTER = 10
+_USUAL_COUNTS = (2, 4, 6, 9, 12, 16, 20, 25, 30)
+"""Numbers of clusters that make a nearly square map. The default is the largest with `_GENES_PER_CLUSTER`."""
+_GENES_PER_CLUSTER = 10
 _TABLES = "gene_clusters"
 
 
@@ -135,10 +137,10 @@ def genes(
     tl.hgaclus(adata, rows * columns, rng=rng)
     tl.som(adata, (rows, columns), schedule=schedule, rng=rng)
     tl.kmeans(adata, rows * columns, rng=rng)
-    for key, noun in (
-        dict.fromkeys(METHODS, "cluster") | ({"label": "known phase"} if is_yeast(adata) else {})
-    ).items():
-        Naming.called(noun, {}).store(adata, key)
+    for key in METHODS:
+        Naming.called("cluster", {}).store(adata, key)
+    if is_yeast(adata):
+        Naming.called("known phase", {}).store(adata, "label")
     if gene_sets is None and is_yeast(adata):
         own_sets = Collection("yeast", "GO slim processes", GeneSetIds(datasets.yeast_gene_sets()))
     collections = (
@@ -182,7 +184,7 @@ def _agreement(genes: AnnData) -> pd.DataFrame:
 def map_shape(genes: AnnData, shape: Sequence[int] | None, n_clusters: int | None) -> tuple[int, int]:
     """The shape that was asked for, or else 6 x 5, or less for under 300 genes."""
     if shape is None:
-        fitting = [k for k in (2, 4, 6, 9, 12, 16, 20, 25, 30) if k * _GENES_A_CLUSTER <= genes.n_obs]
+        fitting = [k for k in _USUAL_COUNTS if k * _GENES_PER_CLUSTER <= genes.n_obs]
         shape = shape_for(n_clusters or max(fitting, default=2))
     if not 2 <= shape[0] * shape[1] < genes.n_obs:
         raise ValueError(

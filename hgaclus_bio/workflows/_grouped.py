@@ -28,6 +28,7 @@ WRITTEN = [KEY + suffix for suffix in SUBTYPE_COLUMNS]
 DOUBTFUL = 0.8
 """A sample with less confidence than this is listed."""
 MOST_COUNTED_LEVELS = 12
+"""An annotation with more levels is not cross-tabulated or drawn as a strip."""
 
 
 @dataclass(repr=False, eq=False)
@@ -60,7 +61,7 @@ class Grouped(Result):
         defaults = datasets.manifest(dataset).settings.get("discover", {}) if dataset else {}
         return cls(adata, name, title(adata), seed, hashes, input_files(data, samples), renamed, defaults)
 
-    def plan(
+    def check_columns(
         self,
         time: str | None,
         event: str | None,

@@ -13,9 +13,12 @@ from scipy import sparse
 
 from .. import datasets, io
 from .._anndata.layers import Data, is_layered, views
+from ..core.runtime.threads import spans
 from ..datasets._manifest import dataset_name
 from ..io._layers import as_mudata, quiet_mudata
 from ..io._notes import Notes
+
+_VALUES_AT_ONCE = 2**22
 
 
 def load(data: Any, *, samples: Any = None, prepared: bool = True, **reading: Any) -> Data:
@@ -65,13 +68,9 @@ def input_files(*sources: Any) -> list[str]:
 
 
 def _paths(source: Any) -> list[Path]:
-    parts = (
-        source.values()
-        if isinstance(source, Mapping)
-        else source
-        if isinstance(source, list | tuple)
-        else [source]
-    )
+    if isinstance(source, Mapping):
+        source = list(source.values())
+    parts = source if isinstance(source, list | tuple) else [source]
     return [Path(part).expanduser() for part in parts if isinstance(part, str | Path)]
 
 
@@ -103,16 +102,20 @@ def input_hashes(data: Data) -> dict[str, str]:
     ]
     if files := {name: digest for name, digest in pairs if digest}:
         return files
-    hashes = {}
-    for view in views(data):
-        digest, rows = hashlib.sha256(), max(1, 2**22 // max(view.adata.n_vars, 1))
-        for start in range(0, view.adata.n_obs if view.adata.X is not None else 0, rows):
-            block = view.adata.X[start : start + rows]
+    return {
+        f"{view.name or 'the matrix'}, as float64 by rows": _matrix_hash(view.adata) for view in views(data)
+    }
+
+
+def _matrix_hash(adata: AnnData) -> str:
+    digest = hashlib.sha256()
+    if adata.X is not None:
+        for rows in spans(adata.n_obs, max(1, _VALUES_AT_ONCE // max(adata.n_vars, 1))):
+            block = adata.X[rows]
             digest.update(
                 np.ascontiguousarray(block.toarray() if sparse.issparse(block) else block, "<f8").data
             )
-        hashes[f"{view.name or 'the matrix'}, as float64 by rows"] = digest.hexdigest()
-    return hashes
+    return digest.hexdigest()
 
 
 def symbol_column(genes: pd.DataFrame, given: str | None) -> str | None:

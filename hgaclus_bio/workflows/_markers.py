@@ -51,10 +51,8 @@ def rename_groups(study: Study, names: Sequence[str] | Mapping[object, str]) -> 
         raise ValueError(
             f"names has {counted(len(names), 'name')}, but the analysis found {counted(len(numbers), 'group')}."
         )
-    given = {
-        str(old): str(new)
-        for old, new in (names.items() if isinstance(names, Mapping) else zip(numbers, names, strict=True))
-    }
+    pairs = names.items() if isinstance(names, Mapping) else zip(numbers, names, strict=True)
+    given = {str(old): str(new) for old, new in pairs}
     if unknown := sorted(given.keys() - set(numbers)):
         raise ValueError(
             f"names has the group {some(unknown)}, but the analysis found only {some(numbers, 20)}."
@@ -70,15 +68,18 @@ def rename_groups(study: Study, names: Sequence[str] | Mapping[object, str]) -> 
 def describe_groups(study: Study) -> None:
     """Groups are subtypes only if they are distinct. One that has just a number is shown with its top markers."""
     labels, markers = {name: name for name in study.labels.cat.categories}, study.markers(study.best_layer())
-    for name, own in () if markers is None else markers.groupby("cluster"):
-        symbols = list(own["symbol"].astype(str).unique()[:NAMING_MARKERS])
-        fitting = [
-            text
-            for count in (NAMING_MARKERS, 1)
-            if len(text := ", ".join(symbols[:count])) <= LONGEST_DESCRIPTION
-        ]
-        if str(name).isdigit() and fitting:
-            labels[name] = f"{name} ({fitting[0]})"
+    if markers is not None:
+        for name, own in markers.groupby("cluster"):
+            if str(name).isdigit() and (description := _top_markers(own)):
+                labels[name] = f"{name} ({description})"
     is_distinct = study.k > 1 and study.result["evidence"] == DISTINCT
     Naming.called("subtype" if is_distinct else "group", labels).store(study.adata, KEY)
     key_colors(study.adata, KEY)
+
+
+def _top_markers(markers: pd.DataFrame) -> str:
+    """As many of the first `NAMING_MARKERS` as fit in a legend, which may be none."""
+    symbols = list(markers["symbol"].astype(str).unique()[:NAMING_MARKERS])
+    while len(", ".join(symbols)) > LONGEST_DESCRIPTION:
+        symbols.pop()
+    return ", ".join(symbols)

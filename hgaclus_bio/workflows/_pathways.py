@@ -13,6 +13,10 @@ from ..tl._gene_sets import GeneSetIds, NoOverlapError
 
 OWN = "own"
 """The name of the user's collection."""
+UNKNOWN_GENES = (
+    "Too few of the measured genes have a human or mouse name that these sets know. Probes need a column of gene "
+    "symbols."
+)
 
 
 class Collection(NamedTuple):
@@ -23,23 +27,14 @@ class Collection(NamedTuple):
 
     def record(self, fault: Exception | None = None) -> dict[str, Any]:
         """What a result keeps. Only a fault in the user's own sets is worth a warning."""
+        reason = self.fault
         if fault is not None and self.name == OWN:
             warnings.warn(f"The gene sets were not tested. {fault}", stacklevel=2)
-        reason = self.fault or (
-            str(fault)
-            if self.name == OWN
-            else (
-                "Too few of the measured genes have a human or mouse name that these sets know. Probes need a "
-                "column of gene symbols."
-            )
-        )
+            reason = str(fault)
+        elif fault is not None:
+            reason = UNKNOWN_GENES
         n_sets = 0 if self.sets is None else len(self.sets.names)
-        return {
-            "name": self.name,
-            "title": self.title,
-            "n_sets": n_sets,
-            "fault": reason * bool(fault or self.fault),
-        }
+        return {"name": self.name, "title": self.title, "n_sets": n_sets, "fault": reason}
 
 
 def own_collection(gene_sets: Any) -> Collection | None:

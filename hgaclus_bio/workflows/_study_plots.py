@@ -10,7 +10,7 @@ from ._result import FDR, Plot
 if TYPE_CHECKING:
     from ._study import Study
 
-HEATMAP_GENES, MOST_STRIPS, SETS_A_GROUP = 42, 4, 5
+HEATMAP_GENES, MOST_STRIPS, SETS_PER_GROUP = 42, 4, 5
 
 
 def study_plots(study: "Study") -> dict[str, Plot]:
@@ -82,7 +82,7 @@ def _meaning(study: "Study") -> Iterator[tuple[str, Plot]]:
                 f"below {FDR}. A dot's area shows how many markers are in the set. A {study.naming.noun} with "
                 "no such set is left out."
             )
-            options = {"n_sets": SETS_A_GROUP, "collection": collection["name"]}
+            options = {"n_sets": SETS_PER_GROUP, "collection": collection["name"]}
             yield f"enrichment-{collection['name']}", study.plot_of(pl.enrichment, caption, **options)
     if study.found("panel") is not None:
         yield (

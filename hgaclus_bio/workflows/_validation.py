@@ -90,7 +90,7 @@ def validate(
     found = Validation.of(
         "validation", data, samples, (reading or {}) | {"genes": known_genes(reference)}, rng
     )
-    found.plan(time, event, event_value, time_unit, covariates)
+    found.check_columns(time, event, event_value, time_unit, covariates)
     log.info("Placing the samples and testing the subtypes ...")
     tl.validate(found.adata, reference, key, variables=(), layer=layer, rng=rng, key_added=KEY)
 

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..core.runtime.naming import listing
 from ..tl._compare import METHODS
 
 SAME = 1e-9
+"""Scores within this share of each other differ only by rounding."""
 SIMILAR = 0.05
 """Scores within this share of each other are "similar"."""
 HOLDS, FAILS, UNTESTABLE = "holds", "does not hold", "cannot be tested"
@@ -67,7 +69,8 @@ def _by_index(
     for index, title in _INDICES.items():
         values = table.groupby("method")[index].agg(statistic)
         holds, deciding = test(values)
-        held += [title] * bool(holds)
+        if holds:
+            held.append(title)
         figures = ", ".join(f"{METHODS[name].title} {values[name]:.4f}" for name in deciding)
         evidence.append(f"{'SD of ' * (statistic == 'std')}{title}: {figures}")
     verdict = FAILS if not held else HOLDS if len(held) == len(_INDICES) else f"holds for {held[0]} only"
@@ -75,10 +78,13 @@ def _by_index(
 
 
 def _ahead(table: pd.DataFrame, high: Names, low: Names, statistic: str, margin: float) -> Verdict:
+    """Whether the lowest of the `high` methods exceeds the highest of the `low` ones, by a relative `margin`."""
+
     def test(values: pd.Series) -> tuple[bool, Names]:
         least, most = values[high].idxmin(), values[low].idxmax()
+        # A perfect partition has an infinite VRC, which can be neither subtracted nor scaled.
         lead = 0 if values[least] == values[most] else values[least] - values[most]
-        return lead > margin * max(1, min(abs(values[most]), 1e300)), [least, most]
+        return lead > margin * np.clip(abs(values[most]), 1, np.finfo(float).max), [least, most]
 
     return _by_index(table, statistic, test)
 

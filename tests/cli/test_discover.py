@@ -246,7 +246,7 @@ def test_a_covariates_name_may_have_a_comma(tmp_path):
     data, sheet = write_cohort(tmp_path), tmp_path / "sheet.csv"
     sheet.write_text(sheet.read_text().replace(",age\n", ',"Age, years"\n'))
     study = hb.Study.of("subtypes", data, sheet, {}, 0)
-    study.plan("months", "status", None, None, ["Age, years"], ["plate, subtype"])
+    study.check_columns("months", "status", None, None, ["Age, years"], ["plate, subtype"])
     assert study.follow_up["covariates"] == ["Age, years"] and study.nuisances["batch"] == [
         "plate",
         "given_subtype",

@@ -19,11 +19,13 @@ from .grouping import distinct_populations, main_groups
 from .tree import GRADED
 
 WITHIN_AXES = 10
-SAMPLES_AN_AXIS = 4
+"""The principal components within batches that count as biology. A small cohort has one for `SAMPLES_PER_AXIS`."""
+SAMPLES_PER_AXIS = 4
 SAMPLES_PER_TERM = 7
 """With smaller batches, effects fitted within provisional groups would make any such groups come true. The part on
 the axes is then simply left in."""
 MOST_ROUNDS = 4
+"""Of finding groups and fitting the effects within them."""
 ALIGNMENT = 5
 """A real technical effect is taken to lie this many times farther along a biological axis than a random one would."""
 
@@ -68,7 +70,7 @@ def _on_within_axes(logs: Floats, design: Design, effects: Floats, centred: Coho
 
     removed = coordinates(design.matrix @ effects[:, space.genes])
     within = coordinates(logs[:, space.genes]) - removed
-    axes = principal_axes(within, max(1, min(WITHIN_AXES, len(logs) // SAMPLES_AN_AXIS)))
+    axes = principal_axes(within, max(1, min(WITHIN_AXES, len(logs) // SAMPLES_PER_AXIS)))
     scores, shifts = within @ axes, removed @ axes
     by_chance = ((removed - shifts @ axes.T) ** 2).mean(axis=0) @ axes**2
     return scores, shifts * scores.var(axis=0) / (scores.var(axis=0) + ALIGNMENT**2 * by_chance)

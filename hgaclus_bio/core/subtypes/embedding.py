@@ -145,11 +145,11 @@ class Cohort:
         """Of several layers, each that shows a division by itself, with the samples that have it."""
         return []
 
-    def without_sparsest(self, embedding: Embedding) -> "Cohort | None":
+    def without_sparsest_layer(self, embedding: Embedding) -> "Cohort | None":
         """The cohort without the layer that most samples of a node lack; None if few lack any."""
         return None
 
-    def without_unfounded(self, embedding: Embedding, labels: NDArray[np.integer]) -> "Cohort | None":
+    def without_uncovered_layer(self, embedding: Embedding, labels: NDArray[np.integer]) -> "Cohort | None":
         """If a part of a division has hardly any patient with some layer, the cohort without that layer."""
         return None
 

@@ -74,7 +74,7 @@ class Finder:
             widths = [self._silhouette(labels) for labels in candidates]
             labels = candidates[np.argmax(widths)]
             gap = measure_gap(self.root.unscaled_scores, labels, 1.0, self.root.patients)
-            if self.cohort.without_unfounded(self.root, labels):
+            if self.cohort.without_uncovered_layer(self.root, labels):
                 gap = gap._replace(is_significant=False, is_distinct=False)
             division = Division(by_size(by_own_layers(self.cohort, self.root, labels)), 0, gap)
             self._new_splits[k] = division, max(widths)

@@ -6,6 +6,7 @@ together there. All that follows, from the search to the evidence, sees only the
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,7 @@ WEIGHING_SAMPLES = 200
 """A layer is weighed on at most this many samples of a node."""
 CHANCE_SIGNAL = 6
 """Among n samples, independent features show a signal with a standard deviation of 2 / n. This over n is discounted."""
-FOUNDED_SHARE = 0.5
+LEAST_COVERAGE = 0.5
 """Each part of a split must have a layer at least this often, relative to its node, or it is made without that."""
 SPARSE_SHARE = 0.1
 """From this share of a node, the patients who lack a layer are tested for being a population of their own."""
@@ -61,11 +62,11 @@ class LayeredCohort(Cohort):
     def lacks(self, rows: Rows, space: NodeSpace) -> NDArray[np.bool_]:
         return ~self.has_layer[rows][:, self.layers_in(space)]
 
-    def without_unfounded(self, embedding: Embedding, labels: NDArray[np.integer]) -> "Cohort | None":
+    def without_uncovered_layer(self, embedding: Embedding, labels: NDArray[np.integer]) -> "Cohort | None":
         """Such a part may be no more than patients who were given similar stand-ins."""
         has = ~self.lacks(embedding.rows, embedding.space)
         counts, sizes = np.eye(labels.max() + 1)[labels].T @ has, np.bincount(labels)[:, None]
-        needed = np.maximum(np.minimum(LEAST_MEMBERS, sizes), FOUNDED_SHARE * sizes * has.mean(axis=0))
+        needed = np.maximum(np.minimum(LEAST_MEMBERS, sizes), LEAST_COVERAGE * sizes * has.mean(axis=0))
         if has.shape[1] == 1 or (shortfalls := (counts / needed).min(axis=0)).min() >= 1:
             return None
         return self._without(embedding.space, int(shortfalls.argmin()))
@@ -82,7 +83,7 @@ class LayeredCohort(Cohort):
                     found.append((layer, has))
         return found
 
-    def without_sparsest(self, embedding: Embedding) -> "Cohort | None":
+    def without_sparsest_layer(self, embedding: Embedding) -> "Cohort | None":
         n_lacking = self.lacks(embedding.rows, embedding.space).sum(axis=0)
         if len(n_lacking) == 1 or n_lacking.max() < max(LEAST_MEMBERS, SPARSE_SHARE * len(embedding.rows)):
             return None
@@ -216,7 +217,7 @@ def _stand_ins(layers: Sequence[Members], has_layer: NDArray[np.bool_]) -> list[
         to_donors = apart[np.ix_(~has, has)]
         neighbours = np.argsort(to_donors, axis=1, kind="stable")[:, :NEIGHBOURS]
         costs = to_donors + within[neighbours].mean(axis=1)
-        turns = -(-len(costs) // has.sum())
+        turns = ceil(len(costs) / has.sum())
         sources[~has] = linear_sum_assignment(np.tile(costs, turns))[1] % has.sum()
     return list(own_rows.T)
 

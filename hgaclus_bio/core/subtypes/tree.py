@@ -137,18 +137,18 @@ def _divided(cohort: Cohort, embedding: Embedding, rng: np.random.Generator) -> 
 
     If the patients who lack a layer are a population of their own, nobody can stand in for them, so that comes first.
     """
-    if narrower := cohort.without_sparsest(embedding):
+    if narrower := cohort.without_sparsest_layer(embedding):
         found = _divided(narrower, narrower.embed(embedding.rows), rng)
         if (
             found
             and found.division.gap.is_distinct
-            and cohort.without_unfounded(embedding, found.division.labels)
+            and cohort.without_uncovered_layer(embedding, found.division.labels)
         ):
             return found
     division = best_division(embedding, len(embedding.rows) / len(cohort.values), rng, cohort.n_threads)
     if not division:
         return None
-    if narrower := cohort.without_unfounded(embedding, division.labels):
+    if narrower := cohort.without_uncovered_layer(embedding, division.labels):
         return _divided(narrower, narrower.embed(embedding.rows), rng)
     return _Candidate(
         embedding, division._replace(labels=by_size(by_own_layers(cohort, embedding, division.labels)))
@@ -165,7 +165,7 @@ def _candidates_below(cohort: Cohort, split: Split, rng: np.random.Generator) ->
         if not (own := _divided(cohort, cohort.embed(parts[part]), generators[part])):
             return None
         inherited = inherited_division(split.division, part, own.embedding)
-        if inherited and not cohort.without_unfounded(own.embedding, inherited.labels):
+        if inherited and not cohort.without_uncovered_layer(own.embedding, inherited.labels):
             return own._replace(inherited=inherited)
         return own
 

@@ -25,13 +25,9 @@ def comparisons(study: Study) -> None:
     )
     for name in map(str, found["parts"]["comparison"].unique()):
         own = {kind: rows[rows["comparison"] == name] for kind, rows in found.items()}
-        is_split = name.startswith("node")
+        is_split, number = name.startswith("node"), int(name.split()[-1])
         naming = Naming.called("node" if is_split else "cluster", {})
-        with folded(
-            _split_title(study, int(name.split()[-1]))
-            if is_split
-            else _count_title(study, int(name.split()[-1]))
-        ):
+        with folded(_split_title(study, number) if is_split else _count_title(study, number)):
             _parts(study, own["parts"], naming)
             if len(own.get("markers", ())):
                 marker_table(own["markers"], naming)
@@ -44,11 +40,13 @@ def comparisons(study: Study) -> None:
 def _split_title(study: Study, node: int) -> str:
     nodes = study.result["tree"]
     children, group = nodes[nodes["parent"] == node], nodes["group"][node]
-    whole = "the whole cohort" if node == 0 else study.naming.phrase(group) if group else ""
-    evidence = {"none": "no evidence"}.get(evidence := children["evidence"].iloc[0], evidence)
+    subject = f"Node {node}"
+    if node == 0 or group:
+        subject += f", {study.naming.phrase(group) if node else 'the whole cohort'},"
+    evidence = children["evidence"].iloc[0].replace("none", "no evidence")
     parts = listing(f"{child} (n = {size:,})" for child, size in children["size"].items())
     made = "" if node in made_splits(nodes) else ", not made"
-    return f"Node {node}{f', {whole},' * bool(whole)} into nodes {parts}: {evidence}{made}"
+    return f"{subject} into nodes {parts}: {evidence}{made}"
 
 
 def _count_title(study: Study, k: int) -> str:
@@ -67,7 +65,8 @@ def _parts(study: Study, counts: pd.DataFrame, naming: Naming) -> None:
         }
         for name, own in counts.groupby("cluster", sort=False, observed=True)
     ]
-    table(pd.DataFrame(rows).iloc[:, : 2 + (study.k > 1)])
+    shown = pd.DataFrame(rows)
+    table(shown if study.k > 1 else shown.drop(columns="Made up of"))
 
 
 def _associations(found: pd.DataFrame) -> None:

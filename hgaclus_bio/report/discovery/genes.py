@@ -9,7 +9,7 @@ from ...tl._markers import N_MARKERS
 from ...tl._panel import panel_summary
 from ...workflows._result import FDR
 from ...workflows._study import Study
-from ...workflows._study_plots import SETS_A_GROUP
+from ...workflows._study_plots import SETS_PER_GROUP
 from .. import _passages
 from .._blocks import Escaped, escape, folded, say, show, table
 
@@ -57,7 +57,7 @@ def pathways(study: Study) -> None:
             where=Escaped(f" in {escape(study.gene_set_layer)}" * bool(study.gene_set_layer)),
             most=N_MARKERS,
             fdr=FDR,
-            count=SETS_A_GROUP,
+            count=SETS_PER_GROUP,
         )
     for collection in study.collections:
         if collection["fault"]:
@@ -65,7 +65,7 @@ def pathways(study: Study) -> None:
         elif show(study, f"enrichment-{collection['name']}"):
             found = study.found("enrichment")
             best = best_sets(
-                found[(found["collection"] == collection["name"]) & (found["fdr"] < FDR)], SETS_A_GROUP
+                found[(found["collection"] == collection["name"]) & (found["fdr"] < FDR)], SETS_PER_GROUP
             )
             with folded(f"{collection['title']}: the numbers"):
                 _passages.enriched(best, study.naming.title, study.naming.labels)

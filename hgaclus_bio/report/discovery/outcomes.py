@@ -17,16 +17,14 @@ from .._blocks import Escaped, escape, folded, say, show, table, without_options
 from .._passages import P_VALUES
 
 _MOST_VARIABLES, _MOST_CROSSTABS = 30, 8
-EVENTS_A_TERM = 10
+EVENTS_PER_TERM = 10
 """The usual least for a Cox model."""
 
 
 def batch_warning(study: Grouped) -> Escaped:
     """A plain warning if the groups follow a batch, or nothing."""
-    batches, noun = (
-        study.associated.query("batch") if len(study.associated) else study.associated,
-        study.naming.noun,
-    )
+    associated, noun = study.associated, study.naming.noun
+    batches = associated[associated["batch"].astype(bool)]
     if batches.empty:
         return Escaped("")
     if batches["variable"].isin(study.batches).all():
@@ -148,12 +146,15 @@ def survival_table(groups: pd.DataFrame, naming: Naming, found: Mapping[str, Any
         naming.title: list(map(naming.label, groups["cluster"])),
         "Patients": groups["n"],
         "Events": groups["n_events"],
-        f"Median ({unit})": [
-            f"{median:,.{int(median < 100)}f}" if np.isfinite(median) else "not reached"
-            for median in groups["median"] / divisor
-        ],
+        f"Median ({unit})": [_median_text(median) for median in groups["median"] / divisor],
     }
     table(pd.DataFrame(shown))
+
+
+def _median_text(median: float) -> str:
+    if not np.isfinite(median):
+        return "not reached"
+    return f"{median:,.1f}" if median < 100 else f"{median:,.0f}"
 
 
 def _cox(study: Grouped, found: Mapping[str, Any]) -> None:
@@ -165,8 +166,8 @@ def _cox(study: Grouped, found: Mapping[str, Any]) -> None:
     if test["df"]:
         given = ", given the other terms," * bool(len(found["params"]["covariates"]))
         text += f" The likelihood-ratio test of the {noun}s{given} has {p_text(test['p_value'])}."
-    if test["n_events"] < EVENTS_A_TERM * len(found["cox"]):
-        text += f" With fewer than {EVENTS_A_TERM} events for each term, the estimates are rough."
+    if test["n_events"] < EVENTS_PER_TERM * len(found["cox"]):
+        text += f" With fewer than {EVENTS_PER_TERM} events for each term, the estimates are rough."
     say("{text}", text=text)
     show(study, "hazards")
     if (drift := found["proportional_hazards"]).empty:

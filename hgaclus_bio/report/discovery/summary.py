@@ -7,7 +7,7 @@ from ...core.subtypes.technical import FOLLOWS_DEPTH
 from ...core.subtypes.tree import DISTINCT, GRADED
 from ...pl._style import p_text
 from ...pl._tree import made_splits
-from ...tl._caveats import FOLLOW_A_BATCH, REPEAT_WITHOUT
+from ...tl._caveats import FOLLOWS_BATCH, REPEAT_WITHOUT
 from ...tl._follow_up import endpoint
 from ...workflows._grouped import DOUBTFUL, KEY, Grouped
 from ...workflows._result import FDR
@@ -20,14 +20,12 @@ _MOST_NAMED = 4
 
 def verdict(study: Study) -> None:
     text, warning = without_options(study.verdict), batch_warning(study)
-    if text.startswith(FOLLOW_A_BATCH):
+    if text.startswith(FOLLOWS_BATCH):
         caveat, end, text = text.partition(f"{REPEAT_WITHOUT}. ")
         warning = bold_opening(caveat + end)
-    findings = [
-        bold_opening(text),
-        _sizes(study),
-        *([_confidence(study), outcomes(study)] if study.k > 1 else []),
-    ]
+    findings = [bold_opening(text), _sizes(study)]
+    if study.k > 1:
+        findings += [_confidence(study), outcomes(study)]
     findings.append(_depth(study))
     kind = {DISTINCT: "Subtypes", GRADED: "Graded groups"}.get(study.result["evidence"], "Unsupported groups")
     say(
@@ -72,10 +70,8 @@ def _depth(study: Study) -> str:
 
 def _confidence(study: Study) -> str:
     obs, n = study.adata.obs, study.labels.count()
-    sure, outliers = (
-        (obs[f"{KEY}_confidence"] >= DOUBTFUL).sum(),
-        (obs[f"{KEY}_outlier"] & obs[KEY].notna()).sum(),
-    )
+    sure = (obs[f"{KEY}_confidence"] >= DOUBTFUL).sum()
+    outliers = (obs[f"{KEY}_outlier"] & obs[KEY].notna()).sum()
     unlike = f", and {outliers:,} {'is' if outliers == 1 else 'are'} unlike every {study.naming.noun}" * bool(
         outliers
     )
@@ -92,8 +88,9 @@ def _annotations(study: Grouped) -> str:
         return ""
     if not (names := list(study.associated.query("not batch")["variable"].map(escape))):
         return f"No association with a clinical annotation reached an FDR below {FDR}."
-    more = [f"{len(names) - _MOST_NAMED} more"] * (len(names) > _MOST_NAMED)
-    return f"The {study.naming.noun}s are associated with {listing(names[:_MOST_NAMED] + more)} (FDR below {FDR})."
+    if len(names) > _MOST_NAMED:
+        names[_MOST_NAMED:] = [f"{len(names) - _MOST_NAMED} more"]
+    return f"The {study.naming.noun}s are associated with {listing(names)} (FDR below {FDR})."
 
 
 def _survival(study: Grouped) -> str:
