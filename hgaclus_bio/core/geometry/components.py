@@ -1,4 +1,4 @@
-"""Principal components, and the way between distances and inner products."""
+"""Principal components, and conversions between squared distances and inner products."""
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from ..runtime.threads import spans
 NEGLIGIBLE_VARIANCE = 1e-6
 """A component with less than this share of the first one's variance is rounding error in float32."""
 _CACHED_VALUES = 2**15
+"""Entries of the float64 blocks in which `squared_distances` works, so that they stay in the cache."""
 
 
 def gram_of(squared: Floats) -> Floats:
@@ -24,12 +25,13 @@ def squared_of(gram: Floats) -> Floats:
 def squared_distances(points: Floats) -> Floats:
     """The squared distances among `points` as the search takes them: float32, in units of the points' variance."""
     centred = points - points.mean(axis=0)
-    centred /= np.sqrt(centred.var(axis=0).sum()) or 1
+    centred /= np.sqrt(centred.var(axis=0).sum()) or 1  # Identical points have no variance.
     gram, squared = centred @ centred.T, np.empty((len(points), len(points)), np.float32)
-    lengths = gram.diagonal()
+    squared_lengths = gram.diagonal()
     for rows in spans(len(points), max(1, _CACHED_VALUES // len(points))):
-        block = lengths[rows, None] + lengths
+        block = squared_lengths[rows, None] + squared_lengths
         block -= 2 * gram[rows]
+        # Identical points must be exactly 0 apart, which rounding in the inner products would spoil.
         block[block < NEGLIGIBLE_VARIANCE**2] = 0
         squared[rows] = block
     return squared
@@ -41,17 +43,22 @@ def leading_eigenvectors(gram: Floats, count: int) -> tuple[Floats, Floats]:
 
     n = len(gram)
     values, vectors = eigh(gram, subset_by_index=(max(0, n - count), n - 1), check_finite=False)
-    real = values > max(NEGLIGIBLE_VARIANCE * values[-1], 0)
-    return values[real][::-1], vectors[:, real][:, ::-1]
+    kept = values > max(NEGLIGIBLE_VARIANCE * values[-1], 0)
+    return values[kept][::-1], vectors[:, kept][:, ::-1]
 
 
 def principal_axes(centred: Floats, count: int) -> Floats:
     """Columns x components: up to `count` orthonormal axes along which the rows vary most."""
-    points = (centred / (max(centred.max(), -centred.min()) or 1)).astype(np.float32)
-    if len(points) >= points.shape[1]:
-        axes = leading_eigenvectors(points.T @ points, count)[1]
+    largest = max(centred.max(), -centred.min())
+    points = (centred / (largest or 1)).astype(np.float32)
+    n, d = points.shape
+    # Decompose the smaller of the two matrices of inner products.
+    if n >= d:
+        _, axes = leading_eigenvectors(points.T @ points, count)
     else:
-        axes = points.T @ leading_eigenvectors(points @ points.T, min(count, len(points) - 1 or 1))[1]
+        max_rank = max(n - 1, 1)
+        _, row_weights = leading_eigenvectors(points @ points.T, min(count, max_rank))
+        axes = points.T @ row_weights
     return np.linalg.qr(axes.astype(float)).Q
 
 

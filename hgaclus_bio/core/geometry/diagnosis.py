@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,13 +19,26 @@ class MissingValuesError(ValueError):
     """The matrix has gaps, which imputation would fill."""
 
 
+class _Faults(NamedTuple):
+    """Masks of what is wrong in one part of the matrix."""
+
+    rows_with_missing: NDArray[np.bool_]
+    columns_with_missing: NDArray[np.bool_]
+    flat_rows: NDArray[np.bool_]
+    """The rows that have no direction under an angular metric."""
+
+
 def explain(source: Source, metric: str, row_names: Names, column_names: Names) -> ValueError:
-    """Scan the whole matrix, and return the error for its fault. Names cover the matrix, not only the chosen part."""
-    found = source.map_parts(partial(_faults, metric), 1)
-    missing, flat = (np.concatenate([part[i] for part in found]) for i in range(2))
+    """Scan `source`, and return the error that says what is wrong with it.
+
+    The names are those of the whole matrix, not only of the chosen rows and columns.
+    """
+    parts = source.map_parts(partial(_faults, metric), 1)
+    missing = np.concatenate([part.rows_with_missing for part in parts])
+    flat = np.concatenate([part.flat_rows for part in parts])
     rows = np.asarray(source.rows)
     if missing.any():
-        faulty = np.any([part[2] for part in found], axis=0)
+        faulty = np.any([part.columns_with_missing for part in parts], axis=0)
         columns = np.flatnonzero(faulty) if source.columns is None else source.columns[faulty]
         return MissingValuesError(
             f"The matrix has NaN or infinite values in {listed(rows[missing], row_names, 'sample')} and "
@@ -52,7 +66,7 @@ def listed(positions: NDArray[np.integer], names: Names, noun: str) -> str:
     return f"{counted(len(positions), noun)} ({shown})"
 
 
-def _faults(metric: str, part: Source, _: None) -> tuple[NDArray[np.bool_], ...]:
+def _faults(metric: str, part: Source, _: None) -> _Faults:
     n, d = part.shape
     missing, flat, columns = np.zeros(n, bool), np.zeros(n, bool), np.zeros(d, bool)
     for span in spans(n, max(1, BLOCK_VALUES // d)):
@@ -62,4 +76,4 @@ def _faults(metric: str, part: Source, _: None) -> tuple[NDArray[np.bool_], ...]
         columns |= bad.any(axis=0)
         if metric in ANGULAR:
             flat[span] = (block == (0 if metric == "cosine" else block[:, :1])).all(axis=1)
-    return missing, flat, columns
+    return _Faults(missing, columns, flat)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ..runtime.arrays import Floats
 from ..runtime.jit import kernel
 from ..runtime.simd import (
+    CACHE_LINE,
     absolute,
     aligned,
     if_equal,
@@ -28,6 +29,8 @@ from ..runtime.simd import (
 
 STRIP = 32
 """Rows whose distances are held at once, so that they stay in the first-level cache."""
+_TRANSPOSED_FEATURES = 256
+"""Features of a panel that are transposed at once."""
 
 
 def pack(targets: Floats) -> Floats:
@@ -35,7 +38,7 @@ def pack(targets: Floats) -> Floats:
 
     The padding is infinitely far from every row.
     """
-    width = 64 // targets.itemsize
+    width = CACHE_LINE // targets.itemsize
     panels = aligned((padded(len(targets)) // width, targets.shape[1], width), targets.dtype)
     _transpose(targets, panels)
     return panels
@@ -46,10 +49,10 @@ def _transpose(targets: Floats, panels: Floats) -> None:
     n_panels, d, width = panels.shape
     n = len(targets)
     for panel in range(n_panels):
-        for start in range(0, d, 256):
+        for start in range(0, d, _TRANSPOSED_FEATURES):
             for lane in range(width):
                 target = panel * width + lane
-                for j in range(start, min(start + 256, d)):
+                for j in range(start, min(start + _TRANSPOSED_FEATURES, d)):
                     panels[panel, np.uintp(j), lane] = targets[target, np.uintp(j)] if target < n else np.inf
 
 
@@ -60,7 +63,8 @@ def fill(rows: Floats, panels: Floats, manhattan: bool, out: Floats, column: int
     width = lanes(rows)
     for panel in range(len(panels)):
         for i0 in range(0, n, 4):
-            # Four rows by two vectors: eight running sums, which stay in registers.
+            # Four rows (x0 to x3) by two vectors of targets (a, b): eight running sums, which stay in registers.
+            # Past the end, the last row stands in for the missing ones.
             i1, i2, i3 = min(i0 + 1, n - 1), min(i0 + 2, n - 1), min(i0 + 3, n - 1)
             a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = splat(rows, 0.0)
             for j in range(d):
@@ -89,9 +93,8 @@ def nearest(rows: Floats, panels: Floats, manhattan: bool) -> tuple[NDArray[np.i
     labels = np.empty(len(rows), np.int32)
     first, second = np.empty((2, len(rows)), rows.dtype)
     strip = aligned((STRIP, len(panels) * panels.shape[2]), rows.dtype)
-    _nearest(
-        rows, panels, manhattan, np.arange(strip.shape[1], dtype=rows.dtype), strip, labels, first, second
-    )
+    target_numbers = np.arange(strip.shape[1], dtype=rows.dtype)
+    _nearest(rows, panels, manhattan, target_numbers, strip, labels, first, second)
     return labels, first, second
 
 
@@ -100,7 +103,7 @@ def _nearest(
     rows: Floats,
     panels: Floats,
     manhattan: bool,
-    index: Floats,
+    target_numbers: Floats,
     strip: Floats,
     labels: NDArray[np.int32],
     first: Floats,
@@ -110,13 +113,15 @@ def _nearest(
     for start in range(0, len(rows), STRIP):
         fill(rows[start : start + STRIP], panels, manhattan, strip, 0)
         for i in range(start, min(start + STRIP, len(rows))):
-            best, runner_up, where = far, far, splat(rows, 0.0)
-            for c in range(0, len(index), lanes(rows)):
-                distance = load(strip, (i - start) * len(index) + c)
-                where = if_less(distance, best, load(index, c), where)
+            # Each lane tracks the two nearest of the targets that pass through it.
+            best, runner_up, best_target = far, far, splat(rows, 0.0)
+            for c in range(0, len(target_numbers), lanes(rows)):
+                distance = load(strip, (i - start) * len(target_numbers) + c)
+                best_target = if_less(distance, best, load(target_numbers, c), best_target)
                 runner_up = smaller(runner_up, larger(distance, best))
                 best = smaller(distance, best)
+            # Across lanes, a tie goes to the first target. The winning lane then offers its runner-up.
             first[i] = least(best)
-            label = least(if_less(splat(rows, first[i]), best, far, where))
+            label = least(if_less(splat(rows, first[i]), best, far, best_target))
             labels[i] = label
-            second[i] = least(if_equal(where, splat(rows, label), runner_up, best))
+            second[i] = least(if_equal(best_target, splat(rows, label), runner_up, best))

@@ -17,19 +17,22 @@ TASK_VALUES = 2**21
 
 
 class LazySource(Source):
+    """A `Source` whose parts are the array's chunks of rows. `map_parts` needs the chosen rows to ascend."""
+
     @classmethod
     def of(
         cls, matrix: Any, rows: range | NDArray[np.integer], columns: NDArray[np.integer] | None
     ) -> Source:
+        """Wrap a Dask array, rechunked so that each chunk holds whole rows."""
         if sparse.issparse(matrix._meta) and matrix.numblocks[1] > 1 and matrix.numblocks[0] == 1:
             raise ValueError(
                 "The lazy matrix is sparse and stored by column (CSC), so no worker can read a block of rows "
                 "without loading all of it. Save it as CSR."
             )
-        height = max(matrix.chunks[0])
-        together = max(1, TASK_VALUES // (height * matrix.shape[1]))
-        starts = np.arange(0, matrix.numblocks[0], together)
-        heights = tuple(int(total) for total in np.add.reduceat(matrix.chunks[0], starts))
+        chunk_values = max(matrix.chunks[0]) * matrix.shape[1]
+        chunks_per_task = max(1, TASK_VALUES // chunk_values)
+        first_chunks = np.arange(0, matrix.numblocks[0], chunks_per_task)
+        heights = tuple(int(total) for total in np.add.reduceat(matrix.chunks[0], first_chunks))
         return cls(matrix.rechunk((heights, -1)), rows, columns)
 
     def fetch(self) -> Any:
@@ -40,13 +43,15 @@ class LazySource(Source):
         chunks = self.matrix.to_delayed().ravel()
         shared = dask.delayed(function, traverse=False, pure=False)
         tasks = [
-            dask.delayed(_run, pure=False)(shared, chunks[chunk], rows, self.columns, plan.share(span))
-            for chunk, rows, span in self._shares()
+            dask.delayed(_run_on_chunk, pure=False)(
+                shared, chunks[chunk], rows, self.columns, plan.per_row_of(span)
+            )
+            for chunk, rows, span in self._rows_by_chunk()
         ]
         return list(dask.compute(*tasks))
 
-    def _shares(self) -> Iterator[tuple[int, range | NDArray[np.integer], slice]]:
-        """Yield each chunk that holds chosen rows, their places in it, and their places among the chosen."""
+    def _rows_by_chunk(self) -> Iterator[tuple[int, range | NDArray[np.integer], slice]]:
+        """For each chunk with chosen rows, yield its number, their positions in it, and their span in `rows`."""
         edges = np.cumsum([0, *self.matrix.chunks[0]])
         whole = isinstance(self.rows, range) and self.rows == range(self.matrix.shape[0])
         cuts = edges if whole else np.searchsorted(self.rows, edges)
@@ -56,7 +61,9 @@ class LazySource(Source):
             yield int(chunk), rows, span
 
 
-def _run(function: Callable[[Source, Any], R], chunk: Any, rows: Any, columns: Any, per_row: Any) -> R:
+def _run_on_chunk(
+    function: Callable[[Source, Any], R], chunk: Any, rows: Any, columns: Any, per_row: Any
+) -> R:
     return function(Source(chunk.tocsr() if sparse.issparse(chunk) else chunk, rows, columns), per_row)
 
 

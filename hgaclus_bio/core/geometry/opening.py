@@ -1,4 +1,4 @@
-"""The right kind of `Source` for a matrix. Dask is imported only for one of its own."""
+"""Choose the kind of `Source` for a matrix. Dask is imported only if the matrix is a Dask array."""
 
 from typing import Any
 

@@ -1,6 +1,7 @@
 """The rows of a matrix under a metric."""
 
 import functools
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -16,22 +17,40 @@ from .diagnosis import Names, explain
 from .distances import nearest, pack
 from .opening import open_source
 from .pairwise import distance_matrix, reduce_part
-from .source import ALL, READ, Index, Pass, Source, row_spans
-from .space import ANGULAR, METRICS, Space, UnusableValuesError, dense, ranks
+from .source import ALL, READ, Index, Pass, Source, distance_cost, row_spans
+from .space import (
+    ANGULAR,
+    METRICS,
+    Space,
+    UnusableValuesError,
+    dense,
+    is_safe_scale,
+    power_of_two_above,
+    ranks,
+)
 from .sums import add_rows
 
 R = TypeVar("R")
 
 PREPARED_VALUES = 2**24
-"""The most entries that `Points.prepared` converts at once; an eighth of that if they are stored sparse."""
-MOST_RANKED_VALUES = 2**27
+"""The most entries that `Points.prepared` converts at once."""
+PREPARED_SPARSE_VALUES = PREPARED_VALUES // 8
+"""The same limit for a sparse matrix, which the conversion makes dense."""
+PROBE_ROWS = 8
+"""`Points.conditioned` judges the values' offset and scale from this many rows."""
+MAX_OFFSET_RATIO = 32
+"""Values more than this many times as large as their differences are shifted towards 0 before float32 rounds them."""
+MAX_RANKED_VALUES = 2**27
 """The most entries of a sparse or backed matrix whose ranks are kept: 512 MB."""
 RANKING_COST = 30
 """Ranking a value takes about this many times as long as reading it."""
 
 
 class Assignment(NamedTuple):
-    """Each row's nearest centre, the kernels' distances to the two nearest, and each cluster's row sum."""
+    """Each row's nearest centre, its distances to the two nearest, and the sum of each cluster's rows.
+
+    The distances are squared unless the metric is Manhattan.
+    """
 
     labels: NDArray[np.int32]
     first: Floats
@@ -50,6 +69,7 @@ class Points:
     space: Space
     n_threads: int = 1
     names: tuple[Names, Names] = (None, None)
+    """The names of the matrix's rows and columns, for error messages."""
     whole: "Points | None" = None
     """The points that these were taken or ranked from."""
 
@@ -79,7 +99,7 @@ class Points:
 
     def _ranked(self) -> "Points":
         """Rank the rows once, unless their ranks would take much more memory than the matrix does."""
-        if not isinstance(self.source.matrix, np.ndarray) and self.n * self.d > MOST_RANKED_VALUES:
+        if not isinstance(self.source.matrix, np.ndarray) and self.n * self.d > MAX_RANKED_VALUES:
             return self
         parts = self.source.map_parts(_ranks_of_part, self.n_threads, Pass(cost=RANKING_COST))
         ranked = Source(np.concatenate(parts), range(self.n))
@@ -118,29 +138,29 @@ class Points:
         """These points, shifted and scaled if float32 would otherwise lose their differences."""
         if self.metric in ANGULAR or self.space.origin is not None or not self.space.check:
             return self
-        reach = self.n if self.source.in_memory else min(self.n, 8)
-        probe = self.coordinates(slice(0, reach, -(-reach // 8)))
-        size, spread = np.abs(probe[0]).max(), np.abs(probe - probe[0]).max()
-        scale = spread or size or 1.0
-        if size <= 32 * spread and 2.0**-20 < scale < 2.0**30:
+        # On disk, the first rows are probed, which takes one read. In memory, the probe is spread over all rows.
+        stop = self.n if self.source.in_memory else min(self.n, PROBE_ROWS)
+        probe = self.coordinates(slice(0, stop, math.ceil(stop / PROBE_ROWS)))
+        offset, spread = np.abs(probe[0]).max(), np.abs(probe - probe[0]).max()
+        scale = spread or offset or 1.0
+        if offset <= MAX_OFFSET_RATIO * spread and is_safe_scale(scale):
             return self
-        unit = 1.0 if 2.0**-20 < scale < 2.0**30 else 2.0 ** np.frexp(scale)[1]
-        return replace(self, space=Space(self.metric, probe[0].copy(), float(unit)))
+        unit = 1.0 if is_safe_scale(scale) else power_of_two_above(scale)
+        return replace(self, space=Space(self.metric, origin=probe[0].copy(), unit=unit))
 
     def take(self, rows: Index) -> "Points":
-        """Some of the rows, brought into memory as they are stored if they are not there."""
+        """Some of the rows, loaded into memory. Sparse rows stay sparse."""
         return replace(self, source=self.source.subset(rows).loaded(), whole=self.whole or self)
 
     def prepared(self) -> "Points":
         """These points in memory and, if they are few enough, already in float32, for many fast passes."""
         points = self.take(ALL)
-        limit = PREPARED_VALUES if isinstance(points.source.matrix, np.ndarray) else PREPARED_VALUES // 8
+        limit = PREPARED_VALUES if isinstance(points.source.matrix, np.ndarray) else PREPARED_SPARSE_VALUES
         if points.n * points.d > limit or not points.space.check:
             return points
         space = Space("manhattan" if self.space.manhattan else "euclidean", check=False)
-        return replace(
-            points, source=Source(points.coordinates(dtype=np.float32), range(points.n)), space=space
-        )
+        values = points.coordinates(dtype=np.float32)
+        return replace(points, source=Source(values, range(points.n)), space=space)
 
     def coordinates(self, rows: Index = ALL, dtype: DTypeLike = np.float64) -> Floats:
         """The dense coordinates of `rows`. They may be the input itself: do not write to them."""
@@ -165,14 +185,12 @@ class Points:
     ) -> Assignment:
         """Find each row's nearest centre, and sum the rows of each centre, in one pass."""
         panels = pack(np.ascontiguousarray(centres, dtype))
-        parts = self.map_parts(
-            partial(_assign_part, panels, len(centres)),
-            Pass(2 + len(centres) // 8, centres.size, weights),
-        )
-        labels, first, second = (
-            np.concatenate([b[i] for blocks, _ in parts for b in blocks]) for i in range(3)
-        )
-        return Assignment(labels, first, second, functools.reduce(np.add, (sums for _, sums in parts)))
+        plan = Pass(cost=distance_cost(len(centres)), result_size=centres.size, per_row=weights)
+        parts = self.map_parts(partial(_assign_part, panels, len(centres)), plan)
+        blocks = [block for part_blocks, _ in parts for block in part_blocks]
+        labels, first, second = map(np.concatenate, zip(*blocks, strict=True))
+        sums = functools.reduce(np.add, (part_sums for _, part_sums in parts))
+        return Assignment(labels, first, second, sums)
 
     def nearest_rows(self, rows: Index, dtype: DTypeLike = np.float64) -> tuple[NDArray[np.int32], Floats]:
         """For each row, the nearest of `rows` and the metric's distance to it."""
@@ -181,8 +199,9 @@ class Points:
     def nearest(self, centres: Floats, dtype: DTypeLike = np.float64) -> tuple[NDArray[np.int32], Floats]:
         """For each row, the nearest of `centres` and the metric's distance to it."""
         panels = pack(np.ascontiguousarray(centres, dtype))
-        parts = self.map_parts(partial(_nearest_part, panels), Pass(2 + len(centres) // 8))
-        labels, first = (np.concatenate([block[i] for blocks in parts for block in blocks]) for i in range(2))
+        parts = self.map_parts(partial(_nearest_part, panels), Pass(distance_cost(len(centres))))
+        blocks = [block for part in parts for block in part]
+        labels, first = map(np.concatenate, zip(*blocks, strict=True))
         return labels, self.space.finish(first, squared=False)
 
     def matrix(
@@ -204,16 +223,18 @@ class Points:
     def reduce_tiles(
         self, reference: Index, reduce: Callable[[Floats], NDArray[Any]], *, squared: bool, dtype: DTypeLike
     ) -> NDArray[Any]:
-        """Reduce the distances from the `reference` rows to all rows, which come as the columns of small tiles.
+        """Summarise each row's distances to the `reference` rows, without holding all of those distances.
 
-        `reduce` turns a padded tile into an array with the same columns, and those are joined.
+        `reduce` receives a tile: one row for each reference row, and one column for each of some rows, plus padding.
+        Its result must have those same columns on its last axis. The results are joined, with a column for every row.
         """
         block = self.coordinates(reference, dtype)
-        parts = self.map_parts(partial(reduce_part, block, reduce, squared), Pass(2 + len(block) // 8))
+        parts = self.map_parts(partial(reduce_part, block, reduce, squared), Pass(distance_cost(len(block))))
         return np.concatenate(parts, axis=-1)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
+        """Replace an `UnusableValuesError` by an error that names the samples and genes at fault."""
         try:
             yield
         except UnusableValuesError:
@@ -232,8 +253,10 @@ def _nearest_part(panels: Floats, space: Space, part: Source, _: None) -> list[A
 def _assign_part(
     panels: Floats, k: int, space: Space, part: Source, weights: Floats | None
 ) -> tuple[list[Any], NDArray[np.float64]]:
-    sums, found = np.zeros((k, part.shape[1])), []
+    """The result of `nearest` for each block of a part, and the part's weighted sum of rows by cluster."""
+    sums, blocks = np.zeros((k, part.shape[1])), []
     for rows, block in space.blocks(part, panels.dtype):
-        found.append(nearest(block, panels, space.manhattan))
-        add_rows(block, found[-1][0], np.ones(len(block)) if weights is None else weights[rows], sums)
-    return found, sums
+        labels, first, second = nearest(block, panels, space.manhattan)
+        add_rows(block, labels, np.ones(len(block)) if weights is None else weights[rows], sums)
+        blocks.append((labels, first, second))
+    return blocks, sums

@@ -11,15 +11,16 @@ from scipy import sparse
 
 from ..runtime.arrays import Floats
 from ..runtime.memory import require_memory
-from ..runtime.threads import spans, thread_map
+from ..runtime.threads import cached_spans, spans, thread_map
 from .diagnosis import Names, listed
 from .pairwise import allocate_matrix
 from .source import ALL, Index
-from .space import dense
+from .space import dense, is_safe_scale, power_of_two_above
 
 STRIP = 256
-TOLERANCE = 1e-6
-"""Rounding, as a share of the largest distance, that is not held against symmetry, sign or the diagonal."""
+"""Rows or columns of the matrix that are checked or reduced at once."""
+NEGATIVE_TOLERANCE, ASYMMETRY_TOLERANCE, DIAGONAL_TOLERANCE = 1e-6, 1e-5, 1e-3
+"""Faults up to these shares of the largest distance are taken for rounding error."""
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,9 @@ class Distances:
     @cached_property
     def conditioned(self) -> "Distances":
         """These distances, scaled if float32 could not hold their squares."""
-        fits = self.largest == 0 or 2.0**-20 < self.largest < 2.0**30
-        return self if fits else replace(self, unit=2.0 ** int(np.frexp(self.largest)[1]))
+        if self.largest == 0 or is_safe_scale(self.largest):
+            return self
+        return replace(self, unit=power_of_two_above(self.largest))
 
     def take(self, rows: Index) -> "Distances":
         return replace(self, rows=self.rows[rows])
@@ -98,11 +100,16 @@ class Distances:
     def _block(
         self, rows: NDArray[np.integer], columns: NDArray[np.integer], squared: bool, dtype: DTypeLike
     ) -> Floats:
+        """A padded copy of the distances from `rows` to `columns`, which index the whole matrix."""
         out = allocate_matrix(len(rows), len(columns), dtype)
         out[:, len(columns) :] = 0
-        run = slice(columns[0], columns[-1] + 1) if (np.diff(columns) == 1).all() else None
-        for span in spans(len(rows), max(1, 2**17 // len(columns))):
-            values = self.values[rows[span], run] if run else self.values[np.ix_(rows[span], columns)]
+        are_consecutive = (np.diff(columns) == 1).all()
+        for span in cached_spans(len(rows), len(columns)):
+            if are_consecutive:
+                values = self.values[rows[span], columns[0] : columns[-1] + 1]
+            else:
+                values = self.values[np.ix_(rows[span], columns)]
+            # Remove the rounding error that `_check` let through: below zero, and on the diagonal.
             block = np.maximum(np.divide(values, self.unit, dtype=np.float64), 0)
             block[rows[span, None] == columns] = 0
             out[span, : len(columns)] = block * block if squared else block
@@ -110,7 +117,7 @@ class Distances:
 
 
 def _check(values: NDArray[Any], names: Names) -> float:
-    """Refuse what is no distance matrix, and return the largest distance."""
+    """Raise ValueError unless `values` is a distance matrix, and return the largest distance."""
 
     def refuse(faulty: NDArray[np.bool_], fault: str) -> None:
         if faulty.any():
@@ -120,12 +127,12 @@ def _check(values: NDArray[Any], names: Names) -> float:
 
     low, high = values.min(axis=1).astype(float), values.max(axis=1).astype(float)
     refuse(~(np.isfinite(low) & np.isfinite(high)), "has NaN or infinite values")
-    slack = TOLERANCE * max(high.max(), 0.0)
-    refuse(low < -slack, "has negative values")
-    refuse(values.diagonal() > 1000 * slack, "has a diagonal above zero, as similarities do,")
+    scale = max(high.max(), 0.0)
+    refuse(low < -NEGATIVE_TOLERANCE * scale, "has negative values")
+    refuse(values.diagonal() > DIAGONAL_TOLERANCE * scale, "has a diagonal above zero, as similarities do,")
     asymmetric = np.zeros(len(values), bool)
     for span in spans(len(values), STRIP):
         gaps = np.abs(np.subtract(values[span, : span.stop], values[: span.stop, span].T, dtype=float))
-        asymmetric[span] |= gaps.max(axis=1) > 10 * slack
+        asymmetric[span] |= gaps.max(axis=1) > ASYMMETRY_TOLERANCE * scale
     refuse(asymmetric, "is asymmetric")
     return float(high.max())

@@ -16,10 +16,15 @@ Labels = NDArray[np.int32]
 
 SILHOUETTE_ROWS = 10_000
 """Past this many rows, silhouettes are estimated on a sample of about this size."""
+MIN_SAMPLED_PER_CLUSTER = 50
+"""That sample takes about this many rows even of a small cluster, or all that it has."""
 
 
 class Dispersion(NamedTuple):
-    """How rows lie about their clusters' centroids. A precomputed matrix has no `centres`."""
+    """The sums of squares of a partition: `within` is tr W and `between` is tr B.
+
+    `squares` holds each row's squared distance to its centroid. A precomputed matrix has no `centres`.
+    """
 
     sizes: NDArray[np.integer]
     centres: Floats | None
@@ -37,6 +42,7 @@ class Dispersion(NamedTuple):
 
 
 def require_squares(geometry: Geometry) -> None:
+    """Refuse a metric under which sums of squares, and so VRC, have no meaning."""
     if geometry.metric == "manhattan":
         raise ValueError(
             "VRC is a ratio of sums of squares and has no meaning under metric='manhattan'. "
@@ -45,16 +51,15 @@ def require_squares(geometry: Geometry) -> None:
 
 
 def dispersion(geometry: Geometry, labels: Labels, guess: Floats | None = None) -> Dispersion:
-    """Measure a partition. A close `guess` at the centroids saves a pass; `squares` then refer to the guess."""
+    """The sums of squares of a partition.
+
+    A close `guess` at the centroids saves a pass over the rows. `squares` are then the distances to the guess.
+    """
+    if isinstance(geometry, Distances):
+        return _dispersion_of_distances(geometry, labels)
+    require_squares(geometry)
     sizes = np.bincount(labels)
     divisor = np.maximum(sizes, 1)
-    if isinstance(geometry, Distances):
-        sums = cluster_sums(geometry, labels, squared=True)
-        own = sums[labels, np.arange(len(labels))]
-        each = np.bincount(labels, own) / (2 * divisor)
-        total = sums.sum() / (2 * len(labels))
-        return Dispersion(sizes, None, (own - each[labels]) / sizes[labels], each.sum(), total - each.sum())
-    require_squares(geometry)
     if guess is None:
         # Starting from a member keeps the centroid of identical rows exact.
         members = np.zeros(len(sizes), int)
@@ -64,9 +69,23 @@ def dispersion(geometry: Geometry, labels: Labels, guess: Floats | None = None) 
     sums, squares = _offsets(geometry, labels, guess)
     shifts = sums / divisor[:, None]
     centres = guess + shifts
+    # About the guess, a cluster's sum of squares is too large by its size times the squared shift.
     within = squares.sum() - np.einsum("ij,ij", sums, shifts)
-    apart = centres - np.einsum("i,ij", sizes / len(labels), centres)
-    return Dispersion(sizes, centres, squares, max(within, 0.0), np.einsum("i,ij,ij", sizes, apart, apart))
+    from_grand_mean = centres - np.einsum("i,ij", sizes / len(labels), centres)
+    between = np.einsum("i,ij,ij", sizes, from_grand_mean, from_grand_mean)
+    return Dispersion(sizes, centres, squares, max(within, 0.0), between)
+
+
+def _dispersion_of_distances(distances: Distances, labels: Labels) -> Dispersion:
+    """A cluster's sum of squares is the sum of its squared pairwise distances, divided by its size."""
+    n, sizes = len(labels), np.bincount(labels)
+    sums = cluster_sums(distances, labels, squared=True)
+    to_own_cluster = sums[labels, np.arange(n)]
+    # These sums count each pair twice.
+    within = np.bincount(labels, to_own_cluster) / (2 * np.maximum(sizes, 1))
+    total = sums.sum() / (2 * n)
+    to_centroid = (to_own_cluster - within[labels]) / sizes[labels]
+    return Dispersion(sizes, None, to_centroid, within.sum(), total - within.sum())
 
 
 def centres_of(points: Floats, labels: NDArray[np.integer]) -> Floats:
@@ -76,7 +95,10 @@ def centres_of(points: Floats, labels: NDArray[np.integer]) -> Floats:
 
 
 def joining_factor(sizes: NDArray[np.number], joining: NDArray[np.number] | int = 1) -> Floats:
-    """The rise in the sum of squares if `joining` rows join a cluster, per squared distance between the centres."""
+    """n m / (n + m): the rise in the sum of squares when m rows join n, per squared distance between their centroids.
+
+    This is the form for arrays. Kernels use `search.objectives.hartigan`.
+    """
     return np.divide(sizes * joining, sizes + joining)
 
 
@@ -84,6 +106,7 @@ def central_rows(labels: Labels, distances: Floats) -> NDArray[np.intp]:
     """For each cluster, its first row with the least of `distances`."""
     least = np.full(labels.max() + 1, np.inf, distances.dtype)
     np.minimum.at(least, labels, distances)
+    # Of tied rows the last one written stays, so they are written in reverse.
     rows = np.flatnonzero(distances == least.take(labels))[::-1]
     medoids = np.zeros(len(least), np.intp)
     medoids[labels[rows]] = rows
@@ -97,6 +120,7 @@ def cluster_sums(geometry: Geometry, labels: Labels, *, squared: bool = False) -
 
 
 def sum_by_cluster(labels: Labels, weights: Floats, tile: Floats) -> NDArray[np.float64]:
+    """The weighted sum of the rows of `tile` in each cluster."""
     sums = np.zeros((labels.max() + 1, tile.shape[1]))
     add_rows(tile, labels, weights, sums)
     return sums
@@ -117,27 +141,37 @@ def silhouettes(geometry: Geometry, labels: Labels) -> Silhouettes:
     A large input is sampled, the same way each time, within each cluster so that small ones count too.
     """
     all_sizes, rows = np.bincount(labels), np.arange(len(labels))
-    if estimated := len(labels) > SILHOUETTE_ROWS:
-        share = np.maximum(SILHOUETTE_ROWS / len(labels), 50 / np.maximum(all_sizes, 1))
-        rows = np.flatnonzero(np.random.default_rng(0).random(len(labels)) < share[labels])
+    estimated = len(labels) > SILHOUETTE_ROWS
+    if estimated:
+        chances = np.maximum(
+            SILHOUETTE_ROWS / len(labels), MIN_SAMPLED_PER_CLUSTER / np.maximum(all_sizes, 1)
+        )
+        rows = np.flatnonzero(np.random.default_rng(0).random(len(labels)) < chances[labels])
         geometry, labels = geometry.take(rows), labels[rows]
-    sizes, each = np.bincount(labels), np.arange(len(labels))
+    sizes = np.bincount(labels)
     if np.count_nonzero(sizes) == 1:
         return Silhouettes(rows, np.full(len(rows), np.nan), np.nan, estimated)
-    sums = cluster_sums(geometry, labels)
-    own = sums[labels, each] / np.maximum(sizes[labels] - 1, 1)
-    sums[labels, each] = sums[sizes == 0] = np.inf
-    other = (sums / np.maximum(sizes, 1)[:, None]).min(axis=0)
+    widths = silhouette_widths(cluster_sums(geometry, labels), labels)
+    # A sampled row stands for all of its cluster's rows that were not drawn.
+    average = np.average(widths, weights=all_sizes[labels] / sizes[labels])
+    return Silhouettes(rows, widths, float(average), estimated)
+
+
+def silhouette_widths(sums: Floats, labels: Labels) -> Floats:
+    """Each row's silhouette width, where ``sums[c, i]`` is the sum of its distances to the members of cluster c."""
+    sizes, rows = np.bincount(labels), np.arange(len(labels))
+    own = sums[labels, rows] / np.maximum(sizes[labels] - 1, 1)
+    means = sums / np.maximum(sizes, 1)[:, None]
+    means[labels, rows] = means[sizes == 0] = np.inf
+    other = means.min(axis=0)
     scale = np.maximum(own, other)
-    widths = np.divide(other - own, scale, out=np.zeros(len(rows)), where=(sizes[labels] > 1) & (scale > 0))
-    return Silhouettes(
-        rows, widths, float(np.average(widths, weights=all_sizes[labels] / sizes[labels])), estimated
-    )
+    return np.divide(other - own, scale, out=np.zeros(len(rows)), where=(sizes[labels] > 1) & (scale > 0))
 
 
 def _offsets(
     points: Points, labels: Labels, centres: Floats
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Each cluster's sum of its rows' offsets from its centre, and the squared length of each row's offset."""
     measure = partial(_offsets_part, np.ascontiguousarray(centres), points.exact_dtype)
     # The labels travel to Dask's workers, so they go in their narrowest type.
     narrow = labels.astype(np.min_scalar_type(len(centres)))

@@ -5,11 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 
 _ALWAYS_FITS = 2**27
+"""Requests up to this many bytes (128 MiB) are granted without asking the system."""
 _CGROUPS, _MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
 def require_memory(n_bytes: float, what: str, way_out: str) -> None:
-    """Raise MemoryError, with the limit and `way_out`, unless `n_bytes` are available for `what`."""
+    """Raise MemoryError unless `n_bytes` are available. The message names `what`, and ends with the advice `way_out`."""
     if n_bytes > _ALWAYS_FITS and n_bytes > (available := available_memory()):
         raise MemoryError(
             f"{what} needs {n_bytes / 2**30:,.1f} GiB, and {available / 2**30:,.1f} GiB is available. {way_out}"
@@ -24,13 +25,21 @@ def available_memory() -> int:
 
 
 def _container_limits() -> Iterator[int]:
-    """The limits of this process's control group and those above it, in versions 1 and 2. Schedulers nest them."""
-    lines = _MEMBERSHIP.read_text().splitlines() if _MEMBERSHIP.exists() else []
-    groups = {
-        kind: path for _, kinds, path in (line.split(":", 2) for line in lines) for kind in kinds.split(",")
-    }
-    for kind, name in (("", "memory.max"), ("memory", "memory.limit_in_bytes")):
-        own = Path(groups.get(kind, "/").lstrip("/"))
-        for file in (_CGROUPS / kind / group / name for group in (own, *own.parents)):
+    """Yield the memory limits of this process's control group and of its ancestors, since schedulers nest groups."""
+    group_of = _control_groups()
+    # Version 2 of cgroups has one unnamed hierarchy, and version 1 has one for each controller.
+    for controller, file_name in (("", "memory.max"), ("memory", "memory.limit_in_bytes")):
+        own = Path(group_of.get(controller, "/").lstrip("/"))
+        for group in (own, *own.parents):
             with suppress(OSError, ValueError):  # There is no such file, or it says "max".
-                yield int(file.read_text())
+                yield int((_CGROUPS / controller / group / file_name).read_text())
+
+
+def _control_groups() -> dict[str, str]:
+    """This process's group under each controller, from lines such as ``4:cpu,memory:/job/step``."""
+    lines = _MEMBERSHIP.read_text().splitlines() if _MEMBERSHIP.exists() else []
+    group_of = {}
+    for line in lines:
+        _, controllers, group = line.split(":", 2)
+        group_of |= dict.fromkeys(controllers.split(","), group)
+    return group_of

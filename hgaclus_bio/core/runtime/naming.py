@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+_MAX_NAME_LENGTH = 60
+
 
 def some(names: Iterable[object], limit: int = 5) -> str:
     """Quote the first few names, and count the rest.
@@ -10,7 +12,7 @@ def some(names: Iterable[object], limit: int = 5) -> str:
     "'a', 'b' and 1 more"
     """
     names = list(names)
-    shown = ", ".join(repr(str(name)[:60]) for name in names[:limit])
+    shown = ", ".join(repr(str(name)[:_MAX_NAME_LENGTH]) for name in names[:limit])
     return f"{shown} and {len(names) - limit:,} more" if len(names) > limit else shown
 
 
@@ -25,8 +27,10 @@ def listing(items: Iterable[object]) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    """
+    """A number with its noun, in the plural where that is needed.
+
     >>> counted(1, "event"), counted(1200, "event")
     ('1 event', '1,200 events')
     """
-    return f"{count:,} {noun}{'s' * int(count != 1)}"
+    ending = "" if count == 1 else "s"
+    return f"{count:,} {noun}{ending}"

@@ -12,7 +12,7 @@ Stream = NDArray[np.uint64]
 
 
 def new_streams(rng: np.random.Generator, count: int) -> Stream:
-    """Return `count` independent streams, one a row."""
+    """Return `count` independent generator states, one in each row."""
     return rng.bit_generator.random_raw((count, 1))
 
 
@@ -23,7 +23,9 @@ def uniform(stream: Stream) -> float:
     z = stream[0]
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return ((z ^ (z >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+    z = z ^ (z >> np.uint64(31))
+    # The top 53 bits fill the significand of a float64.
+    return (z >> np.uint64(11)) * 2.0**-53
 
 
 @step
@@ -34,6 +36,7 @@ def below(stream: Stream, bound: int) -> int:
 
 @step
 def shuffle(stream: Stream, values: NDArray[np.integer]) -> None:
+    """Shuffle in place (Fisher-Yates)."""
     for last in range(len(values) - 1, 0, -1):
         other = below(stream, last + 1)
         values[last], values[other] = values[other], values[last]

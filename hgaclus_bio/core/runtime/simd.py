@@ -1,8 +1,14 @@
 """Explicit 256-bit vectors for kernels whose loops are too short or too entangled for LLVM to vectorise.
 
-A vector holds 8 float32 or 4 float64 values, and LLVM maps it onto whatever registers the processor has.
-Offsets count elements from the start of a C-contiguous array, whatever its shape, and are not checked:
-arrays are padded to a multiple of `PAD` columns so that a whole vector always fits.
+A vector holds 8 float32 or 4 float64 values, its lanes, and LLVM maps it onto whatever registers the processor
+has. That is why kernels step through float32 arrays by 8 and through float64 arrays by 4. The operators + - * /
+work lane by lane.
+
+Offsets count elements from the start of a C-contiguous array, whatever its shape, and are not checked: arrays are
+padded to a multiple of `PAD` columns so that a whole vector always fits.
+
+Each ``@intrinsic`` receives the types of its arguments, and returns a signature and a function that emits the LLVM
+code. numba supplies the first parameter, `typing`, so a kernel calls ``load(array, offset)``.
 """
 
 import math
@@ -17,6 +23,9 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from numpy.typing import DTypeLike, NDArray
 
 PAD = 16
+"""Rows are padded to a multiple of this many elements: two float32 vectors, or one cache line of them."""
+CACHE_LINE = 64
+"""In bytes."""
 _BITS = 256
 _I32 = ir.IntType(32)
 
@@ -32,11 +41,13 @@ def padded(length: int) -> int:
 
 def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArray[Any]:
     """An empty array that starts on a cache line. Vectors that straddle lines are several times slower to store."""
-    raw = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
-    return np.ndarray(shape, dtype, raw, -raw.ctypes.data % 64)
+    raw = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, raw, -raw.ctypes.data % CACHE_LINE)
 
 
 class Vector(types.Type):
+    """numba's type for a vector of `dtype`."""
+
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
         self.lanes = _BITS // dtype.bitwidth
@@ -51,12 +62,14 @@ class _VectorModel(models.PrimitiveModel):
 
 
 def _pointer(context: Any, builder: Any, signature: Any, args: Any, lanes: int) -> Any:
+    """The address of the vector in array ``args[0]`` at offset ``args[1]``."""
     array = signature.args[0]
     start = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
     return builder.bitcast(start, ir.VectorType(context.get_value_type(array.dtype), lanes).as_pointer())
 
 
 def _call(builder: Any, name: str, args: Any, returns: Any = None) -> Any:
+    """Call the LLVM intrinsic `name` for the vector type of the first argument."""
     vector = args[0].type
     suffix = f"v{vector.count}f{_BITS // vector.count}"
     prototype = ir.FunctionType(returns or vector, [arg.type for arg in args])
@@ -94,6 +107,7 @@ def _load(vector: Vector, array: Any) -> Any:
 
 @intrinsic
 def load(typing: Any, array: Any, offset: Any) -> Any:
+    """Load the vector that starts at `offset`."""
     return _load(Vector(array.dtype), array)
 
 
@@ -105,6 +119,8 @@ def load_double(typing: Any, array: Any, offset: Any) -> Any:
 
 @intrinsic
 def store(typing: Any, array: Any, offset: Any, vector: Any) -> Any:
+    """Write `vector` to the elements from `offset` on."""
+
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         builder.store(args[2], _pointer(context, builder, signature, args, vector.lanes), align=4)
 
@@ -137,11 +153,13 @@ def absolute(typing: Any, a: Any) -> Any:
 
 @intrinsic
 def smaller(typing: Any, a: Any, b: Any) -> Any:
+    """The minimum in each lane; `b` where either is NaN."""
     return a(a, a), lambda context, builder, signature, args: _smaller(builder, *args)
 
 
 @intrinsic
 def larger(typing: Any, a: Any, b: Any) -> Any:
+    """The maximum in each lane; `b` where either is NaN."""
     return a(a, a), lambda context, builder, signature, args: _larger(builder, *args)
 
 
@@ -160,6 +178,7 @@ def if_less(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 
 @intrinsic
 def if_equal(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """In each lane, ``then if a == b else otherwise``."""
     return _selection(a, "==")
 
 
@@ -174,7 +193,9 @@ def less_mask(typing: Any, a: Any, b: Any) -> Any:
     return types.intp(a, a), build
 
 
-def _folded(vector: Vector, combine: Callable[[Any, Any, Any], Any]) -> Any:
+def _reduce_lanes(vector: Vector, combine: Callable[[Any, Any, Any], Any]) -> Any:
+    """Reduce the lanes to one value: each step combines every lane with the one `span` away."""
+
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         value, span = args[0], vector.lanes
         while span := span // 2:
@@ -189,23 +210,24 @@ def _folded(vector: Vector, combine: Callable[[Any, Any, Any], Any]) -> Any:
 @intrinsic
 def least(typing: Any, vector: Any) -> Any:
     """The smallest lane."""
-    return _folded(vector, _smaller)
+    return _reduce_lanes(vector, _smaller)
 
 
 @intrinsic
 def total(typing: Any, vector: Any) -> Any:
     """The sum of the lanes."""
-    return _folded(vector, ir.IRBuilder.fadd)
+    return _reduce_lanes(vector, ir.IRBuilder.fadd)
 
 
-def _define(symbol: Any, instruction: str) -> None:
+def _define_operator(symbol: Any, instruction: str) -> None:
+    """Let a Python operator on two vectors of one type compile to an LLVM instruction."""
     type_callable(symbol)(lambda context: lambda a, b: a if isinstance(a, Vector) and a == b else None)
     lower_builtin(symbol, Vector, Vector)(
         lambda context, builder, _, args: getattr(builder, instruction)(*args)
     )
 
 
-_define(operator.add, "fadd")
-_define(operator.sub, "fsub")
-_define(operator.mul, "fmul")
-_define(operator.truediv, "fdiv")
+_define_operator(operator.add, "fadd")
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")
