@@ -85,7 +85,7 @@ def test_a_memetic_medoid_is_the_member_nearest_the_centroid():
 
 
 def test_a_search_whose_small_gains_never_cease_still_ends(monkeypatch):
-    monkeypatch.setattr(problem, "MOST_WORK", 1e8)
+    monkeypatch.setattr(problem, "MAX_WORK", 1e8)
     model = hb.HGAClus(100).fit(np.random.default_rng(0).normal(size=(400, 20)))
     assert model.history_[-1] > model.history_[-10]
     assert len(model.history_) < 50

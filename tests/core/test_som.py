@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
 
 from hgaclus_bio.core.baselines.grid import Grid
-from hgaclus_bio.core.baselines.som import SCHEDULES, Map, _in_span
+from hgaclus_bio.core.baselines.som import SCHEDULES, _in_span
+from hgaclus_bio.core.baselines.som_training import Map
 
 
 def grid_distances(rows, columns, hexagonal, toroidal):

@@ -53,7 +53,7 @@ def test_histories_improve_and_end_at_the_score_of_the_labels(seed, k, n_genes, 
 def test_kgaclus_ends_the_same_whether_or_not_it_remembers_partitions(monkeypatch):
     adata, histories = hb.datasets.model2(), []
     for limit in (0, np.inf):
-        monkeypatch.setattr(kgaclus, "_REMEMBER_VALUES", limit)
+        monkeypatch.setattr(kgaclus, "_MIN_CACHED_VALUES", limit)
         histories.append(hb.tl.kgaclus(adata, 7, n_generations=15, copy=True).uns["kgaclus"]["history"])
     assert len(set(histories[0])) > 2
     np.testing.assert_array_equal(*histories)

@@ -8,7 +8,9 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-MOST_NODES = 100_000
+MAX_NODES = 100_000
+HEXAGONAL_SQUARED_SPACING = 0.75
+"""The squared height of an equilateral triangle with sides of 1."""
 
 
 def shape_for(n_nodes: int) -> tuple[int, int]:
@@ -37,10 +39,8 @@ class Grid:
         sides = list(self.shape) if np.iterable(self.shape) else []
         if len(sides) != 2 or not all(isinstance(side, Integral) and int(side) > 0 for side in sides):
             raise ValueError(f"shape must be two positive integers, (rows, columns), not {self.shape!r}.")
-        if self.size > MOST_NODES:
-            raise ValueError(
-                f"shape={self.shape!r} has {self.size:,} nodes, and the limit is {MOST_NODES:,}."
-            )
+        if self.size > MAX_NODES:
+            raise ValueError(f"shape={self.shape!r} has {self.size:,} nodes, and the limit is {MAX_NODES:,}.")
         if self.topology not in ("rectangular", "hexagonal"):
             raise ValueError(f"topology must be 'rectangular' or 'hexagonal', not {self.topology!r}.")
         if self.topology == "hexagonal" and self.toroidal and self.size % 2:
@@ -55,7 +55,8 @@ class Grid:
     @property
     def stacked_axis(self) -> int:
         """The axis along which the lines of a hexagonal grid are shifted in turn."""
-        return int(bool(self.toroidal and self.shape[0] % 2))
+        has_odd_rows = self.shape[0] % 2 == 1
+        return 1 if self.toroidal and has_odd_rows else 0
 
     @cached_property
     def lattice(self) -> NDArray[np.float64]:
@@ -68,7 +69,10 @@ class Grid:
     @property
     def squared_spacing(self) -> NDArray[np.float64]:
         """The squared distance between consecutive rows, and between consecutive columns."""
-        return np.where((np.arange(2) == self.stacked_axis) & (self.topology == "hexagonal"), 0.75, 1.0)
+        spacing = np.ones(2)
+        if self.topology == "hexagonal":
+            spacing[self.stacked_axis] = HEXAGONAL_SQUARED_SPACING
+        return spacing
 
     @property
     def period(self) -> NDArray[np.float64]:

@@ -1,6 +1,6 @@
 """KGACLUS (Bandyopadhyay and Maulik 2002): a genetic search over real cluster centres.
 
-A chromosome is k centres. Rating it moves them to their clusters' means and takes M, the sum of the rows'
+A chromosome is k centres. Evaluating it moves them to their clusters' means and takes M, the sum of the rows'
 unsquared distances to them; the fitness is 1 / M.
 """
 
@@ -18,13 +18,15 @@ from ..runtime.memory import require_memory
 from ..runtime.random import Stream, new_streams, uniform
 from ..runtime.simd import aligned, padded
 from ..search.clustering import Clustering, check_n_clusters
-from ..search.genetic.classic import evolve_classic, next_hit
+from ..search.genetic.classic import evolve_classic, next_mutation
 from ..search.genetic.population import Doubles
 from ..search.genetic.settings import Options
-from .centroids import around_means, standard_rows, taken_settings
+from .centroids import around_means, standard_rows, used_settings
 
-_REMEMBER_VALUES = 2**18
-"""On fewer values than this, looking a partition up takes as long as rating it again."""
+_MIN_CACHED_VALUES = 2**18
+"""On fewer values than this, looking a partition up takes as long as evaluating it again."""
+_MAX_BATCH = 10
+"""The most chromosomes that share one pass over the rows."""
 
 
 def kgaclus(points: Points, k: int, rng: np.random.Generator, options: Options) -> Clustering:
@@ -39,30 +41,36 @@ def kgaclus(points: Points, k: int, rng: np.random.Generator, options: Options) 
     starts = np.array([rng.choice(points.n, k, replace=False) for _ in range(size)])
     population, stream = centres.rows[starts].reshape(size, -1), new_streams(rng, 1)[0]
     labels, fitness = evolve_classic(centres, population, points.n, settings, stream, points.n_threads)
-    spread = dispersion(points, labels)
+    sums_of_squares = dispersion(points, labels)
     return around_means(
-        labels, spread, np.sqrt(spread.squares).sum(), unit / fitness, taken_settings(settings)
+        labels,
+        sums_of_squares,
+        np.sqrt(sums_of_squares.squares).sum(),
+        unit / fitness,
+        used_settings(settings),
     )
 
 
 class _Centres:
+    """The `Encoding` of KGACLUS: a chromosome holds the coordinates of k centres, one centre after another."""
+
     name = "KGACLUS"
 
-    def __init__(self, rows: Floats, k: int, remembered: int) -> None:
+    def __init__(self, rows: Floats, k: int, cache_size: int) -> None:
         self.rows, self.k, self.panels = rows, k, pack(rows)
         self.low, self.high = rows.min(axis=0), rows.max(axis=0)
         self.work = rows.size * (k / 8 + 1)
-        # Their distances then take at most a quarter of the rows' memory.
-        self.together = int(np.clip(rows.shape[1] // (4 * k), 1, 10))
-        # Strings that differ often make the same partition, and then have the same means.
-        self.recentred = lru_cache(remembered)(partial(_recentred, rows, k))
+        # A batch's distances take at most a quarter of the memory that the rows do.
+        self.min_batch = int(np.clip(rows.shape[1] // (4 * k), 1, _MAX_BATCH))
+        # Chromosomes that differ often make the same partition, and then have the same means.
+        self.recentred = lru_cache(cache_size)(partial(_recentred, rows, k))
 
-    def rate(self, chromosomes: Floats, fitness: Doubles, labels: Labels) -> None:
+    def evaluate(self, chromosomes: Floats, fitness: Doubles, labels: Labels) -> None:
         n, d = self.rows.shape
         centres, sizes = chromosomes.reshape(-1, self.k, d), np.empty(self.k, np.intp)
-        distances = aligned((self.together * self.k + 1, padded(n)), np.float32)
+        distances = aligned((self.min_batch * self.k + 1, padded(n)), np.float32)
         _partition(chromosomes.reshape(-1, d), self.panels, distances, sizes, labels)
-        if self.rows.size < _REMEMBER_VALUES:
+        if self.rows.size < _MIN_CACHED_VALUES:
             _recentre(self.rows, labels, sizes, centres, fitness)
             return
         for c, partition in enumerate(labels):
@@ -70,12 +78,14 @@ class _Centres:
 
     def mutate(self, stream: Stream, rate: float, chromosomes: Floats, inherited: Doubles) -> None:
         # The fittest stay put, and the least fit may move anywhere in a gene's range.
-        sums = 1 / inherited
-        reach = (sums - sums.min()) / span if (span := np.ptp(sums)) else np.ones_like(sums)
+        m = 1 / inherited
+        m_range = np.ptp(m)
+        reach = (m - m.min()) / m_range if m_range else np.ones_like(m)
         _mutate(stream, rate, chromosomes, reach, self.low, self.high)
 
 
 def _recentred(rows: Floats, k: int, partition: bytes) -> tuple[Floats, float]:
+    """The means and the fitness of one partition, whose labels come as bytes so that they can be a cache key."""
     centres, fitness = np.empty((1, k, rows.shape[1]), np.float32), np.empty(1)
     _recentre(rows, np.frombuffer(partition, np.int32)[None].copy(), np.empty(k, np.intp), centres, fitness)
     return centres[0], fitness[0]
@@ -85,7 +95,10 @@ def _recentred(rows: Floats, k: int, partition: bytes) -> tuple[Floats, float]:
 def _partition(
     centres: Floats, panels: Floats, distances: Floats, sizes: NDArray[np.intp], labels: Labels
 ) -> None:
-    """Label the rows by each k `centres` in turn. One pass over the rows fills all but the last row of `distances`."""
+    """Write the labels that each chromosome gives the rows. `centres` has k rows for each chromosome.
+
+    One pass over the rows fills `distances` for a batch of chromosomes. Its last row is scratch.
+    """
     k, height = len(sizes), len(distances) - 1
     for c in range(len(labels)):
         at = c * k % height
@@ -153,9 +166,12 @@ def _to_means(rows: Floats, labels: Labels, sizes: NDArray[np.intp], centres: Fl
 def _mutate(
     stream: Stream, rate: float, chromosomes: Floats, reach: Doubles, low: Floats, high: Floats
 ) -> None:
-    hit = next_hit(stream, rate, -1)
+    """Move each coordinate, with probability `rate`, by up to the share `reach` of its way to `low` or `high`."""
+    hit = next_mutation(stream, rate, -1)
     while hit < chromosomes.size:
         c, position = divmod(hit, chromosomes.shape[1])
-        value, gene, u = chromosomes[c, position], position % len(low), reach[c] * (2 * uniform(stream) - 1)
-        chromosomes[c, position] = value + u * (high[gene] - value if u >= 0 else value - low[gene])
-        hit = next_hit(stream, rate, hit)
+        value, gene = chromosomes[c, position], position % len(low)
+        signed_share = reach[c] * (2 * uniform(stream) - 1)
+        room = high[gene] - value if signed_share >= 0 else value - low[gene]
+        chromosomes[c, position] = value + signed_share * room
+        hit = next_mutation(stream, rate, hit)

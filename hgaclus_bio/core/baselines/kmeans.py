@@ -35,18 +35,18 @@ def kmeans(points: Points, k: int, rng: np.random.Generator, n_init: int) -> Clu
 
     n_threads = points.n_threads if rows.size > _THREAD_VALUES else 1
     with Progress("k-means", n_init, "start") as progress, one_blas_thread():
-        sums, partitions = zip(
-            *thread_map(start, rng.integers(2**31, size=n_init).tolist(), n_threads), strict=True
-        )
-    labels = partitions[np.argmin(sums)]
-    spread = dispersion(points, labels)
-    history = np.minimum.accumulate(sums) * unit**2
-    return around_means(labels, spread, spread.within, history, {"n_init": int(n_init)})
+        fits = thread_map(start, rng.integers(2**31, size=n_init).tolist(), n_threads)
+    inertias, partitions = zip(*fits, strict=True)
+    labels = partitions[np.argmin(inertias)]
+    sums_of_squares = dispersion(points, labels)
+    history = np.minimum.accumulate(inertias) * unit**2
+    return around_means(labels, sums_of_squares, sums_of_squares.within, history, {"n_init": int(n_init)})
 
 
 @functools.cache
 def _openmp() -> Any:
-    # Not the controller of `blas`, which may be older than scikit-learn's OpenMP library and so blind to it.
+    """The controller of scikit-learn's OpenMP threads."""
+    # A controller sees only the libraries loaded before it was made, so the one in `runtime.blas` may miss this one.
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="openmp")

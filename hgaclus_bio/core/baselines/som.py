@@ -11,35 +11,34 @@ from ..geometry import Points
 from ..geometry.distances import fill, pack
 from ..geometry.points import PREPARED_VALUES
 from ..geometry.scores import central_rows
-from ..geometry.source import Pass, Source
+from ..geometry.source import Pass, Source, distance_cost
 from ..geometry.space import Space
 from ..runtime.arrays import Floats
 from ..runtime.counts import check_count
-from ..runtime.jit import kernel, step
 from ..runtime.memory import require_memory
 from ..runtime.progress import Progress
-from ..runtime.simd import (
-    absolute,
-    if_less,
-    lanes,
-    least,
-    less_mask,
-    load,
-    multiply_add,
-    padded,
-    smaller,
-    splat,
-    store,
-)
+from ..runtime.simd import padded
 from ..runtime.threads import spans, thread_map
 from ..search.clustering import Clustering
 from .grid import Grid
+from .som_training import Map
 
 Schedule = Callable[[Floats, Grid], tuple[Floats, Floats]]
+"""From the elapsed share of the training to the learning rate and the neighbourhood's radius."""
+
+STEPS_PER_NODE, MIN_STEPS, MAX_STEPS = 10_000, 100_000, 1_000_000
+"""These set the default length of the training."""
+NEIGHBOUR_DISTANCE = 1.5
+"""Nodes touch if they are nearer than this on the grid: diagonal ones are √2 apart, and the next nearest √3 or 2."""
 
 _STAGE_WORK = 2**30
-"""Multiplications between two looks at Ctrl-C and the progress bar."""
+"""Training runs in stages of about this many multiplications, between which it checks Ctrl-C and shows progress."""
 _STAGE_VALUES = 2**19
+"""The most entries in the rows that one stage draws."""
+_MIN_PLACED_ROWS = 256
+"""The fewest rows that are placed on the map between two updates of the progress bar."""
+_STRIP_ROWS = 128
+"""Rows whose distances to all nodes are held at once."""
 _LOADED_VALUES = 2**27
 """A larger matrix on disk is trained on a random sample of rows of this many values."""
 
@@ -67,13 +66,13 @@ class Placement(NamedTuple):
 
 
 def default_steps(grid: Grid) -> int:
-    return min(max(100_000, 10_000 * grid.size), 1_000_000)
+    return min(max(MIN_STEPS, STEPS_PER_NODE * grid.size), MAX_STEPS)
 
 
 def som(
     points: Points, grid: Grid, schedule: str, n_steps: int, n_runs: int, rng: np.random.Generator
 ) -> Clustering:
-    """Train `n_runs` maps, and make a cluster of each occupied node of the one nearest to the rows."""
+    """Train `n_runs` maps and keep the one with the least quantisation error. Each occupied node is a cluster."""
     if schedule not in SCHEDULES:
         raise ValueError(f"schedule must be 'genecluster' or 'encode', not {schedule!r}.")
     n_steps, n_runs = check_count("n_steps", n_steps), check_count("n_runs", n_runs)
@@ -98,35 +97,32 @@ def som(
     labels = np.searchsorted(occupied, best.nodes).astype(np.int32)
     squares = best.squares.astype(np.float64) * points.unit**2
     medoids = central_rows(labels, squares)
-    clustering = Clustering(
-        labels, medoids, min(errors), np.array(errors), codebook[occupied], squares
-    ).by_size()
+    clustering = Clustering(labels, medoids, min(errors), np.array(errors), codebook[occupied], squares)
+    clustering = clustering.by_size()
     clustering.details.update(
         codebook=codebook,
         nodes=best.nodes[clustering.medoids],
         quantization_error=min(errors),
-        topographic_error=float(np.mean(grid.distances(best.nodes, best.runners_up) > 1.5)),
+        topographic_error=float(np.mean(grid.distances(best.nodes, best.runners_up) > NEIGHBOUR_DISTANCE)),
     )
     return clustering
 
 
 def place(points: Points, codebook: Floats) -> Placement:
     """Put every row on the map. `Points.assign` would not name the runner-up, which the topographic error needs."""
+    stage_values = min(8 * _STAGE_WORK // len(codebook), PREPARED_VALUES)
+    place_part, plan = partial(_place_part, pack(codebook)), Pass(distance_cost(len(codebook)))
     with Progress("Placing rows", points.n, "row") as progress:
         found = []
-        for span in spans(
-            points.n, max(256, min(8 * _STAGE_WORK // len(codebook), PREPARED_VALUES) // points.d)
-        ):
-            parts = points.take(span).map_parts(
-                partial(_place_part, pack(codebook)), Pass(2 + len(codebook) // 8)
-            )
+        for span in spans(points.n, max(_MIN_PLACED_ROWS, stage_values // points.d)):
+            parts = points.take(span).map_parts(place_part, plan)
             found += [strip for part in parts for strip in part]
             progress.advance(span.stop - span.start)
     return Placement(*map(np.concatenate, zip(*found, strict=True)))
 
 
 def _place_part(panels: Floats, space: Space, part: Source, _: slice) -> list[Placement]:
-    strip, found = np.empty((128, len(panels) * panels.shape[2]), panels.dtype), []
+    strip, found = np.empty((_STRIP_ROWS, len(panels) * panels.shape[2]), panels.dtype), []
     for _, block in space.blocks(part, panels.dtype):
         for span in spans(len(block), len(strip)):
             squares, each = strip[: span.stop - span.start], np.arange(span.stop - span.start)
@@ -156,12 +152,12 @@ def _codebooks(
     maps = [Map(grid, points.coordinates(rows, np.float32)) for rows in starts]
 
     def advance(rates: Floats, radii: Floats, run: int) -> None:
-        maps[run].train(
-            points.coordinates(generators[run].integers(points.n, size=len(rates)), np.float32), rates, radii
-        )
+        rows = generators[run].integers(points.n, size=len(rates))
+        maps[run].train(points.coordinates(rows, np.float32), rates, radii)
 
+    stage_steps = max(1, min(_STAGE_WORK // grid.size, _STAGE_VALUES) // points.d)
     with Progress("Training the map", n_steps) as progress:
-        for stage in spans(n_steps, max(1, min(_STAGE_WORK // grid.size, _STAGE_VALUES) // points.d)):
+        for stage in spans(n_steps, stage_steps):
             rates, radii = schedule(np.arange(stage.start, stage.stop) / n_steps, grid)
             thread_map(partial(advance, rates, radii), range(n_runs), points.n_threads)
             progress.advance(len(rates))
@@ -169,99 +165,24 @@ def _codebooks(
 
 
 def _in_span(rows: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
-    """The rows in an orthonormal basis of their span, and the way back to the genes.
+    """The rows in an orthonormal basis of their span, and a function that maps such coordinates back to the genes.
 
-    This is a QR decomposition, by way of the inner products, which is several times faster.
+    This is a QR decomposition, by a pivoted Cholesky decomposition of the inner products, which is several times
+    faster.
     """
     from scipy.linalg import lapack, solve_triangular
 
     mean = rows.mean(axis=0)
     rows = rows - mean
     factor, pivots, rank, _ = lapack.dpstrf(rows @ rows.T, lower=True)
-    narrow, spanning = np.zeros((len(rows), max(rank, 1))), pivots[:rank] - 1
-    narrow[pivots - 1, :rank] = np.tril(factor[:, :rank])
+    order = pivots - 1  # LAPACK counts from 1.
+    narrow, spanning = np.zeros((len(rows), max(rank, 1))), order[:rank]
+    narrow[order, :rank] = np.tril(factor[:, :rank])
 
     def widen(codebook: Floats) -> Floats:
         if not rank:
             return codebook + mean
-        return solve_triangular(narrow[spanning], codebook.T, trans="T", lower=True).T @ rows[spanning] + mean
+        row_weights = solve_triangular(narrow[spanning], codebook.T, trans="T", lower=True).T
+        return row_weights @ rows[spanning] + mean
 
     return narrow, widen
-
-
-class Map:
-    """A codebook in training, in the packed layout of `distances.pack`."""
-
-    def __init__(self, grid: Grid, codebook: Floats) -> None:
-        self._size = grid.size
-        self._panels = pack(codebook)
-        # Each node's row, column and number. The padding is out of every neighbourhood.
-        self._nodes = np.full((3, padded(grid.size)), np.inf, codebook.dtype)
-        self._nodes[:, : grid.size] = *grid.lattice.T, np.arange(grid.size)
-        self._axes = np.array([grid.period, grid.squared_spacing], codebook.dtype)
-
-    @property
-    def codebook(self) -> Floats:
-        return np.ascontiguousarray(
-            self._panels.transpose(0, 2, 1).reshape(-1, self._panels.shape[1])[: self._size]
-        )
-
-    def train(self, rows: Floats, rates: Floats, radii: Floats) -> None:
-        """For each row p, move every node f within the radius of p's nearest node by ``rate * (p - f)``."""
-        # Squared grid distances are multiples of 1/4, so "at most the radius" becomes an exact "less than".
-        _train(rows, rates, np.floor(4 * radii**2) / 4 + 1 / 8, self._nodes, self._axes, self._panels)
-
-
-@kernel
-def _train(rows: Floats, rates: Floats, reaches: Floats, nodes: Floats, axes: Floats, panels: Floats) -> None:
-    for i in range(len(rows)):
-        _pull(rows[i], _winner(rows[i], nodes, panels), rates[i], reaches[i], nodes, axes, panels)
-
-
-@step
-def _winner(row: Floats, nodes: Floats, panels: Floats) -> int:
-    """The first of the nodes nearest to `row`."""
-    d, width, far = len(row), lanes(row), splat(row, np.inf)
-    best, where = far, splat(row, 0.0)
-    for first in range(0, len(panels), 2):
-        # Two panels at once give four sums that do not wait for each other.
-        second = min(first + 1, len(panels) - 1)
-        a = b = c = e = splat(row, 0.0)
-        for j in range(d):
-            x, at, other = splat(row, row[j]), (first * d + j) * 2 * width, (second * d + j) * 2 * width
-            p, q = load(panels, at) - x, load(panels, at + width) - x
-            r, s = load(panels, other) - x, load(panels, other + width) - x
-            a, b, c, e = (
-                multiply_add(p, p, a),
-                multiply_add(q, q, b),
-                multiply_add(r, r, c),
-                multiply_add(s, s, e),
-            )
-        for squares, vector in ((a, 2 * first), (b, 2 * first + 1), (c, 2 * second), (e, 2 * second + 1)):
-            where = if_less(squares, best, load(nodes, 2 * nodes.shape[1] + vector * width), where)
-            best = smaller(squares, best)
-    return int(least(if_less(splat(row, least(best)), best, far, where)))
-
-
-@step
-def _pull(
-    row: Floats, winner: int, rate: float, reach: float, nodes: Floats, axes: Floats, panels: Floats
-) -> None:
-    """Move the nodes whose squared grid distance to `winner` is below `reach`."""
-    d, width = len(row), lanes(row)
-    limit = splat(row, reach)
-    for vector in range(2 * len(panels)):
-        apart = splat(row, 0.0)
-        for axis in range(2):
-            gap = absolute(
-                load(nodes, axis * nodes.shape[1] + vector * width) - splat(row, nodes[axis, winner])
-            )
-            gap = smaller(gap, splat(row, axes[0, axis]) - gap)
-            apart = multiply_add(gap * gap, splat(row, axes[1, axis]), apart)
-        if less_mask(apart, limit):
-            # A share of 0 spares a masked store, which is slow. It makes the padding NaN, which never wins either.
-            share = if_less(apart, limit, splat(row, rate), splat(row, 0.0))
-            for j in range(d):
-                at = ((vector // 2 * d + j) * 2 + vector % 2) * width
-                old = load(panels, at)
-                store(panels, at, multiply_add(share, splat(row, row[j]) - old, old))

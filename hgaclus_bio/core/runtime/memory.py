@@ -10,7 +10,7 @@ _CGROUPS, _MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
 def require_memory(n_bytes: float, what: str, way_out: str) -> None:
-    """Raise MemoryError unless `n_bytes` are available. The message names `what`, and ends with the advice `way_out`."""
+    """Raise MemoryError unless `n_bytes` are available for `what`. The message ends with the advice `way_out`."""
     if n_bytes > _ALWAYS_FITS and n_bytes > (available := available_memory()):
         raise MemoryError(
             f"{what} needs {n_bytes / 2**30:,.1f} GiB, and {available / 2**30:,.1f} GiB is available. {way_out}"
@@ -38,7 +38,7 @@ def _container_limits() -> Iterator[int]:
 def _control_groups() -> dict[str, str]:
     """This process's group under each controller, from lines such as ``4:cpu,memory:/job/step``."""
     lines = _MEMBERSHIP.read_text().splitlines() if _MEMBERSHIP.exists() else []
-    group_of = {}
+    group_of: dict[str, str] = {}
     for line in lines:
         _, controllers, group = line.split(":", 2)
         group_of |= dict.fromkeys(controllers.split(","), group)

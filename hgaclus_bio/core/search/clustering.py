@@ -46,11 +46,14 @@ def check_n_clusters(k: object, n: int) -> int:
 
 def check_distinct(matrix: Floats, k: int) -> None:
     """Refuse more clusters than a square matrix of distances has distinct rows."""
-    gaps = matrix[0, : len(matrix)]
-    for distinct in range(1, k):
-        if not gaps[farthest := gaps.argmax()] > 0:
-            raise too_few_distinct(k, distinct)
-        gaps = np.minimum(gaps, matrix[farthest, : len(matrix)])
+    # Farthest-first traversal: each step finds a row unlike all those before it, or shows that there is none.
+    n = len(matrix)
+    gaps = matrix[0, :n]
+    for n_distinct in range(1, k):
+        farthest = gaps.argmax()
+        if not gaps[farthest] > 0:
+            raise too_few_distinct(k, n_distinct)
+        gaps = np.minimum(gaps, matrix[farthest, :n])
 
 
 def too_few_distinct(k: int, distinct: int) -> ValueError:

@@ -9,7 +9,7 @@ import numpy as np
 from ..geometry import Distances, Geometry, Points
 from ..geometry.scores import require_squares
 from .clustering import Clustering, check_distinct, check_n_clusters
-from .genetic.settings import Options
+from .genetic.settings import NUMERIC_OPTIONS, Options
 from .objectives.distance import Distance
 from .objectives.radius import Radius
 from .objectives.silhouette import Silhouette
@@ -38,6 +38,10 @@ PLANS = {
     "silhouette": Plan(Silhouette, 3000, search_silhouette),
     "radius": Plan(Radius, 1000, search_radius),
 }
+MATRIX_ROWS_PER_CLUSTER = 8
+"""An input with no more rows than this for each cluster is always searched as one matrix."""
+MATRIX_ROWS_PER_GENE, MAX_MATRIX_ROWS = 4, 8000
+"""With many genes VRC uses the matrix on more rows: it is then the cheaper way, since the gene count drops out."""
 
 
 def search(
@@ -49,43 +53,52 @@ def search(
     if objective == "vrc":
         require_squares(geometry)
     options.check()
-    k, conditioned = check_n_clusters(k, geometry.n), geometry.conditioned
+    k = check_n_clusters(k, geometry.n)
     # One cluster has no silhouette to search by, but it still has a medoid.
     plan = PLANS["distance" if k == 1 and objective == "silhouette" else objective]
-    problem = Problem(k, plan.objective, options, rng, geometry.n_threads, conditioned.unit)
-
-    is_tiling = objective == "vrc" and options == Options() and _is_tiling(geometry, k)
-    if k == 1 and objective == "vrc":
-        solution = Solution(np.zeros(geometry.n, np.int32), None)
-    elif geometry.n <= _matrix_rows(geometry, objective, k) and not is_tiling:
-        solution = _search_matrix(conditioned, problem)
-    elif options.flavor == "paper":
-        solution = search_by_passes(geometry, problem, objective)
-    else:
-        solution = (tilings.search_tiling if is_tiling else plan.at_scale)(conditioned, problem)  # type: ignore[arg-type]
-        if isinstance(conditioned, Points) and solution.centres is not None:
-            solution = solution._replace(centres=conditioned.space.restore(solution.centres))
+    problem = Problem(k, plan.objective, options, rng, geometry.n_threads, geometry.conditioned.unit)
+    solution = _solve(geometry, problem, objective, plan)
 
     clustering = score_solution(geometry, objective, solution)
-    settings = {name: getattr(problem.settings or options, name) for name in Options._fields[1:]}
+    settings = {name: getattr(problem.settings or options, name) for name in NUMERIC_OPTIONS}
     history = np.concatenate(problem.history or [np.array([clustering.score])])
     return replace(clustering, history=history, details=clustering.details | {"settings": settings}).by_size()
 
 
-def _is_tiling(geometry: Geometry, k: int) -> bool:
-    """With more than a few rows in each of its groups."""
-    has_the_rows = max(tilings.FEWEST_ROWS, 2 * tilings.GROUPS * k) < geometry.n <= tilings.MOST_ROWS
-    return isinstance(geometry, Points) and geometry.d <= FEW_FEATURES and has_the_rows
+def _solve(geometry: Geometry, problem: Problem, objective: str, plan: Plan) -> Solution:
+    """Choose the search that suits the size and shape of the input, and run it."""
+    if objective == "vrc" and problem.k == 1:
+        return Solution(np.zeros(geometry.n, np.int32), None)
+    if objective == "vrc" and problem.options == Options() and tilings.suits(geometry, problem.k):
+        return _search_at_scale(tilings.search_tiling, geometry.conditioned, problem)
+    if geometry.n <= _max_matrix_rows(geometry, objective, problem.k):
+        return _search_matrix(geometry.conditioned, problem)
+    if problem.options.flavor == "paper":
+        return search_by_passes(geometry, problem, objective)
+    return _search_at_scale(plan.at_scale, geometry.conditioned, problem)
 
 
-def _matrix_rows(geometry: Geometry, objective: str, k: int) -> float:
-    rows = max(PLANS[objective].matrix_rows, 8 * k)
+def _max_matrix_rows(geometry: Geometry, objective: str, k: int) -> float:
+    """The most rows that are searched on their full distance matrix."""
+    rows = max(PLANS[objective].matrix_rows, MATRIX_ROWS_PER_CLUSTER * k)
     if objective != "vrc":
         return rows
     if isinstance(geometry, Distances):
+        # VRC's search on many rows needs coordinates.
         return np.inf
-    # With many genes the matrix is the cheaper way, since the gene count drops out.
-    return max(rows, tilings.MOST_ROWS if geometry.d <= FEW_FEATURES else min(4 * geometry.d, 8000))
+    if geometry.d <= FEW_FEATURES:
+        return max(rows, tilings.MAX_ROWS)
+    return max(rows, min(MATRIX_ROWS_PER_GENE * geometry.d, MAX_MATRIX_ROWS))
+
+
+def _search_at_scale(
+    method: Callable[[Any, Problem], Solution], conditioned: Geometry, problem: Problem
+) -> Solution:
+    """Run a search from `scale`, and undo the conditioning's shift and scale in its centres."""
+    solution = method(conditioned, problem)
+    if isinstance(conditioned, Points) and solution.centres is not None:
+        return solution._replace(centres=conditioned.space.restore(solution.centres))
+    return solution
 
 
 def _search_matrix(geometry: Geometry, problem: Problem) -> Solution:
@@ -94,5 +107,6 @@ def _search_matrix(geometry: Geometry, problem: Problem) -> Solution:
     if problem.k == geometry.n:
         return Solution(None, np.arange(problem.k))
     objective, population = problem.solve(matrix)
-    free = problem.options.flavor == "memetic" and hasattr(objective, "labels")
-    return Solution(objective.labels(population.best[-1]) if free else None, population.best[:-1])
+    moves_single_rows = problem.options.flavor == "memetic" and hasattr(objective, "labels")
+    labels = objective.labels(population.best_slot[0]) if moves_single_rows else None
+    return Solution(labels, population.best_medoids)

@@ -1,4 +1,4 @@
-"""One search on a matrix that fits in memory, on behalf of every objective and every scale."""
+"""Run the genetic search on one matrix in memory. Every objective uses this, on all rows or on a sample of them."""
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -12,12 +12,16 @@ from .genetic.loop import evolve
 from .genetic.population import GENERATION, TEMPERATURE, Doubles, Ints, Population
 from .genetic.settings import NEVER, Options, Settings
 
-MOST_WORK = 1e10
+MAX_WORK = 1e10
 """With hundreds of clusters small gains never cease, so a search also ends after about this many cycles."""
 
 
 class Solution(NamedTuple):
-    """What a search found. The objectives that swap medoids leave `labels` out; a refinement may leave `medoids`."""
+    """What a search found.
+
+    `labels` is None if each row belongs to its nearest medoid. `medoids` is None if they are yet to be chosen from the
+    labels. `centres` is a guess at the centroids, which saves a pass in scoring.
+    """
 
     labels: Ints | None
     medoids: NDArray[np.integer] | None
@@ -30,12 +34,16 @@ class Problem:
 
     k: int
     objective: Any
+    """One of the classes in `objectives`."""
     options: Options
     rng: np.random.Generator
     n_threads: int
     unit: float = 1.0
+    """The distance in the user's data that 1 in the searched matrix stands for."""
     history: list[Doubles] = field(default_factory=list)
+    """For each search so far, its best score by generation."""
     settings: Settings | None = None
+    """Those of the first search, with the generations that it ran and the temperature that it started at."""
 
     def solve(
         self,
@@ -47,26 +55,27 @@ class Problem:
         least_gain: float = 0.0,
         **extras: Any,
     ) -> tuple[Any, Population]:
-        """Search `matrix`; `extras` go to the objective.
+        """Search `matrix`, and return the objective and the final population. `extras` go to the objective.
 
-        A search whose result is refined later can do with a share `effort` of the usual patience, and need not
-        wait for gains below the share `least_gain`.
+        A search whose result is refined later can stop sooner: `effort` is the share of the usual patience that it
+        gets, and gains below the share `least_gain` do not prolong it.
         """
         size, stall, usual_gain = self.objective.effort(len(matrix), self.k)
         settings = self.options.resolve(size, round(stall * effort), max(least_gain, usual_gain))
         settings = settings._replace(initial_temperature=settings.initial_temperature / self._scale)
         objective = self.objective(matrix, weights, self.k, settings, **extras)
         if settings.patience != NEVER:
-            affordable = MOST_WORK * effort**2 / (objective.work * settings.population_size)
-            most = min(max(2 * settings.patience + 1, int(affordable)), settings.n_generations)
-            settings = settings._replace(n_generations=most)
+            affordable = int(MAX_WORK * effort**2 / (objective.work * settings.population_size))
+            limit = max(affordable, 2 * settings.patience + 1)
+            settings = settings._replace(n_generations=min(limit, settings.n_generations))
         return objective, self.run(objective, settings, seeds)
 
     def run(self, objective: Any, settings: Settings, seeds: NDArray[np.integer] | None = None) -> Population:
+        """Evolve a population under these exact settings, and record the run."""
         population = evolve(objective, self.k, settings, new_streams(self.rng, 1)[0], self.n_threads, seeds)
-        generations = int(population.clock[GENERATION])
+        generations = int(population.status[GENERATION])
         self.history.append(self.objective.sign * self._scale * population.history[:generations])
-        temperature = float(population.clock[TEMPERATURE]) * self._scale
+        temperature = float(population.status[TEMPERATURE]) * self._scale
         self.settings = self.settings or settings._replace(
             n_generations=generations, initial_temperature=temperature
         )
@@ -74,12 +83,13 @@ class Problem:
 
     @property
     def _scale(self) -> float:
-        """What a fitness of 1 stands for: the losses are lengths, and the other two scores are ratios."""
+        """What a fitness of 1 stands for. The minimised scores are lengths; VRC and the silhouette have no unit."""
         return self.unit if self.objective.sign < 0 else 1.0
 
 
 def survivors(population: Population) -> Ints:
     """The slots of the distinct strings that a memetic search ends with, best first."""
-    slots = population.slots[: len(population.weights)]
+    n_parents = len(population.slots) // 2
+    slots = population.slots[:n_parents]
     slots = slots[np.argsort(-population.fitness[slots], kind="stable")]
     return slots[np.isfinite(population.fitness[slots])]

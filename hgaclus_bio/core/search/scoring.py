@@ -11,32 +11,36 @@ _NO_HISTORY = np.empty(0)
 
 
 def score_solution(geometry: Geometry, objective: str, solution: Solution) -> Clustering:
-    """Without labels, each row joins its nearest medoid, and medoids are what new rows are compared with.
-    With labels, that is the centroids, where the metric has them."""
+    """Fill in the labels, medoids and centres that `solution` lacks, and compute the objective's value.
+
+    The centres are what new rows are compared with. They are the medoids if the solution has no labels or the metric
+    is Manhattan, and otherwise the centroids. A precomputed matrix has none.
+    """
     labels, medoids, centres = solution
     points = geometry if isinstance(geometry, Points) else None
-    spread = raw = None
+    sums_of_squares = to_centre = None
     if labels is None:
         assert medoids is not None
         labels, distances = geometry.nearest_rows(medoids)
         labels[medoids] = np.arange(len(medoids))
         if points:
-            centres, raw = points.coordinates(medoids), points.space.raw(distances)
+            centres, to_centre = points.coordinates(medoids), points.space.raw(distances)
     elif points and points.space.manhattan:
         assert medoids is not None
         centres = points.coordinates(medoids)
-        raw = points.nearest(centres)[1]
+        to_centre = points.nearest(centres)[1]
     elif points or medoids is None:
-        spread = dispersion(geometry, labels, centres)
-        centres, raw = spread.centres, spread.squares
-        medoids = central_rows(labels, raw) if medoids is None else medoids
+        sums_of_squares = dispersion(geometry, labels, centres)
+        centres, to_centre = sums_of_squares.centres, sums_of_squares.squares
+        medoids = central_rows(labels, to_centre) if medoids is None else medoids
 
     estimated = False
     if objective == "vrc":
-        score = (spread or dispersion(geometry, labels)).vrc
+        score = (sums_of_squares or dispersion(geometry, labels)).vrc
     elif objective == "silhouette":
-        _, _, score, estimated = silhouettes(geometry, labels)
+        result = silhouettes(geometry, labels)
+        score, estimated = result.average, result.estimated
     else:
         score = float(distances.sum() if objective == "distance" else distances.max())
     assert medoids is not None
-    return Clustering(labels, medoids, score, _NO_HISTORY, centres, raw, {"score_estimated": estimated})
+    return Clustering(labels, medoids, score, _NO_HISTORY, centres, to_centre, {"score_estimated": estimated})

@@ -10,7 +10,7 @@ from .genetic.loop import first_generation, next_generation
 from .genetic.population import Ints, Population, allocate
 from .genetic.settings import Effort, Options, Settings
 from .objectives.partition import Partitions, allocate_partitions
-from .objectives.vrc import Variance, rate_variance, total_squares
+from .objectives.vrc import Variance, evaluate_variance, total_squares
 
 
 def search_subsets(
@@ -44,22 +44,26 @@ def _search_each(
     labels: Ints,
     scores: Floats,
 ) -> None:
+    """The loop of `genetic.loop.evolve` for each subset in turn, reusing one `state` and one `population`."""
     children = population.slots[settings.population_size :]
     for index, rows in enumerate(subsets):
         for i, row in enumerate(rows):
             for j in range(len(rows)):
                 state.matrix[i, j] = squared[np.uintp(row), np.uintp(rows[j])]
-        squares, population.stream[0], remaining = total_squares(state), streams[index, 0], 1
+        squares = total_squares(state)
         if not squares > 0:
             # Copies of one row have no VRC to search by, and any partition of them is as good as another.
             scores[index] = np.nan
             for i in range(len(rows)):
                 labels[index, i] = i % state.sums.shape[1]
             continue
+        population.stream[0] = streams[index, 0]
         first_generation(population, state.matrix, settings)
+        remaining = 1
         while remaining:
-            rate_variance(state, population, children, settings.memetic, squares, 0.0)
+            evaluate_variance(state, population, children, settings.memetic, squares, 0.0)
             remaining = next_generation(population, state.matrix, settings)
-        scores[index] = population.fitness[population.best[-1]]
+        best = population.best_slot[0]
+        scores[index] = population.fitness[best]
         for i in range(len(rows)):
-            labels[index, i] = state.labels[population.best[-1], i]
+            labels[index, i] = state.labels[best, i]

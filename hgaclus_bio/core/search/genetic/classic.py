@@ -1,5 +1,6 @@
-"""The textbook genetic algorithm that KGACLUS and COWCLUS share: roulette, one cut, and the best kept."""
+"""The textbook genetic algorithm that KGACLUS and COWCLUS share: roulette selection, one-point crossover, elitism."""
 
+import math
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,22 +10,24 @@ from ...runtime.jit import kernel, step
 from ...runtime.progress import Progress
 from ...runtime.random import Stream, below, uniform
 from ...runtime.threads import spans, thread_map
-from .loop import LONGEST_WORK, THREAD_WORK
+from .loop import MAX_CALL_WORK, MIN_THREAD_WORK
 from .population import Doubles
 from .settings import Settings
 
 Chromosomes = NDArray[Any]
-"""One a row."""
+"""A matrix with one chromosome in each row."""
 
 
 class Encoding(Protocol):
+    """How a method's chromosomes are evaluated and mutated."""
+
     name: str
     work: float
-    """Roughly the cycles that rating one chromosome takes."""
-    together: int
+    """Roughly the cycles that evaluating one chromosome takes."""
+    min_batch: int
     """How many chromosomes should share one pass over the data, however long that takes."""
 
-    def rate(self, chromosomes: Chromosomes, fitness: Doubles, labels: NDArray[np.int32]) -> None:
+    def evaluate(self, chromosomes: Chromosomes, fitness: Doubles, labels: NDArray[np.int32]) -> None:
         """Write each chromosome's positive fitness and its partition. It may improve the chromosome."""
 
     def mutate(self, stream: Stream, rate: float, chromosomes: Chromosomes, inherited: Doubles) -> None:
@@ -43,28 +46,21 @@ def evolve_classic(
     size = len(population)
     children, labels = np.empty_like(population), np.empty((size, n_rows), np.int32)
     fitness, inherited, history = np.empty(size), np.empty(size), np.empty(settings.n_generations)
-    share = min(max(-(-size // n_threads), THREAD_WORK / encoding.work), LONGEST_WORK / encoding.work)
-    shares, best_fitness = spans(size, max(encoding.together, int(share))), -np.inf
+    batches, best_fitness = spans(size, _batch_size(encoding, size, n_threads)), -np.inf
 
-    def rate(share: slice) -> None:
-        encoding.rate(population[share], fitness[share], labels[share])
+    def evaluate(batch: slice) -> None:
+        encoding.evaluate(population[batch], fitness[batch], labels[batch])
 
     with Progress(encoding.name, settings.n_generations, "generation") as progress:
         for generation in range(settings.n_generations):
             if generation:
-                _breed(
-                    stream,
-                    population,
-                    fitness,
-                    fitness.cumsum(),
-                    settings.crossover_rate,
-                    children,
-                    inherited,
-                )
+                wheel = fitness.cumsum()
+                _breed(stream, population, fitness, wheel, settings.crossover_rate, children, inherited)
                 population, children = children, population
                 encoding.mutate(stream, settings.mutation_rate, population, inherited)
-            thread_map(rate, shares, n_threads)
-            if fitness[top := fitness.argmax()] > best_fitness:
+            thread_map(evaluate, batches, n_threads)
+            top = fitness.argmax()
+            if fitness[top] > best_fitness:
                 best, best_labels, best_fitness = population[top].copy(), labels[top].copy(), fitness[top]
             else:
                 worst = fitness.argmin()
@@ -72,6 +68,13 @@ def evolve_classic(
             history[generation] = best_fitness
             progress.advance()
     return best_labels, history
+
+
+def _batch_size(encoding: Encoding, population_size: int, n_threads: int) -> int:
+    """How many chromosomes one call evaluates: an equal share for each thread, within the limits on a call's work."""
+    size = max(math.ceil(population_size / n_threads), MIN_THREAD_WORK / encoding.work)
+    size = min(size, MAX_CALL_WORK / encoding.work)
+    return max(encoding.min_batch, int(size))
 
 
 @step
@@ -85,8 +88,8 @@ def roulette(stream: Stream, wheel: Doubles) -> int:
 
 
 @step
-def next_hit(stream: Stream, rate: float, position: int) -> int:
-    """The next position after `position` to mutate, if each does with probability `rate`."""
+def next_mutation(stream: Stream, rate: float, position: int) -> int:
+    """The next position after `position` that mutates, if each does with probability `rate`. The gap is geometric."""
     skipped = np.log(1.0 - uniform(stream)) / np.log1p(-rate) if rate > 0 else np.inf
     return position + 1 + int(min(skipped, 2.0**60))
 
@@ -101,6 +104,7 @@ def _breed(
     children: Chromosomes,
     inherited: Doubles,
 ) -> None:
+    """Fill `children` in pairs: draw two parents by roulette and, with probability `rate`, cross them at one point."""
     size, length = parents.shape
     for i in range(0, size, 2):
         mother, father = roulette(stream, wheel), roulette(stream, wheel)

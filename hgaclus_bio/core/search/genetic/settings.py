@@ -5,8 +5,16 @@ from numbers import Integral, Real
 from typing import NamedTuple
 
 FLAVORS = ("memetic", "paper")
-MOST_GENERATIONS = 10_000
+MAX_GENERATIONS = 10_000
+"""The limit for a search that stops by itself."""
 NEVER = -1
+"""The `Settings.patience` of a search that runs a fixed number of generations."""
+
+# The paper's settings for NCI60.
+PAPER_POPULATION_SIZE = 100
+PAPER_GENERATIONS = 50
+PAPER_CROSSOVER_RATE = 0.9
+PAPER_MUTATION_RATE = 0.01
 
 
 class Effort(NamedTuple):
@@ -58,24 +66,27 @@ class Options(NamedTuple):
                 raise ValueError(f"{name} must be {wanted}, not {value!r}.")
 
     def resolve(self, population_size: int = 0, stall: int = 0, least_gain: float = 0.0) -> Settings:
-        """Fill the gaps. The memetic flavor takes the fields of an `Effort`.
+        """Replace each None by its default. The arguments are the fields of an `Effort`, for the memetic flavor.
 
-        The paper flavor defaults to the paper's settings for NCI60. A temperature of NaN asks for the
-        standard deviation of the first generation's fitness.
+        A temperature of NaN asks for the standard deviation of the first generation's fitness.
         """
         memetic = self.flavor == "memetic"
-        size = int(self.population_size or (population_size if memetic else 100))
-        generations = int(self.n_generations or (MOST_GENERATIONS if memetic else 50))
+        size = int(self.population_size or (population_size if memetic else PAPER_POPULATION_SIZE))
+        stops_by_itself = memetic and self.n_generations is None
         return Settings(
-            memetic,
-            size,
-            generations,
-            -(-stall // size) if memetic and self.n_generations is None else NEVER,
-            least_gain,
-            _given(self.crossover_rate, 0.9),
-            _given(self.mutation_rate, 1.0 if memetic else 0.01),
-            _given(self.initial_temperature, math.nan),
+            memetic=memetic,
+            population_size=size,
+            n_generations=int(self.n_generations or (MAX_GENERATIONS if memetic else PAPER_GENERATIONS)),
+            patience=math.ceil(stall / size) if stops_by_itself else NEVER,
+            least_gain=least_gain,
+            crossover_rate=_given(self.crossover_rate, PAPER_CROSSOVER_RATE),
+            mutation_rate=_given(self.mutation_rate, 1.0 if memetic else PAPER_MUTATION_RATE),
+            initial_temperature=_given(self.initial_temperature, math.nan),
         )
+
+
+NUMERIC_OPTIONS = tuple(name for name in Options._fields if name != "flavor")
+"""The options that are also fields of `Settings`."""
 
 
 def _given(value: float | None, default: float) -> float:

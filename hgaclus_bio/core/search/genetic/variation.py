@@ -1,4 +1,4 @@
-"""Making, crossing and mutating medoid strings. `between` holds the distances among candidate medoids."""
+"""Making, crossing and mutating medoid strings. `distances` are those among the rows that may be medoids."""
 
 import numpy as np
 
@@ -7,9 +7,12 @@ from ...runtime.jit import step
 from ...runtime.random import Stream, below, shuffle, uniform
 from .population import NOBODY, Ints
 
+N_TOURNAMENT_SIZES = 4
+"""The memetic flavor picks a new medoid as the most remote of 1, 2, 4 or 8 random rows."""
+
 
 @step
-def holds(string: Ints, row: int) -> bool:
+def contains(string: Ints, row: int) -> bool:
     found = False
     for medoid in string:
         found |= medoid == row
@@ -17,37 +20,40 @@ def holds(string: Ints, row: int) -> bool:
 
 
 @step
-def remote_row(stream: Stream, between: Floats, string: Ints, contestants: int) -> int:
-    """Of some random rows outside `string`, return the one that lies farthest from all its medoids."""
+def remote_row(stream: Stream, distances: Floats, string: Ints, tournament_size: int) -> int:
+    """Draw `tournament_size` rows that are not in `string`, and return the one farthest from its nearest medoid."""
     winner, farthest = 0, -1.0
-    for _ in range(contestants):
-        row = below(stream, len(between))
-        while holds(string, row):
-            row = below(stream, len(between))
+    for _ in range(tournament_size):
+        row = below(stream, len(distances))
+        while contains(string, row):
+            row = below(stream, len(distances))
         gap = np.inf
-        if contestants > 1:
+        if tournament_size > 1:
             for medoid in string:
-                gap = min(gap, between[np.uintp(medoid), np.uintp(row)])
+                gap = min(gap, distances[np.uintp(medoid), np.uintp(row)])
         if gap > farthest:
             winner, farthest = row, gap
     return winner
 
 
 @step
-def random_string(stream: Stream, between: Floats, string: Ints, donors: Ints, contestants: int) -> None:
-    """Draw distinct rows: uniformly with one contestant, and better spread with more."""
+def random_string(
+    stream: Stream, distances: Floats, string: Ints, donors: Ints, tournament_size: int
+) -> None:
+    """Fill `string` with distinct rows: uniformly at a `tournament_size` of 1, and further apart at a larger one."""
     for position in range(len(string)):
-        string[position] = remote_row(stream, between, string[:position], contestants)
+        string[position] = remote_row(stream, distances, string[:position], tournament_size)
         donors[position] = NOBODY
 
 
 @step
-def align(stream: Stream, between: Floats, mother: Ints, father: Ints, mates: Ints, order: Ints) -> None:
-    """Reorder `mates`, the father's positions, so that each stands opposite a near medoid of the mother.
+def align(stream: Stream, distances: Floats, mother: Ints, father: Ints, mates: Ints, order: Ints) -> None:
+    """Pair the parents' medoids, so that ``father[mates[p]]`` is near ``mother[p]``, by reordering `mates`.
 
-    Shared medoids pair first; then each other medoid, in random order, takes the nearest one left.
+    Shared medoids pair first. Then each other medoid of the mother, in random order, takes the nearest one left.
+    `order` is scratch.
     """
-    k, open_count = len(mother), 0
+    k, n_unpaired = len(mother), 0
     for p in range(k):
         shared = False
         for q in range(k):
@@ -56,20 +62,20 @@ def align(stream: Stream, between: Floats, mother: Ints, father: Ints, mates: In
                 shared = True
                 break
         if not shared:
-            order[open_count] = p
-            open_count += 1
-    shuffle(stream, order[:open_count])
-    for i in range(open_count):
+            order[n_unpaired] = p
+            n_unpaired += 1
+    shuffle(stream, order[:n_unpaired])
+    for i in range(n_unpaired):
         p = choice = order[i]
-        for q in order[i + 1 : open_count]:
-            if between[mother[p], father[mates[q]]] < between[mother[p], father[mates[choice]]]:
+        for q in order[i + 1 : n_unpaired]:
+            if distances[mother[p], father[mates[q]]] < distances[mother[p], father[mates[choice]]]:
                 choice = q
         mates[p], mates[choice] = mates[choice], mates[p]
 
 
 @step
 def uniform_crossover(stream: Stream, rate: float, mates: Ints, daughter: Ints, son: Ints) -> None:
-    """Write two children's donors: with probability `rate`, each position is exchanged on a coin's toss."""
+    """Write two children's donors. The pair is crossed with probability `rate`, and then each position with 1/2."""
     k, crossed = len(mates), uniform(stream) < rate
     for p in range(k):
         daughter[p], son[p] = p, k + mates[p]
@@ -78,25 +84,26 @@ def uniform_crossover(stream: Stream, rate: float, mates: Ints, daughter: Ints, 
 
 
 @step
-def redraw_positions(stream: Stream, rate: float, between: Floats, string: Ints, donors: Ints) -> None:
-    """The paper's mutation, and its replacement of a string that repeats a row.
+def redraw_positions(stream: Stream, rate: float, distances: Floats, string: Ints, donors: Ints) -> None:
+    """The paper's mutation: redraw each position with probability `rate`, and the whole string if it repeats a row.
 
-    Such a child is its medoids and nothing else, so it keeps no donors.
+    The paper's children inherit no clusters, so the donors are cleared.
     """
     for p in range(len(string)):
         donors[p] = NOBODY
         if uniform(stream) < rate:
-            string[p] = below(stream, len(between))
+            string[p] = below(stream, len(distances))
     for p in range(1, len(string)):
-        if holds(string[:p], string[p]):
-            random_string(stream, between, string, donors, 1)
+        if contains(string[:p], string[p]):
+            random_string(stream, distances, string, donors, 1)
             return
 
 
 @step
-def move_medoid(stream: Stream, rate: float, between: Floats, string: Ints, donors: Ints) -> None:
+def move_medoid(stream: Stream, rate: float, distances: Floats, string: Ints, donors: Ints) -> None:
     """The memetic mutation: move one medoid, often to a region that has none."""
-    if uniform(stream) < rate and len(string) < len(between):
+    if uniform(stream) < rate and len(string) < len(distances):
         position = below(stream, len(string))
-        string[position] = remote_row(stream, between, string, 1 << below(stream, 4))
+        tournament_size = 1 << below(stream, N_TOURNAMENT_SIZES)
+        string[position] = remote_row(stream, distances, string, tournament_size)
         donors[position] = NOBODY

@@ -8,6 +8,7 @@ from ...runtime.simd import if_less, larger, load, smaller, splat, store
 from ..genetic.population import Ints
 
 FIRST, SECOND, OWNER = range(3)
+"""The rows of the result: the distances to the nearest and the second nearest medoid, and the nearest's position."""
 
 
 @kernel
@@ -15,6 +16,7 @@ def two_nearest(columns: Floats, medoids: Ints, out: Floats) -> None:
     """Write ``out[FIRST]``, ``out[SECOND]`` and ``out[OWNER]``. ``columns[m]`` are the distances to medoid m."""
     width = columns.shape[1]
     for i in range(0, width, 16):
+        # Two vectors of rows at a time; the names that end in _b are the second one's.
         first = second = first_b = second_b = splat(out, np.inf)
         owner = owner_b = splat(out, 0.0)
         for p in range(len(medoids)):

@@ -1,7 +1,7 @@
-"""The largest distance to the nearest medoid (k-center), improved by swaps that rescue the farthest row.
+"""The largest distance to the nearest medoid (k-center), improved by swaps that bring a medoid near the farthest row.
 
-Only a candidate nearer to that row than the radius can help, and one pass over the rows prices it against all
-k medoids (after Mladenović, Labbé and Hansen 2003).
+Only a candidate nearer to that row than the radius can help, and one pass over the rows evaluates swapping it for
+each of the k medoids (after Mladenović, Labbé and Hansen 2003).
 """
 
 import numpy as np
@@ -14,7 +14,7 @@ from ..genetic.settings import Effort, Settings
 from .nearest import FIRST, OWNER, SECOND, two_nearest
 
 ENOUGH_SWAPS = 8
-"""The best of this many useful swaps is made; pricing every candidate gains little."""
+"""The best of this many useful swaps is made; trying every candidate gains little."""
 
 
 class Radius:
@@ -25,22 +25,29 @@ class Radius:
 
     def __init__(self, matrix: Floats, weights: Doubles | None, k: int, settings: Settings) -> None:
         slots = 2 * settings.population_size
-        self.between, self.memetic = matrix, settings.memetic
+        self.candidate_distances, self.memetic = matrix, settings.memetic
         self.nearest = aligned((slots, 3, matrix.shape[1]), np.float32)
-        self.stranded = np.empty((slots, k), np.float32)
+        self.radius_without = np.empty((slots, k), np.float32)
         self.work = len(matrix) * (k + settings.memetic * (200 + 5 * len(matrix) / k))
 
     @staticmethod
     def effort(n: int, k: int) -> Effort:
-        return Effort(16, 200 + 10 * k)
+        return Effort(population_size=16, stall=200 + 10 * k)
 
-    def rate(self, population: Population, children: Ints) -> None:
-        _rate(self.between, self.nearest, self.stranded, population, children, self.memetic)
+    def evaluate(self, population: Population, children: Ints) -> None:
+        _evaluate(
+            self.candidate_distances, self.nearest, self.radius_without, population, children, self.memetic
+        )
 
 
 @kernel
-def _rate(
-    matrix: Floats, nearest: Floats, stranded: Floats, population: Population, children: Ints, memetic: bool
+def _evaluate(
+    matrix: Floats,
+    nearest: Floats,
+    radius_without: Floats,
+    population: Population,
+    children: Ints,
+    memetic: bool,
 ) -> None:
     for slot in children:
         medoids, swapped = population.medoids[slot], True
@@ -51,34 +58,40 @@ def _rate(
                 if nearest[slot, FIRST, i] > radius:
                     farthest, radius = i, nearest[slot, FIRST, i]
             population.fitness[slot] = -radius
-            swapped = memetic and _rescue(matrix, nearest[slot], stranded[slot], medoids, farthest)
+            swapped = memetic and _swap_for_farthest(
+                matrix, nearest[slot], radius_without[slot], medoids, farthest
+            )
 
 
 @step
-def _rescue(matrix: Floats, nearest: Floats, stranded: Floats, medoids: Ints, farthest: int) -> bool:
-    """Bring `farthest` inside the radius without pushing another row out to it, and say whether that worked."""
+def _swap_for_farthest(
+    matrix: Floats, nearest: Floats, radius_without: Floats, medoids: Ints, farthest: int
+) -> bool:
+    """Make a swap that brings `farthest` inside the radius and pushes no row out to it. Return whether there is one."""
     n, radius = len(matrix), nearest[FIRST, farthest]
     best, position, chosen, useful = radius, 0, 0, 0
     for offset in range(n):
         candidate = (farthest + offset) % n
         if matrix[farthest, candidate] >= best:
             continue
-        # stranded[p] is the largest distance left to the rows of medoid p, should the candidate replace it.
+        # radius_without[p] is the largest distance among the rows of medoid p if the candidate replaces it.
+        # radius_with is the largest if no medoid is removed. It leaves out rows that stay at the radius, so that
+        # several rows tied there can be brought in one swap at a time.
         for p in range(len(medoids)):
-            stranded[p] = 0.0
-        served = np.float32(0.0)
+            radius_without[p] = 0.0
+        radius_with = np.float32(0.0)
         for i in range(n):
             d, p = matrix[np.uintp(candidate), i], int(nearest[OWNER, i])
             near = min(d, nearest[FIRST, i])
-            served = max(served, near if near < radius else np.float32(0.0))
-            stranded[np.uintp(p)] = max(stranded[np.uintp(p)], min(d, nearest[SECOND, i]))
-        cheapest = 0
+            radius_with = max(radius_with, near if near < radius else np.float32(0.0))
+            radius_without[np.uintp(p)] = max(radius_without[np.uintp(p)], min(d, nearest[SECOND, i]))
+        removed = 0
         for p in range(len(medoids)):
-            if stranded[p] < stranded[cheapest]:
-                cheapest = p
-        useful += stranded[cheapest] < radius
-        if max(served, stranded[cheapest]) < best:
-            best, position, chosen = max(served, stranded[cheapest]), cheapest, candidate
+            if radius_without[p] < radius_without[removed]:
+                removed = p
+        useful += radius_without[removed] < radius
+        if max(radius_with, radius_without[removed]) < best:
+            best, position, chosen = max(radius_with, radius_without[removed]), removed, candidate
         if useful == ENOUGH_SWAPS:
             break
     if best < radius:

@@ -1,7 +1,7 @@
 """The average silhouette width, improved by moving rows to their neighbouring cluster.
 
 With each row's three nearest other clusters at hand, the running sums give the exact effect of a move in O(n).
-Most first-generation strings are guided by the medoid silhouette beforehand.
+Two thirds of the first generation are first improved under the medoid silhouette.
 """
 
 from typing import Any, NamedTuple
@@ -25,19 +25,33 @@ from ...runtime.simd import (
 )
 from ..genetic.population import NOBODY, Doubles, Ints, Population
 from ..genetic.settings import Effort, Settings
-from .medoid_silhouette import RANKS, swap_medoids
-from .partition import SIZE, Partitions, add_row, allocate_partitions, inherit, tally
+from .medoid_silhouette import N_RANK_ROWS, swap_medoids
+from .partition import HALF_A_ROW, SIZE, Partitions, add_row, allocate_partitions, inherit, tally
 
 TRIALS = 32
 """How many of the worst-placed rows are tried in each round."""
-MOST_ROUNDS = 8
-LABEL, WIDTH, OWN_SUM, OWN_SIZE, FIRST, SECOND, THIRD, NEIGHBOUR, RUNNER_UP, QUEUE = range(10)
+MAX_ROUNDS = 8
+MIN_GAIN = 1e-12
+"""A move must raise the average width by more than this."""
+
+# What `Scratch.rows` holds about each row.
+LABEL, WIDTH = 0, 1
+OWN_SUM, OWN_SIZE = 2, 3
+"""The sum of its distances to its own cluster, and that cluster's weight."""
+FIRST, SECOND, THIRD = 4, 5, 6
+"""Its mean distances to the three nearest other clusters."""
+NEIGHBOUR, RUNNER_UP = 7, 8
+"""The nearest two of those clusters."""
+QUEUE = 9
+"""Its width while it waits to be tried in this round, and otherwise infinity."""
 
 
 class Scratch(NamedTuple):
+    """Indexed by slot. `ranks` and `deltas` are for `swap_medoids`."""
+
     rows: Doubles
     ranks: Floats
-    prices: Floats
+    deltas: Floats
 
 
 class Silhouette:
@@ -48,11 +62,11 @@ class Silhouette:
 
     def __init__(self, matrix: Floats, weights: Doubles | None, k: int, settings: Settings) -> None:
         slots, width = 2 * settings.population_size, matrix.shape[1]
-        self.between, self.memetic = matrix, settings.memetic
+        self.candidate_distances, self.memetic = matrix, settings.memetic
         self.state = allocate_partitions(matrix, weights, k, settings.population_size)
         self.scratch = Scratch(
             aligned((slots, QUEUE + 1, width)),
-            aligned((slots, RANKS, width), np.float32),
+            aligned((slots, N_RANK_ROWS, width), np.float32),
             aligned((slots, k + 1, 8), np.float32),
         )
         self.scratch.rows[:] = 0
@@ -60,33 +74,36 @@ class Silhouette:
 
     @staticmethod
     def effort(n: int, k: int) -> Effort:
-        return Effort(24, int(np.clip(400_000 / (n * k), 48, 300)), least_gain=1e-3)
+        return Effort(population_size=24, stall=int(np.clip(400_000 / (n * k), 48, 300)), least_gain=1e-3)
 
-    def rate(self, population: Population, children: Ints) -> None:
-        _rate(self.state, self.scratch, population, children, self.memetic)
+    def evaluate(self, population: Population, children: Ints) -> None:
+        _evaluate(self.state, self.scratch, population, children, self.memetic)
 
     def labels(self, slot: int) -> Ints:
         return self.state.labels[slot]
 
 
 @kernel
-def _rate(state: Partitions, scratch: Scratch, population: Population, children: Ints, memetic: bool) -> None:
+def _evaluate(
+    state: Partitions, scratch: Scratch, population: Population, children: Ints, memetic: bool
+) -> None:
     for slot in children:
         rows = scratch.rows[slot]
-        if memetic and population.parents[slot, 0] == NOBODY and slot % 3:
+        is_first_generation = population.parents[slot, 0] == NOBODY
+        if memetic and is_first_generation and slot % 3 != 0:
             swap_medoids(
                 state.matrix,
                 state.weights,
                 population.medoids[slot],
                 scratch.ranks[slot],
-                scratch.prices[slot],
+                scratch.deltas[slot],
             )
         inherit(state, population, slot, False)
         tally(state, population, slot, False)
         for i, label in enumerate(state.labels[slot]):
             rows[LABEL, i] = label
-        average = _survey(state, slot, rows)
-        for _ in range(MOST_ROUNDS * memetic):
+        average = _measure_rows(state, slot, rows)
+        for _ in range(MAX_ROUNDS if memetic else 0):
             before, average = average, _move_worst(state, slot, rows, average)
             if average == before:
                 break
@@ -96,9 +113,11 @@ def _rate(state: Partitions, scratch: Scratch, population: Population, children:
 
 @step
 def _move_worst(state: Partitions, slot: int, rows: Doubles, average: float) -> float:
+    """Move each of the `TRIALS` narrowest rows to its neighbour if that raises the average. Return the new average."""
     size, n = state.clusters[slot, SIZE], len(state.matrix)
     for i in range(n):
-        rows[QUEUE, i] = rows[WIDTH, i] if size[int(rows[LABEL, i])] - state.weights[i] > 0.5 else np.inf
+        can_leave = size[int(rows[LABEL, i])] - state.weights[i] > HALF_A_ROW
+        rows[QUEUE, i] = rows[WIDTH, i] if can_leave else np.inf
     for _ in range(min(TRIALS, n)):
         i, lowest = 0, np.inf
         for other in range(n):
@@ -106,18 +125,18 @@ def _move_worst(state: Partitions, slot: int, rows: Doubles, average: float) -> 
                 i, lowest = other, rows[QUEUE, other]
         rows[QUEUE, i] = np.inf
         own, target, weight = int(rows[LABEL, i]), int(rows[NEIGHBOUR, i]), state.weights[i]
-        if size[own] - weight > 0.5 and _average_after(state, slot, rows, i) > average + 1e-12:
+        if size[own] - weight > HALF_A_ROW and _average_after(state, slot, rows, i) > average + MIN_GAIN:
             add_row(state.sums[slot, own], state.matrix, i, -weight)
             add_row(state.sums[slot, target], state.matrix, i, weight)
             size[own], size[target] = size[own] - weight, size[target] + weight
             rows[LABEL, i] = state.labels[slot, i] = target
-            average = _survey(state, slot, rows)
+            average = _measure_rows(state, slot, rows)
     return average
 
 
 @step
-def _survey(state: Partitions, slot: int, rows: Doubles) -> float:
-    """Write what `rows` holds about each row, and return the weighted average width."""
+def _measure_rows(state: Partitions, slot: int, rows: Doubles) -> float:
+    """Fill `rows`, from `WIDTH` to `RUNNER_UP`, and return the weighted average width."""
     sums, size, inverse = state.sums[slot], state.clusters[slot, SIZE], state.scratch[slot]
     zero, far, width = splat(sums, 0.0), splat(sums, np.inf), sums.shape[1]
     weighted, weight = zero, 0.0
@@ -155,7 +174,7 @@ def _survey(state: Partitions, slot: int, rows: Doubles) -> float:
 
 @step
 def _average_after(state: Partitions, slot: int, rows: Doubles, row: int) -> float:
-    """The average width if `row` moved to its neighbouring cluster."""
+    """The average width if `row` moved from its cluster, a, to its neighbouring cluster, b."""
     sums, size, weight = state.sums[slot], state.clusters[slot, SIZE], state.weights[row]
     a, b, width = int(rows[LABEL, row]), int(rows[NEIGHBOUR, row]), sums.shape[1]
     left, joined, far = splat(sums, a), splat(sums, b), splat(sums, np.inf)
@@ -167,6 +186,7 @@ def _average_after(state: Partitions, slot: int, rows: Doubles, row: int) -> flo
         change = splat(sums, weight) * load_double(state.matrix, row * width + i)
         sum_a, sum_b = load(sums, a * width + i) - change, load(sums, b * width + i) + change
         labels, weights = load(rows[LABEL], i), load(state.weights, i)
+        # Find the nearest other cluster: first among those that the move leaves alone, then among a and b.
         other = load(rows[THIRD], i)
         for cluster, mean in ((RUNNER_UP, SECOND), (NEIGHBOUR, FIRST)):
             which = load(rows, cluster * width + i)
@@ -182,8 +202,12 @@ def _average_after(state: Partitions, slot: int, rows: Doubles, row: int) -> flo
 
 
 @step
-def _widths(like: Doubles, own_sum: Any, companions: Any, other_mean: Any) -> Any:
-    """(b - a) / max(a, b), with both sides multiplied by the weight of the row's companions; 0 without any."""
-    zero, other = splat(like, 0.0), other_mean * companions
+def _widths(like: Doubles, own_sum: Any, rest_of_cluster: Any, other_mean: Any) -> Any:
+    """`geometry.scores.silhouette_widths` for one vector of weighted rows.
+
+    Both means are multiplied by the weight of the rest of the row's cluster, which saves a division.
+    """
+    zero, other = splat(like, 0.0), other_mean * rest_of_cluster
     scale = larger(own_sum, other)
-    return if_less(splat(like, 0.5), companions, if_less(zero, scale, (other - own_sum) / scale, zero), zero)
+    widths = if_less(zero, scale, (other - own_sum) / scale, zero)
+    return if_less(splat(like, HALF_A_ROW), rest_of_cluster, widths, zero)

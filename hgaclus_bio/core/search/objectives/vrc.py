@@ -1,8 +1,8 @@
 """The variance ratio criterion, improved by Hartigan's single-row moves.
 
-At a fixed k the total sum of squares is constant, so the highest VRC is the lowest within-cluster sum. Moving
-row i from cluster a to c pays when ``(S[c, i] - W[c]) / (n[c] + w) < (S[a, i] - W[a]) / (n[a] - w)``, where S
-are the running sums of squared distances, W the clusters' sums of squares, n their weights and w the row's.
+At a fixed k the total sum of squares is constant, so the highest VRC is the lowest within-cluster sum. The rule in
+`hartigan` needs a cluster's weight times a row's squared distance to its centroid. For row i and cluster c that is
+``sums[c, i] - within[c]``: the running sum of squared distances, less the cluster's sum of squares.
 """
 
 import numpy as np
@@ -12,11 +12,11 @@ from ...runtime.jit import kernel, step
 from ...runtime.simd import less_mask, load, load_double, multiply_add, splat, store, total
 from ..genetic.population import Doubles, Ints, Population
 from ..genetic.settings import Effort, Settings
+from .hartigan import MAX_SWEEPS, MIN_GAIN, joining_cost, leaving_gain
 from .partition import SIZE, WITHIN, Partitions, allocate_partitions, inherit, tally
 
-LEAST_GAIN = 1e-9
-"""The share by which a move must pay, so that rounding cannot send a row back and forth."""
-MOST_SWEEPS = 200
+MIN_WITHIN_SHARE = 1e-30
+"""A floor on tr W, as a share of the total sum of squares, that keeps a perfect partition's fitness finite."""
 
 
 class Variance:
@@ -31,17 +31,17 @@ class Variance:
     def __init__(
         self, matrix: Floats, weights: Doubles | None, k: int, settings: Settings, residual: float = 0.0
     ) -> None:
-        self.between, self.memetic, self.residual = matrix, settings.memetic, residual
+        self.candidate_distances, self.memetic, self.residual = matrix, settings.memetic, residual
         self.state = allocate_partitions(matrix, weights, k, settings.population_size)
         self.total = total_squares(self.state)
         self.work = len(matrix) * (len(matrix) / 8 + 6 * k + 40)
 
     @staticmethod
     def effort(n: int, k: int) -> Effort:
-        return Effort(min(8 + 2 * k, 28), min(48 * k, 400 + 4 * k, 600))
+        return Effort(population_size=min(8 + 2 * k, 28), stall=min(48 * k, 400 + 4 * k, 600))
 
-    def rate(self, population: Population, children: Ints) -> None:
-        rate_variance(self.state, population, children, self.memetic, self.total, self.residual)
+    def evaluate(self, population: Population, children: Ints) -> None:
+        evaluate_variance(self.state, population, children, self.memetic, self.total, self.residual)
 
     def labels(self, slot: int) -> Ints:
         return self.state.labels[slot]
@@ -60,9 +60,10 @@ def total_squares(state: Partitions) -> float:
 
 
 @kernel
-def rate_variance(
+def evaluate_variance(
     state: Partitions, population: Population, children: Ints, memetic: bool, squares: float, residual: float
 ) -> None:
+    """Write each child's VRC as its fitness, after local search if `memetic`. `squares` is the total sum of squares."""
     for slot in children:
         inherit(state, population, slot, memetic)
         within = tally(state, population, slot, False)
@@ -72,33 +73,34 @@ def rate_variance(
         k, n = state.sums.shape[1], 0.0
         for size in state.clusters[slot, SIZE]:
             n += size
-        # The floor keeps a perfect partition's fitness finite.
-        population.fitness[slot] = (
-            (squares - within) * (n - k) / (max(within + residual, 1e-30 * squares) * (k - 1))
-        )
+        all_within = max(within + residual, MIN_WITHIN_SHARE * squares)
+        population.fitness[slot] = (squares - within) * (n - k) / (all_within * (k - 1))
 
 
 @step
 def _descend(state: Partitions, slot: int) -> None:
-    """Sweep round the rows, four at a time, until a whole round moves none."""
-    sums, labels, bar = state.sums[slot], state.labels[slot], state.scratch[slot]
+    """Cycle through the rows until a whole round moves none. Vectors screen four rows at a time for `_move`."""
+    sums, labels, gains = state.sums[slot], state.labels[slot], state.scratch[slot]
     size, within, weights = state.clusters[slot, SIZE], state.clusters[slot, WITHIN], state.weights
     (k, width), n = sums.shape, len(labels)
     start = unmoved = 0
-    for _ in range(MOST_SWEEPS * (n // 4 + 1)):
+    for _ in range(MAX_SWEEPS * (n // 4 + 1)):
         for i in range(start, min(start + 4, n)):
             own = np.uintp(labels[i])
-            bar[i] = (sums[own, i] - within[own]) / (size[own] - weights[i])
-        # A row's own cluster always passes its bar, so a row with somewhere to go passes twice.
-        bars, rows, once, twice = load(bar, start), load(weights, start), 0, 0
+            gains[i] = leaving_gain(sums[own, i] - within[own], size[own], weights[i])
+        # Test "joining cost < leaving gain" for each cluster, multiplied out to avoid a division. A row's own
+        # cluster always passes, so a row that should move passes twice. The masks have a bit for each row.
+        row_gains, row_weights = load(gains, start), load(weights, start)
+        passed_once = passed_twice = 0
         for c in range(k):
-            limit = multiply_add(bars, rows + splat(sums, size[c]), splat(sums, within[c]))
+            limit = multiply_add(row_gains, row_weights + splat(sums, size[c]), splat(sums, within[c]))
             passed = less_mask(load(sums, c * width + start), limit)
-            once, twice = once | passed, twice | (once & passed)
+            passed_twice |= passed_once & passed
+            passed_once |= passed
         unmoved += 4
-        if twice:
+        if passed_twice:
             for i in range(start, min(start + 4, n)):
-                if twice >> (i - start) & 1 and _move(state, slot, i):
+                if (passed_twice >> (i - start)) & 1 and _move(state, slot, i):
                     unmoved = 0
         if unmoved >= n + 4:
             return
@@ -110,12 +112,12 @@ def _move(state: Partitions, slot: int, i: int) -> bool:
     """Move row `i` to the cluster where it costs least, and say whether that is another one."""
     sums, size, within = state.sums[slot], state.clusters[slot, SIZE], state.clusters[slot, WITHIN]
     own, weight = int(state.labels[slot, i]), state.weights[i]
-    if size[own] - weight <= LEAST_GAIN * weight:
+    if size[own] - weight <= MIN_GAIN * weight:
         return False
-    saved = (sums[own, i] - within[own]) / (size[own] - weight)
-    best, cost = own, saved - LEAST_GAIN * abs(saved)
+    saved = leaving_gain(sums[own, i] - within[own], size[own], weight)
+    best, cost = own, saved - MIN_GAIN * abs(saved)
     for c in range(len(sums)):
-        joining = (sums[c, i] - within[c]) / (size[c] + weight)
+        joining = joining_cost(sums[c, i] - within[c], size[c], weight)
         if joining < cost and c != own:
             best, cost = c, joining
     if best == own:

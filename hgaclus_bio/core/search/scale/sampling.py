@@ -1,5 +1,6 @@
-"""Choose rows that stand for all of them, rare and distant groups included."""
+"""Choose a sample of rows that represents all of them, rare and distant groups included."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +13,14 @@ from ..genetic.population import Doubles, Ints
 
 Rows = NDArray[np.intp]
 
-PILOT_ROWS = 2048
-PIVOTS = 32
-ROUNDS = 4
+PILOT_ROWS, PIVOTS = 2048, 32
+"""The rough clustering that guides a sample has `PIVOTS` centres, chosen from a uniform sample of `PILOT_ROWS`."""
+DRAWS_PER_FORCED_ROW = 50
+"""One in this many of a sample's rows is not drawn at random, but taken for being farthest from its centre."""
+SPREAD_ROUNDS = 4
+"""`spread_rows` chooses its rows in about this many passes."""
+CHOICES_PER_FORCED_ROW = 8
+"""After the first pass, one in this many of those rows is taken for being farthest from the earlier ones."""
 
 
 class Sample(NamedTuple):
@@ -54,7 +60,7 @@ def draw(labels: Ints, distances: Floats, size: int, rng: np.random.Generator) -
     chances *= np.float32(size / 4 / (chances.sum(dtype=np.float64) or 1.0))
     by_cluster = size / 2 / n + size / 4 / np.count_nonzero(sizes) / np.maximum(sizes, 1)
     chances += by_cluster.astype(np.float32).take(labels)
-    chances[farthest(distances, size // 50)] = 1
+    chances[largest(distances, size // DRAWS_PER_FORCED_ROW)] = 1
     rows = np.flatnonzero(rng.random(n, np.float32) < chances)
     return Sample(rows, 1 / np.minimum(chances[rows], 1).astype(np.float64))
 
@@ -67,37 +73,42 @@ def spread_rows(
     Each of a few rounds draws by weighted squared distance from the rows chosen so far, as in k-means||.
     """
     chosen, labels = np.empty(0, np.intp), np.zeros(geometry.n, np.int32)
-    gaps, share = np.full(geometry.n, np.inf), -(-count // ROUNDS)
+    gaps, per_round = np.full(geometry.n, np.inf), math.ceil(count / SPREAD_ROUNDS)
     while len(chosen) < count and gaps.max() > 0:
-        pull = (gaps**2 if len(chosen) else 1.0) * (1.0 if weights is None else weights)
-        keys = pull / rng.standard_exponential(geometry.n)
+        odds = (gaps**2 if len(chosen) else 1.0) * (1.0 if weights is None else weights)
+        # Taking the largest of these keys draws rows in proportion to their odds, without replacement.
+        keys = odds / rng.standard_exponential(geometry.n)
         if len(chosen):
-            keys[farthest(gaps, 1 + share // 8)] = np.inf
-        fresh = np.sort(farthest(keys, min(share, count - len(chosen))))
-        fresh = fresh[gaps[fresh] > 0]
-        nearest, distances = geometry.nearest_rows(fresh, np.float32)
+            keys[largest(gaps, 1 + per_round // CHOICES_PER_FORCED_ROW)] = np.inf
+        drawn = np.sort(largest(keys, min(per_round, count - len(chosen))))
+        drawn = drawn[gaps[drawn] > 0]
+        nearest, distances = geometry.nearest_rows(drawn, np.float32)
         # Of identical rows drawn together, only the first is anyone's nearest.
-        distinct = nearest[fresh] == np.arange(len(fresh))
+        distinct = nearest[drawn] == np.arange(len(drawn))
+        new_labels = len(chosen) + np.cumsum(distinct) - 1
         closer = distances < gaps
-        labels[closer] = (len(chosen) + np.cumsum(distinct) - 1)[nearest[closer]]
-        gaps[closer] = distances[closer]
-        chosen = np.concatenate([chosen, fresh[distinct]])
+        labels[closer], gaps[closer] = new_labels[nearest[closer]], distances[closer]
+        chosen = np.concatenate([chosen, drawn[distinct]])
     return chosen, labels
 
 
 def require_distinct(rows: Rows, k: int) -> None:
+    """Refuse `k` clusters if `spread_rows` found fewer distinct `rows` than that."""
     if len(rows) < k:
         raise too_few_distinct(k, len(rows))
 
 
-def farthest(values: Floats, count: int) -> Rows:
+def largest(values: Floats, count: int) -> Rows:
     """The positions of the `count` largest values, in no order."""
     return np.argpartition(values, -count)[-count:] if count < len(values) else np.arange(len(values))
 
 
-def best_of_each(groups: Ints, values: Floats, count: int) -> Rows:
+def least_of_each_group(groups: Ints, values: Floats, count: int) -> Rows:
     """The positions of each group's `count` least values."""
-    order = np.argsort(values)
-    order = order[np.argsort(groups[order].astype(np.min_scalar_type(groups.max())), kind="stable")]
+    by_value = np.argsort(values)
+    # numpy's stable sort is a radix sort on narrow integers.
+    narrow_groups = groups[by_value].astype(np.min_scalar_type(groups.max()))
+    order = by_value[np.argsort(narrow_groups, kind="stable")]
     starts = np.concatenate([[0], np.cumsum(np.bincount(groups))])
-    return order[np.arange(len(order)) - starts[groups[order]] < count]
+    rank_in_group = np.arange(len(order)) - starts[groups[order]]
+    return order[rank_in_group < count]

@@ -13,113 +13,123 @@ from ...geometry import Points
 from ...runtime.threads import thread_map
 from ..genetic.population import Doubles, Ints
 from ..problem import Problem, Solution, survivors
-from .sampling import farthest, importance_sample, require_distinct, spread_rows
-from .transfers import Centroids
+from .sampling import importance_sample, largest, require_distinct, spread_rows
+from .transfers import SETTLED, Centroids, refine
 
-SAMPLE_ROWS = 1000
-"""For each cluster."""
-SAMPLE_VALUES = 2**26
-GROUPS = 12
-"""For each cluster."""
-MOST_GROUPS = 1000
-FEW_FEATURES = 4
-"""In so few dimensions clusters tile the space, and ranking the many partitions that nearly tie takes finer groups."""
+SAMPLE_ROWS, SAMPLE_ROWS_PER_CLUSTER = 16_000, 1000
+"""The sample has the larger of these two sizes, if it then has at most `MAX_SAMPLE_VALUES` entries."""
+MAX_SAMPLE_VALUES = 2**26
+MIN_SAMPLE_ROWS, MIN_SAMPLE_ROWS_PER_CLUSTER = 4096, 20
+"""However many genes there are, the sample is no smaller than either of these."""
+
+GROUPS, GROUPS_PER_CLUSTER = 256, 12
+"""The summary has the larger of these two numbers of groups, up to `MAX_GROUPS`."""
+MAX_GROUPS = 1000
+MIN_GROUPS_PER_CLUSTER = 4
+"""This overrides `MAX_GROUPS`."""
+FEW_FEATURES, FEW_FEATURES_GROUP_FACTOR = 4, 3
+"""In so few dimensions clusters tile the space, and ranking the many partitions that nearly tie takes more groups."""
+
+EFFORT, MIN_GAIN = 0.4, 1e-4
+"""The `effort` and `least_gain` of the search on groups; see `Problem.solve`."""
 FINALISTS = 4
-SETTLED = 1e-5
-"""Refinement ends when a sweep lowers the sum of squares by less than this share."""
-MOST_SWEEPS = 40
+"""How many of its best partitions are refined on the sample."""
+SMALL_SAMPLE_ROWS, SMALL_SAMPLE_FINALISTS = 4000, 12
+
 BORDER_SWEEPS = 4
+"""Sweeps over the rows near a border, in each round on all rows."""
 MOMENTUM = 0.8
-MOST_ROUNDS = 40
-MOST_LAZY_ROUNDS = 5
-"""Each round reads a matrix on disk twice."""
+"""The share of one round's step by which the next round's centres are moved ahead."""
+MAX_ROUNDS = 40
+MAX_LAZY_ROUNDS = 5
+"""Fewer for a matrix on disk, which each round reads twice."""
 
 
 def search_vrc(points: Points, problem: Problem) -> Solution:
     k = problem.k
-    size = max(4096, 20 * k, min(max(16_000, SAMPLE_ROWS * k), SAMPLE_VALUES // points.d))
+    size = _sample_size(k, points.d)
     rows, weights = importance_sample(points, size, problem.rng)
-    sample = points.take(slice(None) if len(rows) == points.n else rows).prepared()
+    has_all_rows = len(rows) == points.n
+    sample = points.take(slice(None) if has_all_rows else rows).prepared()
 
     groups, means, residual = _summarise(sample, weights, problem)
     matrix = Points.of(means.centres, n_threads=points.n_threads).matrix(squared=True)
-    objective, population = problem.solve(matrix, means.sizes, effort=0.4, least_gain=1e-4, residual=residual)
+    objective, population = problem.solve(
+        matrix, means.sizes, effort=EFFORT, least_gain=MIN_GAIN, residual=residual
+    )
     total = residual + means.between
 
-    starts = [
-        objective.labels(slot).take(groups)
-        for slot in survivors(population)[: FINALISTS if sample.n > 4000 else 3 * FINALISTS]
-    ]
+    n_finalists = FINALISTS if sample.n > SMALL_SAMPLE_ROWS else SMALL_SAMPLE_FINALISTS
+    starts = [objective.labels(slot).take(groups) for slot in survivors(population)[:n_finalists]]
     finalists = thread_map(partial(refine, sample, weights, k, total), starts, points.n_threads)
     labels, clusters = max(finalists, key=lambda finalist: finalist[1].between)
     # Where no move pays, every row is nearest to its own centroid, so no cluster can then come out empty.
-    settle(clusters, sample, labels, weights, 0.0)
-    if len(rows) == points.n:
+    clusters.settle(sample, labels, weights, within=0.0)
+    if has_all_rows:
         return Solution(labels, None, clusters.centres)
     return _refine_on_all(points, clusters.centres, size, total - clusters.between)
 
 
+def _sample_size(k: int, n_features: int) -> int:
+    wanted = max(SAMPLE_ROWS, SAMPLE_ROWS_PER_CLUSTER * k)
+    affordable = MAX_SAMPLE_VALUES // n_features
+    return max(min(wanted, affordable), MIN_SAMPLE_ROWS, MIN_SAMPLE_ROWS_PER_CLUSTER * k)
+
+
+def _n_groups(k: int, n_features: int) -> int:
+    factor = FEW_FEATURES_GROUP_FACTOR if n_features <= FEW_FEATURES else 1
+    wanted = max(GROUPS, factor * GROUPS_PER_CLUSTER * k)
+    return min(wanted, max(MAX_GROUPS, MIN_GROUPS_PER_CLUSTER * k))
+
+
 def _summarise(sample: Points, weights: Doubles, problem: Problem) -> tuple[Ints, Centroids, float]:
-    """Return each row's group, the groups, and the sum of squares inside them."""
-    count = max(256, GROUPS * problem.k * (3 if sample.d <= FEW_FEATURES else 1))
-    count = min(count, max(4 * problem.k, MOST_GROUPS))
-    seeds, labels = spread_rows(sample, count, problem.rng, weights)
+    """Group the rows by one k-means step from well-spread seeds.
+
+    Return each row's group, the groups' centroids, and the sum of squares inside the groups.
+    """
+    seeds, labels = spread_rows(sample, _n_groups(problem.k, sample.d), problem.rng, weights)
     require_distinct(seeds, problem.k)
     centres = Centroids.of(sample, labels, weights, len(seeds)).centres
-    moved = sample.assign(centres, weights=weights)
-    sizes = np.bincount(moved.labels, weights, len(seeds))
-    kept = sizes > 0
-    means = Centroids(moved.sums[kept], sizes[kept])
-    shifts = means.centres - centres[kept]
-    residual = np.einsum("i,i", weights, moved.first) - np.einsum("i,ij,ij", means.sizes, shifts, shifts)
-    return (np.cumsum(kept, dtype=np.int32) - 1).take(moved.labels), means, max(float(residual), 0.0)
-
-
-def refine(sample: Points, weights: Doubles, k: int, total: float, labels: Ints) -> tuple[Ints, Centroids]:
-    clusters = Centroids.of(sample, labels, weights, k)
-    settle(clusters, sample, labels, weights, total - clusters.between)
-    return labels, clusters
-
-
-def settle(
-    clusters: Centroids,
-    points: Points,
-    labels: Ints,
-    weights: Doubles,
-    within: float,
-    sweeps: int = MOST_SWEEPS,
-) -> None:
-    for _ in range(sweeps):
-        if clusters.sweep(points, labels, weights) <= SETTLED * within:
-            return
+    assigned = sample.assign(centres, weights=weights)
+    sizes = np.bincount(assigned.labels, weights, len(seeds))
+    occupied = sizes > 0
+    groups = (np.cumsum(occupied, dtype=np.int32) - 1).take(assigned.labels)
+    means = Centroids(assigned.sums[occupied], sizes[occupied])
+    # The distances were measured to the old centres, so take out what the shift to the new means accounts for.
+    shifts = means.centres - centres[occupied]
+    residual = np.einsum("i,i", weights, assigned.first) - np.einsum("i,ij,ij", means.sizes, shifts, shifts)
+    return groups, means, max(float(residual), 0.0)
 
 
 def _refine_on_all(points: Points, centres: Doubles, size: int, within: float) -> Solution:
-    """Assign all rows, then settle the `size` nearest to a border; repeat while that pays.
+    """Assign all rows, then try single-row moves on the `size` nearest to a border; repeat while that pays.
 
-    Where clusters cut a continuum, their centres drift for many rounds, so each round starts further along
-    the last one's step. A round that overshoots is repeated without that push.
+    Where clusters cut a continuum, their centres drift for many rounds, so each round starts further along the last
+    one's step. A round that overshoots is repeated without that momentum. `within` is an estimate of tr W.
     """
-    best_labels, best_centres, between, pushed = None, centres, -np.inf, False
-    for _ in range(MOST_ROUNDS if points.source.in_memory else MOST_LAZY_ROUNDS):
+    best_labels, best_centres, best_between, used_momentum = None, centres, -np.inf, False
+    for _ in range(MAX_ROUNDS if points.source.in_memory else MAX_LAZY_ROUNDS):
         labels, first, second, sums = points.assign(centres)
         clusters = Centroids(sums, np.bincount(labels, minlength=len(centres)))
+        gain = 0.0
         if clusters.sizes.all():
-            border = np.sort(farthest(np.subtract(first, second, out=first), size))
-            moved = labels[border]
-            settle(
-                clusters, points.take(border).prepared(), moved, np.ones(len(border)), within, BORDER_SWEEPS
-            )
-            labels[border] = moved
-        gain = clusters.between - between if clusters.sizes.all() else 0.0
+            # This is nearest to 0, and so largest, for the rows on a border.
+            closeness = np.subtract(first, second, out=first)
+            border = np.sort(largest(closeness, size))
+            border_points, border_labels = points.take(border).prepared(), labels[border]
+            clusters.settle(border_points, border_labels, np.ones(len(border)), within, BORDER_SWEEPS)
+            labels[border] = border_labels
+            gain = clusters.between - best_between
         if gain > 0:
-            pushed = best_labels is not None
-            centres = clusters.centres + pushed * MOMENTUM * (clusters.centres - best_centres)
-            best_labels, best_centres, between = labels, clusters.centres, clusters.between
+            used_momentum = best_labels is not None
+            centres = clusters.centres
+            if used_momentum:
+                centres = centres + MOMENTUM * (centres - best_centres)
+            best_labels, best_centres, best_between = labels, clusters.centres, clusters.between
             if gain < 2 * SETTLED * within:
                 break
-        elif pushed:
-            centres, pushed = best_centres, False
+        elif used_momentum:
+            centres, used_momentum = best_centres, False
         else:
             break
     return Solution(best_labels, None, best_centres)
