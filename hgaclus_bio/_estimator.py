@@ -79,12 +79,11 @@ class HGAClus(ClusterMixin, BaseEstimator):
         )
         options = Options(*(getattr(self, name) for name in Options._fields))
         result = search(geometry, self.n_clusters, generator(self.random_state)[0], self.objective, options)
-        self.labels_, self.medoid_indices_, self.cluster_centers_ = (
-            result.labels,
-            result.medoids,
-            result.centres,
-        )
-        self.score_, self.history_ = result.score, result.history
+        self.labels_ = result.labels
+        self.medoid_indices_ = result.medoids
+        self.cluster_centers_ = result.centres
+        self.score_ = result.score
+        self.history_ = result.history
         if precomputed:
             self._shares, self._offsets = self._linear_rule(X)
         return self
@@ -94,28 +93,32 @@ class HGAClus(ClusterMixin, BaseEstimator):
         check_is_fitted(self)
         X = self._validated(X, reset=False)
         if self.cluster_centers_ is None:
-            gaps = (
-                np.square(X, dtype=float) if self.objective == "vrc" else X
-            ) @ self._shares - self._offsets
-            return gaps.argmin(axis=1).astype(np.int32)
-        return Points.of(X, self.metric, n_threads=thread_count(self.n_jobs)).nearest(self.cluster_centers_)[
-            0
-        ]
+            to_samples = np.square(X, dtype=float) if self.objective == "vrc" else X
+            to_clusters = to_samples @ self._shares - self._offsets
+            return to_clusters.argmin(axis=1).astype(np.int32)
+        points = Points.of(X, self.metric, n_threads=thread_count(self.n_jobs))
+        labels, _ = points.nearest(self.cluster_centers_)
+        return labels
 
     def _linear_rule(self, distances: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """Weights on the fitted samples, and offsets, that turn a row's distances into its gap to each cluster."""
+        """Weights and offsets that turn a row's distances to the fitted samples into its distance to each cluster.
+
+        That is the distance to the medoid or, where the search moves single rows, the mean distance to the members.
+        Under "vrc" the distances are squared, and the offset turns their mean into the squared distance to the
+        centroid.
+        """
         shares, offsets = np.zeros((len(distances), self.n_clusters)), np.zeros(self.n_clusters)
+        moves_single_rows = self.flavor == "memetic" and self.objective in ("vrc", "silhouette")
         for cluster, medoid in enumerate(self.medoid_indices_):
-            free = self.flavor == "memetic" and self.objective in ("vrc", "silhouette")
-            members = np.flatnonzero(self.labels_ == cluster) if free else np.array([medoid])
+            members = np.flatnonzero(self.labels_ == cluster) if moves_single_rows else np.array([medoid])
             shares[members, cluster] = 1 / len(members)
             if self.objective == "vrc":
                 offsets[cluster] = np.square(distances[np.ix_(members, members)], dtype=float).mean() / 2
         return shares, offsets
 
     def _validated(self, X: Any, *, reset: bool) -> Any:
-        precomputed = self.metric == "precomputed"
-        return validate_data(self, X, accept_sparse=not precomputed and ["csr", "csc"], reset=reset)
+        sparse_formats = False if self.metric == "precomputed" else ["csr", "csc"]
+        return validate_data(self, X, accept_sparse=sparse_formats, reset=reset)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

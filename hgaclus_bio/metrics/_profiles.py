@@ -14,6 +14,9 @@ from ..core.geometry.sums import add_rows
 from ..core.runtime.arrays import Floats
 from ..core.runtime.threads import spans
 
+_STRIP_CLUSTERS = 256
+"""Clusters whose correlations with all others are held at once."""
+
 
 class Homogeneity(NamedTuple):
     mean: float
@@ -42,13 +45,12 @@ def homogeneity(data: Any, labels: str | ArrayLike = "hgaclus", **options: Any) 
     1.0
     """
     points, codes, means = _mean_profiles(data, labels, options)
-    each = np.concatenate(
-        [
-            np.einsum("ij,ij->i", _directions(block), means[codes[span]])
-            for span, block in points.blocks(np.float64)
-        ]
-    ).clip(-1, 1)
-    return Homogeneity(float(each.mean()), float(each.min()))
+    by_block = [
+        np.einsum("ij,ij->i", _directions(block), means[codes[span]])
+        for span, block in points.blocks(np.float64)
+    ]
+    correlations = np.concatenate(by_block).clip(-1, 1)
+    return Homogeneity(float(correlations.mean()), float(correlations.min()))
 
 
 def separation(data: Any, labels: str | ArrayLike = "hgaclus", **options: Any) -> Separation:
@@ -69,12 +71,13 @@ def separation(data: Any, labels: str | ArrayLike = "hgaclus", **options: Any) -
     if len(means) < 2:
         raise ValueError("Separation needs at least 2 clusters, and the labels make 1.")
     sizes, total, largest = np.bincount(codes).astype(float), 0.0, -1.0
-    for span in spans(len(means) - 1, 256):
-        pairs = (means[span] @ means.T).clip(-1, 1)
-        later = np.arange(len(means)) > np.arange(span.start, span.stop)[:, None]
-        total += sizes[span] @ (pairs * later) @ sizes
-        largest = max(largest, pairs[later].max())
-    return Separation(float(2 * total / (sizes.sum() ** 2 - sizes @ sizes)), float(largest))
+    for span in spans(len(means) - 1, _STRIP_CLUSTERS):
+        correlations = (means[span] @ means.T).clip(-1, 1)
+        above_diagonal = np.arange(len(means)) > np.arange(span.start, span.stop)[:, None]
+        total += sizes[span] @ (correlations * above_diagonal) @ sizes
+        largest = max(largest, correlations[above_diagonal].max())
+    total_weight = (sizes.sum() ** 2 - sizes @ sizes) / 2
+    return Separation(float(total / total_weight), float(largest))
 
 
 def _mean_profiles(

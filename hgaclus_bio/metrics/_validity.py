@@ -65,6 +65,7 @@ def silhouette(data: Any, labels: str | ArrayLike = "hgaclus", **options: Any) -
 
 def _partition(data: Any, labels: str | ArrayLike, options: dict[str, Any]) -> tuple[Geometry, Labels]:
     geometry, codes = labelled(data, labels, options)
-    if not 1 < (k := codes.max() + 1) < geometry.n:
+    k = codes.max() + 1
+    if not 1 < k < geometry.n:
         raise ValueError(f"The score needs from 2 to {geometry.n - 1:,} clusters, and the labels make {k:,}.")
     return geometry, codes

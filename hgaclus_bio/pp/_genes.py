@@ -1,14 +1,16 @@
 """Steps that keep some genes. Like ``scanpy.pp.filter_genes``, they drop the others from the AnnData."""
 
-from itertools import cycle
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from numpy.typing import NDArray
 from scipy import sparse
 
 from .._matrix import stored, with_genes
 from ..core.prepare.genes import gene_moments
+from ..core.runtime.arrays import Floats
 from ..core.runtime.counts import check_count
 from ..core.runtime.naming import some
 
@@ -53,7 +55,7 @@ def filter_variation(
         if (low <= 0).any():
             raise ValueError(
                 f"min_fold={min_fold!r} needs positive values, and genes {some(adata.var_names[low <= 0])} "
-                "have others. Call hgaclus_bio.pp.clip(adata, low) first."
+                "have values of zero or less. Call hgaclus_bio.pp.clip(adata, low) first."
             )
         keep &= high / low >= min_fold
     if not keep.any():
@@ -128,25 +130,38 @@ def select_signal_to_noise(
     sizes = np.bincount(codes[codes >= 0])
     if len(classes) < 2 or sizes.min() < 2:
         counts = dict(zip(map(str, classes), sizes.tolist(), strict=True))
-        raise ValueError(f"groupby={groupby!r} needs two classes or more of two samples or more: {counts}.")
+        raise ValueError(
+            f"groupby={groupby!r} needs at least 2 classes, each of at least 2 samples, and has {counts}."
+        )
 
-    matrix = stored(adata, layer)
-    scores = np.empty((len(classes), adata.n_vars))
-    for code in range(len(classes)):
-        mean, variance = gene_moments(matrix[codes == code])
-        rest_mean, rest_variance = gene_moments(matrix[(codes != code) & (codes >= 0)])
-        with np.errstate(invalid="ignore", divide="ignore"):
-            scores[code] = (mean - rest_mean) / (np.sqrt(variance) + np.sqrt(rest_variance))
-
-    picked_by = np.full(adata.n_vars, -1)
-    turns = cycle(enumerate(map(iter, np.argsort(-scores, axis=1, kind="stable"))))
-    for _ in range(min(n_genes, adata.n_vars)):
-        code, ranking = next(turns)
-        picked_by[next(gene for gene in ranking if picked_by[gene] < 0)] = code
-
+    scores = _signal_to_noise(stored(adata, layer), codes, len(classes))
+    picked_by = _pick_in_turns(scores, min(n_genes, adata.n_vars))
     keep = picked_by >= 0
     adata = with_genes(adata, keep, copy)
     adata.var["marker_of"] = pd.Categorical.from_codes(picked_by[keep], list(map(str, classes)))
     adata.var["signal_to_noise"] = scores[picked_by[keep], keep]
     adata.uns["genes_chosen_by"] = groupby
     return adata if copy else None
+
+
+def _signal_to_noise(matrix: Any, codes: NDArray[np.intp], n_classes: int) -> Floats:
+    """Classes x genes: each class against the rest. Samples with the code -1 are in neither."""
+    scores = np.empty((n_classes, matrix.shape[1]))
+    for code in range(n_classes):
+        mean, variance = gene_moments(matrix[codes == code])
+        rest_mean, rest_variance = gene_moments(matrix[(codes != code) & (codes >= 0)])
+        with np.errstate(invalid="ignore", divide="ignore"):
+            scores[code] = (mean - rest_mean) / (np.sqrt(variance) + np.sqrt(rest_variance))
+    return scores
+
+
+def _pick_in_turns(scores: Floats, n_genes: int) -> NDArray[np.intp]:
+    """Let the classes take turns to pick their best remaining gene. Return each gene's class, or -1."""
+    picked_by = np.full(scores.shape[1], -1)
+    # Iterators, so that a class resumes where its last turn ended.
+    rankings = [iter(ranking) for ranking in np.argsort(-scores, axis=1, kind="stable")]
+    for turn in range(n_genes):
+        code = turn % len(rankings)
+        gene = next(gene for gene in rankings[code] if picked_by[gene] < 0)
+        picked_by[gene] = code
+    return picked_by

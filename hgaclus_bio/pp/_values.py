@@ -40,7 +40,8 @@ def clip(
     The copy if ``copy=True``, else None. Writes ``X`` or ``layers[layer]``. Missing values stay missing, and
     a sparse matrix stays sparse if the limits admit zero.
     """
-    floor, ceiling = -np.inf if low is None else low, np.inf if high is None else high
+    floor = -np.inf if low is None else low
+    ceiling = np.inf if high is None else high
     if (low is None and high is None) or not floor <= ceiling:
         raise ValueError(f"clip needs a limit, and low at most high, not low={low!r} and high={high!r}.")
     matrix = stored(adata, layer)
@@ -75,9 +76,9 @@ def log_transform(
     if not 1 < base < np.inf:
         raise ValueError(f"base must be above 1, not {base!r}.")
     values = dense_copy(stored(adata, layer))
-    if (unfit := (values <= 0).any(axis=0)).any():
+    if (not_positive := (values <= 0).any(axis=0)).any():
         raise ValueError(
-            f"Values of zero or less have no logarithm, and genes {some(adata.var_names[unfit])} have some. "
+            f"Values of zero or less have no logarithm, and genes {some(adata.var_names[not_positive])} have some. "
             "Call hgaclus_bio.pp.clip(adata, low) first, or scanpy.pp.log1p for counts."
         )
     np.log(values, out=values)
@@ -145,13 +146,17 @@ def impute(
         return adata.copy() if copy else None
     values = dense_copy(matrix)
     missing = ~np.isfinite(values)
-    if (blank := missing.all(axis=1)).any():
-        raise ValueError(f"Rows {some(adata.obs_names[blank])} have no value to impute from. Remove them.")
-    if (empty := missing.all(axis=0)).any():
-        warnings.warn(f"Dropping columns that have no value: {some(adata.var_names[empty])}.", stacklevel=2)
+    if (empty_rows := missing.all(axis=1)).any():
+        raise ValueError(
+            f"Rows {some(adata.obs_names[empty_rows])} have no value to impute from. Remove them."
+        )
+    if (empty_columns := missing.all(axis=0)).any():
+        warnings.warn(
+            f"Dropping columns that have no value: {some(adata.var_names[empty_columns])}.", stacklevel=2
+        )
 
     fill_missing(values, method, int(n_neighbors))
     adata = with_values(adata, values, layer, copy)
-    if empty.any():
-        with_genes(adata, ~empty, copy=False)
+    if empty_columns.any():
+        with_genes(adata, ~empty_columns, copy=False)
     return adata if copy else None

@@ -21,12 +21,17 @@ from ..core.search.genetic.settings import Options
 
 
 class Method(NamedTuple):
+    """A compared method: its title in reports, its function in `tl`, and the options that it is called with."""
+
     title: str
     tool: str
     options: dict[str, Any]
     addition: bool = False
+    """True if the paper does not have the method."""
     once: bool = False
+    """True if it runs once, whatever `n_runs` is."""
     papers_settings: bool = False
+    """True if it takes the `GENETIC` settings."""
 
 
 METHODS = {
@@ -41,6 +46,7 @@ METHODS = {
 }
 DEFAULT_METHODS = tuple(name for name in METHODS if name != "som")
 GENETIC = ("population_size", "n_generations", "crossover_rate", "mutation_rate")
+"""The settings that the paper's three genetic algorithms share."""
 
 
 def compare(
@@ -116,7 +122,8 @@ def compare(
 
     values, seeds = points.stored.fetch(), random.integers(2**31, size=n_runs).tolist()
     counts = {name: 1 if METHODS[name].once else n_runs for name in methods}
-    scratch, scores, rows = AnnData(values), {}, []
+    scratch, rows = AnnData(values), []
+    scores_by_partition = {}  # Runs often end in the same partition.
     with Progress("Comparing", sum(counts.values()), "run") as progress:
         for name, count in counts.items():
             fit = _fitter(METHODS[name], int(n_clusters), genetic, metric=metric, n_jobs=n_jobs)
@@ -126,16 +133,17 @@ def compare(
                 fit(scratch, rng=run_seed)
                 seconds = time.perf_counter() - start
                 labels = scratch.obs["fit"].cat.codes.to_numpy(np.int32)
-                if (partition := labels.tobytes()) not in scores:
-                    scores[partition] = _scores(points, values, labels, classes)
+                partition = labels.tobytes()
+                if partition not in scores_by_partition:
+                    scores_by_partition[partition] = _scores(points, values, labels, classes)
                 row = {"method": name, "addition": METHODS[name].addition, "run": run, "seed": run_seed}
-                rows.append(row | scores[partition] | {"seconds": seconds})
+                rows.append(row | scores_by_partition[partition] | {"seconds": seconds})
                 progress.advance()
 
     table = pd.DataFrame(rows)
     params = {"n_clusters": int(n_clusters), "n_runs": int(n_runs), "label_key": label_key, "rng": seed}
-    kept = table.set_axis(table.index.astype(str))
-    adata.uns[key] = {"params": params | genetic | selection.params, "table": kept}
+    stored_table = table.set_axis(table.index.astype(str))
+    adata.uns[key] = {"params": params | genetic | selection.params, "table": stored_table}
     return table
 
 
@@ -150,17 +158,21 @@ def _known_classes(adata: AnnData, key: str | EllipsisType | None, rows: Any) ->
 
 
 def _genetic_settings(adata: AnnData, *given: Any) -> dict[str, Any]:
-    described = adata.uns.get("dataset")
-    papers = described.get("genetic", {}) if isinstance(described, dict) else {}
-    options = Options(
-        "paper",
-        *(papers.get(name) if value is None else value for name, value in zip(GENETIC, given, strict=True)),
-    )
+    """Each of `GENETIC`: as `given`, or else as the paper has it for this data set, or else the default."""
+    dataset = adata.uns.get("dataset")
+    from_paper = dataset.get("genetic", {}) if isinstance(dataset, dict) else {}
+    chosen = {
+        name: from_paper.get(name) if value is None else value
+        for name, value in zip(GENETIC, given, strict=True)
+    }
+    options = Options("paper", **chosen)
     options.check()
-    return {name: getattr(options.resolve(), name) for name in GENETIC}
+    settings = options.resolve()
+    return {name: getattr(settings, name) for name in GENETIC}
 
 
 def _fitter(method: Method, k: int, genetic: dict[str, Any], **options: Any) -> Callable[..., Any]:
+    """A function that runs `method` on an AnnData, and writes the labels to ``obs["fit"]``."""
     if method.tool == "som":
         options["shape"] = shape_for(k)
     else:
@@ -170,7 +182,7 @@ def _fitter(method: Method, k: int, genetic: dict[str, Any], **options: Any) -> 
 
 
 def _warm_up(method: Method, genetic: dict[str, Any], dtype: Any, metric: str) -> None:
-    """Keep importing and compiling out of the seconds."""
+    """Run the method on tiny inputs, so that importing and compiling do not count towards its time."""
     brief = genetic | {"population_size": 2, "n_generations": 2}
     tall = np.r_[np.eye(3), 1 - np.eye(3)]
     # Some methods treat a wide matrix in another way.

@@ -50,7 +50,7 @@ def pam(
     7.861
     """
     key = result_key(key_added, "pam", restrict_to)
-    generator(rng, random_state)
+    generator(rng, random_state)  # Only to refuse a bad seed, as the other methods do.
     selection = select_as_asked(locals())
     clustering = core.pam(selection.geometry, n_clusters)
     return store(adata, selection, clustering, key, {"n_clusters": int(n_clusters)}, copy=copy)
