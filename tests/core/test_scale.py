@@ -13,6 +13,7 @@ import hgaclus_bio as hb
 from hgaclus_bio.core.geometry import Points
 from hgaclus_bio.core.runtime import memory
 from hgaclus_bio.core.search import hgaclus as search
+from hgaclus_bio.core.search.scale import tilings
 from hgaclus_bio.core.search.scale.sampling import importance_sample
 
 OBJECTIVES = ["vrc", "distance", "silhouette", "radius"]
@@ -133,6 +134,7 @@ def test_what_cannot_fit_is_refused_with_the_limit_and_the_way_out(monkeypatch):
 @pytest.mark.parametrize("k", [3, 20])
 def test_thousands_of_rows_in_two_dimensions_do_as_well_as_many_k_means_starts(k):
     values = np.random.default_rng(k).random((2000, 2))
+    assert tilings.suits(Points.of(values), k)
     hb.tl.hgaclus(adata := AnnData(values), k)
     assert adata.uns["hgaclus"]["score"] > 0.999 * hb.metrics.vrc(
         values, KMeans(k, n_init=100, random_state=0).fit_predict(values)

@@ -41,9 +41,8 @@ def test_slots(adata):
     assert set(adata.obs_names[adata.obs["mine_medoid"]]) == set(result["medoids"])
     assert result["score"] == pytest.approx(oracles.vrc(adata.X, column.cat.codes.to_numpy()))
     assert result["params"]["n_generations"] == len(result["history"])
-    assert None not in [
-        result["params"][name] for name in ("population_size", "mutation_rate", "initial_temperature")
-    ]
+    for name in ("population_size", "mutation_rate", "initial_temperature"):
+        assert np.isfinite(result["params"][name])
 
 
 def test_copy_leaves_the_original_alone(adata):
