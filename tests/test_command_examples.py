@@ -59,7 +59,8 @@ def inputs(cohort, tmp_path_factory):
     (folder / "expression.gct").write_text("#1.2\n120\t24\n" + table.to_csv(sep="\t", lineterminator="\n"))
     table.insert(1, "GWEIGHT", 1)
     table.to_csv(folder / "time_course.pcl", sep="\t")
-    cohort.obs.to_csv(folder / "clinical.csv")
+    for name in ("clinical.csv", "new_clinical.csv"):
+        cohort.obs.to_csv(folder / name)
     cohort.obs.to_excel(folder / "clinical.xlsx")
     (folder / "classes.cls").write_text("24 2 1\n# a b\n" + "0 1 " * 12)
     for name in ("go.gmt", "hallmarks.gmt"):

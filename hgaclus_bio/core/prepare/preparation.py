@@ -109,7 +109,8 @@ class Preparation:
         """As `transform`, for a CSR matrix of finite values without repeated entries."""
         logs = self.scaling.transform_sparse(values)
         level = float(self.floor.transform(np.zeros(1))[0])
-        logs.data = self.floor.transform(logs.data) - np.float32(level)
+        for span in cached_spans(logs.nnz, 1):
+            np.subtract(self.floor.transform(logs.data[span]), np.float32(level), out=logs.data[span])
         rows = SparseRows.of(logs, level)
         return rows if self.trend is None else self.trend.transform_sparse(rows)
 

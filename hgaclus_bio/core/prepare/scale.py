@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..runtime.arrays import Floats
+from ..runtime.threads import cached_spans
 from .base import UNITS, log2_unit
 from .depth import SizeFactors
 from .floor import are_ratios
@@ -145,20 +146,22 @@ class Scaling:
 
     def transform_sparse(self, values: Any) -> Any:
         """As `transform`, for a CSR matrix of finite values, if this `keeps_zeros`."""
-        depths, logs = np.zeros(values.shape[0]), values.astype(np.float32)
-        if (factors := self.size_factors) is not None:
-            depths = factors.median_log_ratios(self._plain_logs(logs[:, factors.genes].toarray()))
-            if factors.profile is not None and (failed := ~np.isfinite(depths)).any():
-                linear = type(logs)((self._unlogged(logs.data), logs.indices, logs.indptr), logs.shape)
-                with np.errstate(divide="ignore"):
-                    depths[failed] = np.log2(
-                        (linear @ np.ones(logs.shape[1]))[failed] / factors.profile.sum()
-                    )
-        of_entries = np.repeat(
-            np.where(np.isfinite(depths), depths, 0).astype(np.float32), np.diff(logs.indptr)
-        )
-        logs.data = self.transform(logs.data[:, None], of_entries).ravel()
+        logs = values.astype(np.float32)
+        of_entries = np.repeat(self._sparse_depths(logs).astype(np.float32), np.diff(logs.indptr))
+        for span in cached_spans(logs.nnz, 1):
+            logs.data[span] = self.transform(logs.data[span, None], of_entries[span]).ravel()
         return logs
+
+    def _sparse_depths(self, values: Any) -> Floats:
+        """As `depths`, making dense only the reference genes."""
+        if (factors := self.size_factors) is None:
+            return np.zeros(values.shape[0])
+        depths = factors.median_log_ratios(self._plain_logs(values[:, factors.genes].toarray()))
+        if factors.profile is not None and (failed := ~np.isfinite(depths)).any():
+            linear = type(values)((self._unlogged(values.data), values.indices, values.indptr), values.shape)
+            with np.errstate(divide="ignore"):
+                depths[failed] = np.log2((linear @ np.ones(values.shape[1]))[failed] / factors.profile.sum())
+        return np.where(np.isfinite(depths), depths, 0)
 
     def _unlogged(self, values: Floats) -> Floats:
         return np.maximum(np.exp2(values * self.unit) - 1 if self.scale == "log" else values, 0)

@@ -10,9 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..geometry import Distances
 from ..geometry.components import squared_distances
-from ..geometry.scores import Labels, silhouettes
+from ..geometry.scores import Labels, silhouette_widths
 from ..runtime.arrays import Floats
 from ..runtime.random import Stream, new_streams
 from ..runtime.threads import thread_map
@@ -63,7 +62,8 @@ class Division(NamedTuple):
 
 def silhouette(squared: Floats, labels: Labels) -> float:
     """The average silhouette width on squared distances, which under correlation are in proportion to 1 - r."""
-    return silhouettes(Distances(squared, np.arange(len(labels)), 1.0), labels).average
+    members = (labels == np.arange(labels.max() + 1)[:, None]).astype(squared.dtype)
+    return float(silhouette_widths((members @ squared).astype(float), labels).mean())
 
 
 def best_division(
