@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ..core.runtime.naming import some
-from ._annotations import storable_names
+from ._cells import storable_names
 from ._notes import Notes
-from ._numbers import to_number
+from ._numbers import is_size, to_number
 
 
 class Classes:
@@ -23,7 +23,8 @@ class Classes:
         self._columns = _numeric(rows[1:]) if is_numeric else {"label": _categorical(rows, codes)}
         self._length = len(next(iter(self._columns.values())))
 
-    def share(self, names: Sequence[str]) -> float:
+    def share_listed(self, names: Sequence[str]) -> float:
+        """1 if the file has an entry for each of `names`, else 0."""
         return float(len(names) == self._length)
 
     def annotate(self, names: Sequence[str], notes: Notes) -> pd.DataFrame:
@@ -34,11 +35,15 @@ class Classes:
 
 
 def _categorical(rows: list[tuple[int, str]], codes: str | None) -> pd.Categorical:
+    """The classes. `rows` are the lines with their numbers: the sizes, perhaps the names after '#', then the labels."""
     (number, first), *rest = rows
     counts = first.split()
-    if len(counts) < 2 or not all(count.isdecimal() and len(count) < 12 for count in counts):
+    if len(counts) < 2 or not all(map(is_size, counts)):
         raise ValueError(f"line {number} should give the numbers of samples and classes, not {first[:60]!r}.")
-    names = rest.pop(0)[1][1:].split() if rest[0][1].startswith("#") else []
+    names = []
+    if rest[0][1].startswith("#"):
+        _, line = rest.pop(0)
+        names = line.removeprefix("#").split()
     labels = [label for _, line in rest for label in line.split()]
     if len(labels) != int(counts[0]):
         raise ValueError(
@@ -51,21 +56,32 @@ def _categorical(rows: list[tuple[int, str]], codes: str | None) -> pd.Categoric
         raise ValueError(
             f"line {number} declares {counts[1]} classes, but the names are {some(names)} and the labels {some(used)}."
         )
-    # Labels are the names themselves, their positions from 0 or 1, or other words in order of appearance.
+    return pd.Categorical.from_codes(
+        pd.Index(_label_of_each_name(names, used, codes)).get_indexer(labels), names
+    )
+
+
+def _label_of_each_name(names: list[str], used: list[str], codes: str | None) -> list[str]:
+    """The label of each name: the name itself, its position from 0 or 1, or else one of the labels `used`.
+
+    `used` is in order of first appearance.
+    """
     positions = [[str(at + start) for at in range(len(names))] for start in (0, 1)]
-    keys = next(keys for keys in (names, *positions, used) if set(used) <= set(keys))
-    if keys is not names and keys[: len(used)] != used and codes != "position":
-        if codes is None:
-            raise ValueError(
-                f"the first label, {used[0]}, means {names[keys.index(used[0])]!r} to GenePattern, which takes it as a "
-                f"position among the names, and {names[0]!r} to GSEA, which goes by first appearance. Choose with "
-                "cls_codes='position' or 'appearance' (--cls-codes), or write the names themselves as labels."
-            )
-        keys = used
-    return pd.Categorical.from_codes(pd.Index(keys).get_indexer(labels), names)
+    labels = next(coding for coding in (names, *positions, used) if set(used) <= set(coding))
+    conventions_agree = labels is names or labels[: len(used)] == used
+    if conventions_agree or codes == "position":
+        return labels
+    if codes is None:
+        raise ValueError(
+            f"the first label, {used[0]}, means {names[labels.index(used[0])]!r} to GenePattern, which takes it as a "
+            f"position among the names, and {names[0]!r} to GSEA, which goes by first appearance. Choose with "
+            "cls_codes='position' or 'appearance' (--cls-codes), or write the names themselves as labels."
+        )
+    return used
 
 
 def _numeric(rows: list[tuple[int, str]]) -> dict[str, Any]:
+    """The profiles of a #numeric file: each is a line '#name', then its numbers."""
     profiles: list[tuple[str, list[float]]] = []
     for number, line in rows:
         if line.startswith("#"):

@@ -20,6 +20,14 @@ from ..core.runtime.memory import require_memory
 _PACKED = (".gz", ".bgz", ".bz2", ".xz", ".zst", ".zip")
 _ENCODINGS = ("utf-8", "utf-16le", "utf-16be", "cp1252")
 _COPIES = 4  # How many times its own size a text table takes while it is read.
+_OPENER_BY_MAGIC: dict[bytes, Any] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh9": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+    b"\x28\xb5\x2f\xfd": lambda name: pa.input_stream(name, compression="zstd"),
+}
+_SNIFFED_LENGTH, _MAX_NULS = 100, 3
+"""A file with more NUL characters than this at its start is binary."""
 
 
 def suffix(path: str | os.PathLike[str]) -> str:
@@ -33,8 +41,8 @@ def suffix(path: str | os.PathLike[str]) -> str:
 
 
 @contextmanager
-def naming(path: Path, *, folders: bool = False) -> Iterator[None]:
-    """Refuse a path with nothing to read, and start each complaint about the content with the path."""
+def errors_name_file(path: Path, *, folders: bool = False) -> Iterator[None]:
+    """Refuse a missing or empty file, and put the path before the message of any ValueError in the block."""
     if not path.exists():
         raise FileNotFoundError(f"{path}: no such file.")
     try:
@@ -49,16 +57,7 @@ def naming(path: Path, *, folders: bool = False) -> Iterator[None]:
 
 def read_bytes(path: Path) -> bytes:
     """The file's content, unpacked."""
-    with path.open("rb") as file:
-        magic = file.read(6)
-    openers: dict[bytes, Any] = {
-        b"\x1f\x8b": gzip.open,
-        b"BZh9": bz2.open,
-        b"\xfd7zXZ": lzma.open,
-        b"\x28\xb5\x2f\xfd": lambda name: pa.input_stream(name, compression="zstd"),
-    }
-    by_name = {".zip": _only_member, ".bz2": bz2.open}.get(path.suffix.lower())
-    opener: Any = next((opener for start, opener in openers.items() if magic.startswith(start)), by_name)
+    opener = _opener(path)
     if opener is None:
         _require_room(path, path.stat().st_size)
         return path.read_bytes()
@@ -75,14 +74,14 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path) -> bytes:
     """A UTF-8, UTF-16 or Windows-1252 text, as UTF-8."""
-    if (content := read_bytes(path)).isascii() and b"\0" not in content[:100]:
+    if (content := read_bytes(path)).isascii() and b"\0" not in content[:_SNIFFED_LENGTH]:
         return content
     from bs4 import UnicodeDammit
 
     decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
     text = decoded.unicode_markup or ""
     is_guessed = decoded.original_encoding not in _ENCODINGS or decoded.contains_replacement_characters
-    if text and (is_guessed or text.count("\0", 0, 100) > 3):
+    if text and (is_guessed or text.count("\0", 0, _SNIFFED_LENGTH) > _MAX_NULS):
         is_cut = len(decoded.markup) % 2 and decoded.detector.sniffed_encoding in ("utf-16le", "utf-16be")
         raise ValueError(
             "the UTF-16 text is truncated."
@@ -112,18 +111,27 @@ def file_name(path: Path) -> str:
 def sha256(*paths: Path) -> str:
     """The checksum of some files together. Those in a folder are taken in the order of their names."""
     digest = hashlib.sha256()
-    for part in (
-        file
-        for path in paths
-        for file in (sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path])
-    ):
+    files: list[Path] = []
+    for path in paths:
+        files += sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
+    for part in files:
         with part.open("rb") as file:
             while piece := file.read(2**23):
                 digest.update(piece)
     return digest.hexdigest()
 
 
-def _only_member(path: Path) -> Any:
+def _opener(path: Path) -> Any:
+    """The function that opens a compressed file, by its first bytes or else its extension. None for a plain file."""
+    with path.open("rb") as file:
+        start = file.read(max(map(len, _OPENER_BY_MAGIC)))
+    for magic, opener in _OPENER_BY_MAGIC.items():
+        if start.startswith(magic):
+            return opener
+    return {".zip": _open_only_member, ".bz2": bz2.open}.get(path.suffix.lower())
+
+
+def _open_only_member(path: Path) -> Any:
     with zipfile.ZipFile(path) as archive:
         names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
         if len(names) != 1:

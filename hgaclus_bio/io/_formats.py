@@ -1,72 +1,70 @@
-"""Formats that fix where a table's parts are: GCT, RES, PCL, CDT, GEO's and NanoString's."""
+"""Recognise a named format, and give the layouts of GCT, RES, PCL, CDT and NanoString's. GEO's are in `_geo`."""
 
-from collections import Counter
+from ._geo import is_series_matrix, series_layout, soft_layout
+from ._grid import MAX_HEADER_ROWS, Grid, Layout, padded, trimmed
+from ._numbers import is_number, is_size
 
-from ._grid import HEAD, Grid, Layout, trimmed
-from ._numbers import is_number
+_GCT_VERSION_ROWS = 10
+"""How far down the version line is looked for."""
+_GCT_MISSING = -666
+_NANOSTRING_FIELDS = 3
+"""The columns before the counts: a probe's code class, name and accession."""
 
 
 def fixed_layout(grid: Grid, suffix: str) -> Layout | None:
-    """The layout of a file that is in one of these formats, by its first lines or its extension."""
-    starts = [row[:30].lstrip(b'" ').lower() for row in grid.rows[:HEAD]]
+    """The layout of a file in a named format, recognised by its first lines or its extension; else None."""
+    starts = grid.row_starts()
     if starts[0].startswith(b"^"):
-        return _soft(grid)
+        return soft_layout(grid)
     if is_series_matrix(grid):
-        return _geo(grid)
+        return series_layout(grid)
     if starts[0].startswith(b"file attributes"):
-        return _ncounter(grid)
-    for row, start in enumerate(starts[:10]):
+        return _nanostring(grid)
+    for row, start in enumerate(starts[:_GCT_VERSION_ROWS]):
         if start.startswith(b"#1.") and trimmed(grid.cells(row)) in (["#1.2"], ["#1.3"]):
             return _gct(grid, row)
     if suffix == ".gct":
         raise ValueError(f"{grid.place(0)} should be #1.2 or #1.3, the version of the GCT format.")
     header = [cell.upper() for cell in grid.cells(0)]
+    # In RES, each sample's name is followed by an unnamed column of calls.
     if suffix == ".res" or (header[:2] == ["DESCRIPTION", "ACCESSION"] and header[3:4] == [""]):
         return _res(grid)
-    marks = {start.split(grid.separator.encode())[0].strip(b'" ') for start in starts}
-    if (
-        "GWEIGHT" in header[1:]
-        or b"eweight" in marks
-        or (len(grid) > 1 and grid.cells(1)[0] == "AID" and not any(map(is_number, grid.cells(1))))
-        or (suffix in (".pcl", ".cdt") and {"NAME", "GID"} & set(header))
-    ):
-        return _eisen(grid)
+    if _is_pcl_or_cdt(grid, header, suffix):
+        return _pcl_or_cdt(grid)
     return None
 
 
-def is_series_matrix(grid: Grid) -> bool:
-    return any(
-        row[:30].lstrip(b'" ').lower().startswith((b"!series_", b"!sample_")) for row in grid.rows[:HEAD]
-    )
+def _is_pcl_or_cdt(grid: Grid, header: list[str], suffix: str) -> bool:
+    first_cells = {start.split(grid.separator.encode())[0].strip(b'" ') for start in grid.row_starts()}
+    has_weights = "GWEIGHT" in header[1:] or b"eweight" in first_cells
+    # AID is also a gene, but a gene's row holds numbers.
+    has_array_ids = len(grid) > 1 and grid.cells(1)[0] == "AID" and not any(map(is_number, grid.cells(1)))
+    is_named_so = suffix in (".pcl", ".cdt") and ("NAME" in header or "GID" in header)
+    return has_weights or has_array_ids or is_named_so
 
 
-def series_fields(grid: Grid) -> list[tuple[str, list[str]]]:
-    """What a GEO series matrix says of its samples. Each list of cells starts with an empty one."""
-    rows = [row for row, line in enumerate(grid.rows) if line.lstrip(b'"').startswith(b"!Sample_")]
-    width = max((len(trimmed(grid.cells(row))) for row in rows), default=0)
-    return _geo_fields([grid.fitted(row, width) for row in rows], width)
-
-
-def _gct(grid: Grid, version: int) -> Layout:
+def _gct(grid: Grid, version_row: int) -> Layout:
     """A version, the sizes, a header, rows of sample annotations (1.3 only), then a row for each gene."""
-    _require_rows(grid, version + 3)
-    is_old = grid.cells(version)[0] == "#1.2"
-    sizes = _counts(grid, version + 1, (2,) if is_old else (2, 4))
-    n_genes, n_samples, n_gene_fields, n_sample_fields = [*sizes, int(is_old), 0][:4]
+    _require_rows(grid, version_row + 3)
+    is_1_2 = grid.cells(version_row)[0] == "#1.2"
+    sizes = _declared_sizes(grid, version_row + 1, (2,) if is_1_2 else (2, 4))
+    n_genes, n_samples = sizes[:2]
+    # Without counts of fields, version 1.2 has its column of descriptions and version 1.3 has nothing.
+    n_gene_fields, n_sample_fields = sizes[2:] or (1 if is_1_2 else 0, 0)
     width = 1 + n_gene_fields + n_samples
-    header = grid.fitted(version + 2, width)
-    first = version + 3 + n_sample_fields
-    body = _declared(grid, first, n_genes, version + 1)
-    fields = [grid.fitted(row, width) for row in range(version + 3, first)]
+    header = grid.exact_cells(version_row + 2, width)
+    first = version_row + 3 + n_sample_fields
+    body = _declared_body(grid, first, n_genes, version_row + 1)
+    fields = [grid.exact_cells(row, width) for row in range(version_row + 3, first)]
     return Layout(
-        "GCT 1.2" if is_old else "GCT 1.3",
+        "GCT 1.2" if is_1_2 else "GCT 1.3",
         header,
         body,
         values=range(1 + n_gene_fields, width),
         id_column=0,
         row_annotations=range(1, 1 + n_gene_fields),
         column_annotations=[(cells[0], cells) for cells in fields],
-        missing_code=None if is_old else -666,
+        missing_code=None if is_1_2 else _GCT_MISSING,
     )
 
 
@@ -74,10 +72,12 @@ def _res(grid: Grid) -> Layout:
     """A header, the samples' descriptions, the number of genes, then a value and a call for each sample."""
     _require_rows(grid, 3)
     header = [*trimmed(grid.cells(0)), ""]
-    # An empty line of descriptions has gone with the other blank lines.
-    count = 1 if len(trimmed(grid.cells(1))) == 1 and grid.cells(1)[0].isdigit() else 2
-    body = _declared(grid, count + 1, _counts(grid, count, (1,))[0], count)
-    described = grid.cells(1) if count == 2 else []
+    # An empty line of descriptions was dropped with the other blank lines.
+    has_descriptions = not (len(trimmed(grid.cells(1))) == 1 and grid.cells(1)[0].isdigit())
+    size_row = 2 if has_descriptions else 1
+    (n_genes,) = _declared_sizes(grid, size_row, (1,))
+    body = _declared_body(grid, size_row + 1, n_genes, size_row)
+    described = grid.cells(1) if has_descriptions else []
     if any(described[1::2]):  # GenePattern writes them one column to the left of their samples.
         described = ["", *described]
     return Layout(
@@ -87,35 +87,31 @@ def _res(grid: Grid) -> Layout:
         values=range(2, len(header), 2),
         id_column=1,
         row_annotations=[0],
-        column_annotations=[("description", described + [""] * len(header))] if described else [],
+        column_annotations=[("description", padded(described, len(header)))] if described else [],
     )
 
 
-def _eisen(grid: Grid) -> Layout:
+def _pcl_or_cdt(grid: Grid) -> Layout:
     """PCL, and CDT, which adds the tree's node names. Columns up to GWEIGHT and rows up to EWEIGHT are annotations."""
     header = trimmed(grid.cells(0))
     names = [cell.upper() for cell in header]
-    id_column = int(names[0] == "GID")
-    # Without those marks, the ID is followed by one column of names, and the header by the tree's node names.
-    n_fields = 1 + max(
-        id_column + _has_text(grid, id_column + 1),
-        *(at for at, name in enumerate(names) if name in ("NAME", "GWEIGHT", "GORDER")),
-        0,
-    )
+    id_column = 1 if names[0] == "GID" else 0
+    # Even without GWEIGHT, the ID may be followed by a column of names.
+    last_field = id_column + 1 if _has_text(grid, id_column + 1) else id_column
+    marked_columns = [at for at, name in enumerate(names) if name in ("NAME", "GWEIGHT", "GORDER")]
+    n_fields = 1 + max([last_field, *marked_columns])
     if n_fields >= len(header):
-        raise ValueError(f"{grid.place(0)} names no samples.{grid.truncation}")
-    marked = (
-        row
-        for row in range(min(len(grid), HEAD))
-        if grid.cells(row)[0].upper() in ("EWEIGHT", "EORDER")
-        or (row == 1 and grid.cells(row)[0].upper() == "AID")
-    )
-    first = 1 + max(marked, default=0)
-    fields = [grid.fitted(row, len(header)) for row in range(1, first)]
+        raise ValueError(f"{grid.place(0)} names no samples.{grid.truncation_hint}")
+    first_gene = 1
+    for row in range(min(len(grid), MAX_HEADER_ROWS)):
+        name = grid.cells(row)[0].upper()
+        if name in ("EWEIGHT", "EORDER") or (name == "AID" and row == 1):
+            first_gene = row + 1
+    fields = [grid.exact_cells(row, len(header)) for row in range(1, first_gene)]
     return Layout(
         "CDT" if id_column or any(cells[0] == "AID" for cells in fields) else "PCL",
         header,
-        range(first, len(grid)),
+        range(first_gene, len(grid)),
         values=range(n_fields, len(header)),
         id_column=id_column,
         row_annotations=[at for at in range(n_fields) if at != id_column],
@@ -128,109 +124,29 @@ def _has_text(grid: Grid, column: int) -> bool:
     return not any(map(is_number, grid.cells(-1)[column : column + 1]))
 
 
-def _soft(grid: Grid) -> Layout:
-    """A GEO DataSet in the SOFT format: subsets of the samples, then the table between two marker lines."""
-    marks = {line.strip(): row for row, line in enumerate(grid.rows) if line.startswith(b"!dataset_table_")}
-    if (begin := marks.get(b"!dataset_table_begin")) is None:
-        raise ValueError(
-            "this is a SOFT file of a GEO series, sample or platform. Download the series matrix instead, or convert "
-            "it in R: saveRDS(GEOquery::getGEO(accession), 'data.rds')."
-        )
-    if (end := marks.get(b"!dataset_table_end")) is None:
-        raise ValueError(
-            f"there is no !dataset_table_end up to the last line, {grid.numbers[-1]}. The file may be truncated."
-        )
-    header, fields, subset = trimmed(grid.cells(begin + 1)), dict[str, list[str]](), {}
-    for line in grid.rows[:begin]:
-        name, _, subset[name] = line.decode().partition(" = ")
-        if name == "!subset_type":
-            cells = fields.setdefault(subset[name], [""] * len(header))
-            for at in (
-                at
-                for at, sample in enumerate(header)
-                if sample in subset.get("!subset_sample_id", "").split(",")
-            ):
-                cells[at] = subset.get("!subset_description", "")
-    values = [at for at, name in enumerate(header) if name.startswith("GSM")]
-    annotations = [at for at in range(1, len(header)) if at not in values]
-    return Layout("GEO SOFT", header, range(begin + 2, end), values, 0, annotations, list(fields.items()))
-
-
-def _ncounter(grid: Grid) -> Layout:
+def _nanostring(grid: Grid) -> Layout:
     """What NanoString's RCC Collector and nSolver export: rows about each lane, then the probes' counts."""
-    rows = {grid.cells(row)[0].casefold(): row for row in reversed(range(min(len(grid), HEAD)))}
-    if "code class" not in rows:
-        raise ValueError(f"this NanoString export has no row 'Code Class' above its counts.{grid.truncation}")
-    own, names = (
-        trimmed(grid.cells(rows["code class"])),
-        grid.cells(rows.get("sample id", rows.get("file name", 0))),
-    )
-    header = [*own[:3], *trimmed(names)[3:]]
-    about = (grid.cells(row) for row in range(rows["code class"]))
-    fields = [(cells[0], cells + [""] * len(header)) for cells in about if any(cells[3:]) and cells != names]
-    body = range(rows["code class"] + 1, len(grid))
-    return Layout("NanoString", header, body, range(3, len(header)), 1, [0, 2], fields)
-
-
-def _geo(grid: Grid) -> Layout:
-    """Lines of ``!Series_`` and ``!Sample_`` fields, then the table between two marker lines."""
-    marks = {
-        grid.cells(row)[0].lower(): row
-        for row, line in enumerate(grid.rows)
-        if b"!series_matrix" in line[:16].lower()
-    }
-    begin, end = marks.get("!series_matrix_table_begin"), marks.get("!series_matrix_table_end")
-    if begin is None or end is None:
-        missing = "begin" if begin is None else "end"
+    row_of: dict[str, int] = {}
+    for row in range(min(len(grid), MAX_HEADER_ROWS)):
+        row_of.setdefault(grid.cells(row)[0].casefold(), row)
+    if (top := row_of.get("code class")) is None:
         raise ValueError(
-            f"there is no !series_matrix_table_{missing} up to the last line, {grid.numbers[-1]}. "
-            "The file may be truncated."
+            f"this NanoString export has no row 'Code Class' above its counts.{grid.truncation_hint}"
         )
-    if end <= begin + 2:
-        raise ValueError(
-            f"the series matrix has an empty table at {grid.place(begin)}. For sequencing studies, GEO keeps "
-            "the expression values in the series' supplementary files: read one of those."
-        )
-    header = trimmed(grid.cells(begin + 1))
+    samples = grid.cells(row_of.get("sample id", row_of.get("file name", 0)))
+    header = trimmed(grid.cells(top))[:_NANOSTRING_FIELDS] + trimmed(samples)[_NANOSTRING_FIELDS:]
+    lanes = [
+        cells for cells in map(grid.cells, range(top)) if any(cells[_NANOSTRING_FIELDS:]) and cells != samples
+    ]
     return Layout(
-        "GEO series matrix",
+        "NanoString",
         header,
-        range(begin + 2, end),
-        values=range(1, len(header)),
-        id_column=0,
-        column_annotations=[(name, cells + [""] * len(header)) for name, cells in series_fields(grid)],
+        range(top + 1, len(grid)),
+        values=range(_NANOSTRING_FIELDS, len(header)),
+        id_column=1,
+        row_annotations=[0, 2],
+        column_annotations=[(cells[0], padded(cells, len(header))) for cells in lanes],
     )
-
-
-def _geo_fields(rows: list[list[str]], width: int) -> list[tuple[str, list[str]]]:
-    """A column for each characteristic, whose name is in the cell, since samples list theirs in any order.
-
-    One of GEO's own fields that has the same name, such as "status", gives way.
-    """
-    fields: dict[str, list[str]] = {}
-    seen: Counter[str] = Counter()
-    characteristics = {
-        cell.partition(":")[0]
-        for cells in rows
-        if "characteristics" in cells[0]
-        for cell in cells
-        if ":" in cell
-    }
-    for cells in rows:
-        name = cells[0].removeprefix("!Sample_")
-        name = f"geo_{name}" if name in characteristics else name
-        seen[name] += 1
-        own_name = name if seen[name] == 1 else f"{name}_{seen[name]}"
-        for at, cell in enumerate(cells):
-            key, colon, value = cell.partition(":")
-            if not (colon and name.startswith("characteristics")):
-                key, value = own_name, cell
-            elif name.endswith("ch2"):
-                key = f"{key}_ch2"
-            if at and cell:
-                column = fields.get(key) or fields.setdefault(key, [""] * width)
-                column[at] = f"{column[at]}; {value.strip()}" if column[at] else value.strip()
-    return list(fields.items())
 
 
 def _require_rows(grid: Grid, count: int) -> None:
@@ -238,16 +154,18 @@ def _require_rows(grid: Grid, count: int) -> None:
         raise ValueError(f"the file ends at {grid.place(-1)}, before its table. It may be truncated.")
 
 
-def _counts(grid: Grid, row: int, lengths: tuple[int, ...]) -> list[int]:
+def _declared_sizes(grid: Grid, row: int, lengths: tuple[int, ...]) -> list[int]:
+    """The sizes that a row declares. There must be as many as one of `lengths`."""
     cells = " ".join(grid.cells(row)).split()
-    if len(cells) not in lengths or not all(cell.isdecimal() and len(cell) < 12 for cell in cells):
+    if len(cells) not in lengths or not all(map(is_size, cells)):
         raise ValueError(
             f"{grid.place(row)} should give the size of the table, not {' '.join(cells)[:60]!r}."
         )
     return [int(cell) for cell in cells]
 
 
-def _declared(grid: Grid, first: int, n_genes: int, declaration: int) -> range:
+def _declared_body(grid: Grid, first: int, n_genes: int, declaration: int) -> range:
+    """The rows from `first` on, which must be the `n_genes` that the row `declaration` announces."""
     body = range(first, len(grid))
     if len(body) != n_genes or not body:
         raise ValueError(

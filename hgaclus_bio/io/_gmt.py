@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from ._annotations import clean
-from ._files import naming, read_text
+from ._cells import clean
+from ._files import errors_name_file, read_text
 from ._grid import Grid
 from ._output import StrPath
 
@@ -22,7 +22,7 @@ def read_gmt(path: StrPath) -> dict[str, list[str]]:
     """
     path = Path(path).expanduser()
     sets: dict[str, list[str]] = {}
-    with naming(path):
+    with errors_name_file(path):
         lines = read_text(path).splitlines()
         grid = Grid(lines, list(range(1, len(lines) + 1)), "\t")
         for row in range(len(grid)):

@@ -11,8 +11,15 @@ from typing import Self
 _SEPARATORS = "\t;,| "
 _QUOTE = ord('"')
 _FILLED = re.compile(rb'[^\s,;"|]')
-# No table has this many rows above its header, but for a GEO series matrix, which marks its table.
-HEAD = 200
+MAX_HEADER_ROWS = 200
+"""How far down a header is looked for. A GEO series matrix may have more above its table, but marks the start."""
+_MAX_LINES_IN_CELL = 200
+# The separator is chosen on this many rows from the top and from the middle.
+_TOP_ROWS, _MIDDLE_ROWS = 20, 9
+_MIN_SAMPLED_ROWS, _MIN_ROW_COST = 5, 20
+"""A sample has at least this many rows, and a narrow row counts as this many cells."""
+PLAIN_TABLE = "table"
+"""The format of a table that follows none of the named formats."""
 
 
 @dataclass
@@ -20,11 +27,12 @@ class Grid:
     """The rows that are not blank. They stay unsplit bytes until they are needed."""
 
     rows: list[bytes]
-    numbers: list[int]
+    line_numbers: list[int]
     separator: str
     unit: str = "line"
-    is_ended: bool = True
-    """Whether the last line has its line end, which a file that was cut short hardly ever has."""
+    """What messages call a row: "line" in a text file, "row" in a worksheet."""
+    ends_with_newline: bool = True
+    """A truncated file hardly ever does."""
 
     @classmethod
     def from_text(cls, text: bytes) -> Self:
@@ -36,7 +44,7 @@ class Grid:
         separator, width = _separator(rows)
         if separator == " ":
             rows = [re.sub(rb"  +", b" ", row.strip()) if b"  " in row else row.strip() for row in rows]
-        grid = cls(rows, numbers, separator, is_ended=text.endswith((b"\n", b"\r")))
+        grid = cls(rows, numbers, separator, ends_with_newline=text.endswith((b"\n", b"\r")))
         grid._join_quoted_breaks(width)
         return grid
 
@@ -46,35 +54,38 @@ class Grid:
     def cells(self, row: int) -> list[str]:
         return _split(self.rows[row], self.separator)
 
+    def row_starts(self) -> list[bytes]:
+        """The first few characters of the top rows, unquoted and in lower case, to recognise a format by."""
+        return [row[:30].lstrip(b'" ').lower() for row in self.rows[:MAX_HEADER_ROWS]]
+
     @property
-    def truncation(self) -> str:
-        """The end of a message about something that is missing at the end of the file."""
-        return "" if self.is_ended else " The file may be truncated."
+    def truncation_hint(self) -> str:
+        """A sentence to append to an error about something missing at the end of the file, or nothing."""
+        return "" if self.ends_with_newline else " The file may be truncated."
 
     def place(self, row: int) -> str:
-        return f"{self.unit} {self.numbers[row]}"
+        """Where a row is in the file, for messages: "line 12"."""
+        return f"{self.unit} {self.line_numbers[row]}"
 
-    def fitted(self, row: int, width: int) -> list[str]:
+    def exact_cells(self, row: int, width: int) -> list[str]:
         """The cells of a row that must have `width` of them, not counting empty ones past the end."""
         cells = self.cells(row)
         if len(cells) < width or any(cells[width:]):
-            cause = self.truncation * (len(cells) < width and row == len(self) - 1)
+            is_short_last_row = len(cells) < width and row == len(self) - 1
+            cause = self.truncation_hint if is_short_last_row else ""
             raise ValueError(f"{self.place(row)} should have {width} cells, not {len(cells)}.{cause}")
         return cells[:width]
 
     def _join_quoted_breaks(self, width: int) -> None:
-        """Make one row of the lines that a quoted cell spans. A stray quote in a whole row joins nothing."""
-        opened = [
-            at
-            for at, row in enumerate(self.rows)
-            if _QUOTE in row and row.count(b'"', 0, row.rfind(b'"') + 1) % 2
-        ]
+        """Join the lines that a quoted cell spans. A stray quote in a row that has all its cells joins nothing."""
+        with_open_quote = [at for at, row in enumerate(self.rows) if _QUOTE in row and _count_quotes(row) % 2]
         joined: set[int] = set()
-        for at in opened:
+        for at in with_open_quote:
             pair = self.rows[at : at + 2]
-            if at in joined or [row.count(self.separator.encode()) + 1 for row in pair] == [width, width]:
+            are_both_complete = [row.count(self.separator.encode()) + 1 for row in pair] == [width, width]
+            if at in joined or are_both_complete:
                 continue
-            following = (row.decode() for row in self.rows[at : at + HEAD])
+            following = (row.decode() for row in self.rows[at : at + _MAX_LINES_IN_CELL])
             reader = csv.reader(following, delimiter=self.separator, strict=True)
             try:
                 next(reader)
@@ -88,12 +99,17 @@ class Grid:
             joined.update(range(at + 1, at + reader.line_num))
         if joined:
             self.rows = [row for at, row in enumerate(self.rows) if at not in joined]
-            self.numbers = [number for at, number in enumerate(self.numbers) if at not in joined]
+            self.line_numbers = [number for at, number in enumerate(self.line_numbers) if at not in joined]
 
 
 @dataclass
 class Layout:
-    """Where a table's parts are. Columns count from 0, and each list of cells has one for every column."""
+    """Where a table's parts are in its grid. Rows and columns count from 0.
+
+    `header` has a name for every column, `body` is the rows of values, and `values` the columns of values.
+    `row_annotations` are further columns. `column_annotations` are named rows, with a cell for every column.
+    `genes_in` is None if the format does not say.
+    """
 
     format: str
     header: list[str]
@@ -109,7 +125,26 @@ class Layout:
 
 def trimmed(cells: list[str]) -> list[str]:
     """`cells` without the empty ones at the end."""
-    return cells[: next((at for at in range(len(cells), 0, -1) if cells[at - 1]), 0)]
+    end = len(cells)
+    while end and not cells[end - 1]:
+        end -= 1
+    return cells[:end]
+
+
+def padded(cells: list[str], width: int) -> list[str]:
+    """`cells`, cut or filled with empty ones to `width`."""
+    return (cells + [""] * width)[:width]
+
+
+def evenly_spaced(rows: range, width: int, n_cells: int) -> range:
+    """A sample of `rows`, each `width` cells wide, with about `n_cells` in all."""
+    n_rows = max(_MIN_SAMPLED_ROWS, n_cells // max(width, _MIN_ROW_COST))
+    return rows[:: max(1, len(rows) // n_rows)]
+
+
+def _count_quotes(row: bytes) -> int:
+    """Counting stops at the last quote, which spares the numbers after a quoted ID."""
+    return row.count(b'"', 0, row.rfind(b'"') + 1)
 
 
 def _split(row: bytes, separator: str) -> list[str]:
@@ -124,21 +159,27 @@ def _split(row: bytes, separator: str) -> list[str]:
 
 
 def _separator(rows: list[bytes]) -> tuple[str, int]:
-    """The separator that cuts the most rows, the header included, to one width; and that width."""
-    head = rows[:20]
-    body = rows[len(rows) // 2 :][:9]
-    best = (0, ",", 1)
-    for separator in (mark for mark in _SEPARATORS if any(mark.encode() in row for row in body)):
-        width = mode(_width(row, separator) for row in body)
-        if width > 1 and separator == "\t":
+    """The separator that gives the most rows the same number of cells, and that number. A tab always wins."""
+    top, middle = rows[:_TOP_ROWS], rows[len(rows) // 2 :][:_MIDDLE_ROWS]
+    best, most_votes = None, 0
+    for separator in _SEPARATORS:
+        if not any(separator.encode() in row for row in middle):
+            continue
+        width = mode(_width(row, separator) for row in middle)
+        if width <= 1:
+            continue
+        if separator == "\t":
             return separator, width
-        if width > 1:
-            votes = sum(max(2, width - 1) <= _width(row, separator) <= width for row in head + body)
-            best = max(best, (votes, separator, width), key=lambda candidate: candidate[0])
-    if not best[0]:
-        # A file cut short, or with a single column, has no row of the usual width in its middle.
-        return max(_SEPARATORS[:-1], key=lambda mark: sum(row.count(mark.encode()) for row in head)), 1
-    return best[1:]
+        # A header may be one cell short.
+        votes = sum(max(2, width - 1) <= _width(row, separator) <= width for row in top + middle)
+        if votes > most_votes:
+            best, most_votes = (separator, width), votes
+    if best is None:
+        # The file is truncated or has one column. Take the commonest separator at its top, other than the space.
+        return max(
+            _SEPARATORS.replace(" ", ""), key=lambda mark: sum(row.count(mark.encode()) for row in top)
+        ), 1
+    return best
 
 
 def _width(row: bytes, separator: str) -> int:

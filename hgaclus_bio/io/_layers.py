@@ -23,11 +23,12 @@ if TYPE_CHECKING:
     from mudata import MuData
 
 _TCGA_SAMPLE = re.compile(r"TCGA[-.]\w\w[-.]\w{4}[-.]\d\d")
+_TCGA_SAMPLE_LENGTH = len("TCGA-A1-A0SB-01")
 
 
 @contextmanager
 def quiet_mudata(is_needed: bool = True) -> Iterator[None]:
-    """Keep annotations where they are. Layers often share gene names, which does no harm here."""
+    """Stop mudata from copying the layers' annotations up, and from warning that layers share gene names."""
     if not is_needed:
         yield
         return
@@ -46,23 +47,20 @@ def quiet_mudata(is_needed: bool = True) -> Iterator[None]:
 
 
 def files_of(data: StrPath | Sequence[StrPath] | Mapping[str, StrPath]) -> list[Path]:
-    """The files in any first argument of `read`."""
-    return (
-        [Path(data)]
-        if isinstance(data, str | PathLike)
-        else list(map(Path, data.values() if isinstance(data, Mapping) else data))
-    )
+    """The paths in one path, a list of them, or a dictionary of them."""
+    if isinstance(data, str | PathLike):
+        return [Path(data)]
+    return [Path(path) for path in (data.values() if isinstance(data, Mapping) else data)]
 
 
-def named_layers(paths: Sequence[StrPath] | Mapping[str, StrPath]) -> dict[str, Path]:
-    """Files without a name of their own are called by the part of theirs that differs."""
-    files = files_of(paths)
-    names = list(paths) if isinstance(paths, Mapping) else distinct_parts(files)
+def layer_names(paths: Sequence[StrPath] | Mapping[str, StrPath]) -> list[str]:
+    """The keys of a dictionary, or else the parts of the files' names that differ."""
+    names = list(paths) if isinstance(paths, Mapping) else distinct_parts(files_of(paths))
     if len(set(names)) < len(names) or not all(name and "/" not in name for name in names):
         raise ValueError(
             f"Layers need names that differ and have no '/', not {some(names)}. Name them, as in rna=FILE."
         )
-    return dict(zip(names, files, strict=True))
+    return names
 
 
 def as_mudata(layers: Mapping[str, AnnData], notes: Notes, patients: pd.DataFrame | None = None) -> "MuData":
@@ -72,38 +70,31 @@ def as_mudata(layers: Mapping[str, AnnData], notes: Notes, patients: pd.DataFram
     layers = _by_tcga_sample(layers, notes)
     for name, layer in layers.items():
         require_unique_samples(name, layer)
-    linked = {
-        name
-        for pair in combinations(layers, 2)
-        for name in pair
-        if _share_samples(*map(layers.__getitem__, pair))
-    }
+    linked = set()
+    for one, other in combinations(layers, 2):
+        if layers[one].obs_names.isin(layers[other].obs_names).any():
+            linked |= {one, other}
     if len(layers) > 1 and (alone := [name for name in layers if name not in linked]):
         examples = "; ".join(f"{name} has {some(layer.obs_names[:2])}" for name, layer in layers.items())
         raise ValueError(f"The layer {alone[0]!r} shares no sample ID with another: {examples}.")
     with quiet_mudata():
         joined = MuData(dict(layers))
-    for column, values in () if patients is None else patients.reindex(joined.obs_names).items():
-        joined.obs[column] = values
+    if patients is not None:
+        for column, values in patients.reindex(joined.obs_names).items():
+            joined.obs[column] = values
     sizes = ", ".join(f"{layer.n_obs:,} in {name!r}" for name, layer in layers.items())
     notes.add(f"Joined the layers by sample ID, into {joined.n_obs:,} samples: {sizes}.")
     return joined
 
 
-def _share_samples(one: AnnData, other: AnnData) -> bool:
-    return bool(one.obs_names.isin(other.obs_names).any())
-
-
 def _by_tcga_sample(layers: Mapping[str, AnnData], notes: Notes) -> Mapping[str, AnnData]:
-    """TCGA's barcodes go on, past the sample, to name the vial and aliquot, which differ between layers."""
+    """Cut TCGA barcodes down to the sample. The rest names the vial and aliquot, which differ between layers."""
     if not all(_TCGA_SAMPLE.match(name) for layer in layers.values() for name in layer.obs_names):
         return layers
     trimmed = {}
     for name, layer in layers.items():
-        barcodes, samples = (
-            layer.obs_names,
-            pd.Index([barcode[:15].replace(".", "-") for barcode in layer.obs_names]),
-        )
+        barcodes = layer.obs_names
+        samples = pd.Index([barcode[:_TCGA_SAMPLE_LENGTH].replace(".", "-") for barcode in barcodes])
         if not samples.equals(barcodes):
             notes.add(f"Cut the TCGA barcodes of {name!r} to their samples, as in {samples[0]!r}.")
         if (repeats := samples.duplicated()).any():
@@ -111,5 +102,6 @@ def _by_tcga_sample(layers: Mapping[str, AnnData], notes: Notes) -> Mapping[str,
                 f"Took one aliquot of each sample in {name!r}, and left out {some(barcodes[repeats])}."
             )
             layer = layer[~repeats].copy()
-        layer.obs_names, trimmed[name] = samples[~repeats], layer
+        layer.obs_names = samples[~repeats]
+        trimmed[name] = layer
     return trimmed

@@ -23,7 +23,7 @@ def atomic_file(path: StrPath, *, inputs: Iterable[StrPath | None] = ()) -> Iter
         Files or folders that the job reads. Writing over one, or into one, is an error.
     """
     target = Path(path).resolve()
-    _check(target, inputs)
+    _check_destination(target, inputs)
     with _scratch(target) as scratch:
         staged = scratch / Path(path).name
         yield staged
@@ -58,20 +58,21 @@ def atomic_folder(path: StrPath, *, inputs: Iterable[StrPath | None] = ()) -> It
             return
         moves = {file: target / file.relative_to(staged) for file in staged.rglob("*") if file.is_file()}
         for destination in moves.values():
-            _check(destination, inputs)
+            _check_destination(destination, inputs)
         for destination in moves.values():
             destination.parent.mkdir(parents=True, exist_ok=True)
         for file, destination in moves.items():
             file.replace(destination)
 
 
-def _check(file: Path, inputs: Iterable[StrPath | None]) -> None:
+def _check_destination(file: Path, inputs: Iterable[StrPath | None]) -> None:
     _refuse_inputs(file, inputs)
     if file.exists() and not file.is_file():
         raise FileExistsError(f"Cannot write the file {file}: a folder or a device has that name.")
 
 
 def _refuse_inputs(target: Path, inputs: Iterable[StrPath | None]) -> None:
+    """Refuse a `target` that is an input or lies inside one, under any spelling or link."""
     existing = [place for place in (target, *target.parents) if place.exists()]
     for source in inputs:
         if source is not None and Path(source).exists() and any(place.samefile(source) for place in existing):

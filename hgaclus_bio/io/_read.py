@@ -1,48 +1,20 @@
-"""One entry for every expression format: load, orient, join the sample sheet, report."""
+"""`read`: load one file or several, join the sample sheets, and report what was decided."""
 
 import os
-import warnings
 from collections.abc import Collection, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import anndata as ad
 import numpy as np
-import pandas as pd
 
-from .._anndata.layers import Data, is_layered, sheet_of
-from ..core.runtime.naming import some
-from . import _workbook
-from ._cls import Classes
-from ._containers import is_r_file, read_object, read_parquet, read_r, read_tenx, tenx_matrix
-from ._files import file_name, naming, read_text, sha256, suffix
-from ._formats import fixed_layout
-from ._grid import Grid, Layout
-from ._layers import as_mudata, files_of, named_layers
+from .._anndata.layers import Data, is_layered
+from ._files import sha256
+from ._join import Sheets
+from ._layers import as_mudata, files_of, layer_names
+from ._load import FILE_FOR_EACH_SAMPLE, Options, load_file, load_samples
 from ._notes import Notes
-from ._orientation import orient
 from ._output import StrPath
-from ._plain import plain_layout
-from ._quantities import (
-    ONE_SAMPLE,
-    STRANDS,
-    chosen_columns,
-    headerless_layout,
-)
-from ._sample_files import sample_files, sample_name, stacked
-from ._sheet import Sheet
-from ._sheets import Sheets
-from ._strays import without_strays
-from ._table import Table, read_table
-from ._unsupported import UNSUPPORTED
-from ._vocabulary import header_names
-
-_EACH_SAMPLE = "a file for each sample"
-_OBJECTS = (".h5ad", ".h5mu", ".zarr", ".h5", ".mtx")
-_PLAIN = ("table", "data.frame", "Parquet")
-"""Formats that do not say which rows and columns are annotations."""
 
 
 def read(
@@ -115,123 +87,14 @@ def read(
         if value is not None and value not in choices:
             raise ValueError(f"{option} must be {choices[0]!r} or {choices[1]!r}, not {value!r}.")
     notes, sheets = Notes(), Sheets(samples, decimal, cls_codes)
-    options = _Options(
-        genes_in,
-        genes,
-        decimal,
-        table,
-        columns,
-        [annotations] if isinstance(annotations, str) else annotations,
-    )
+    annotations = [annotations] if isinstance(annotations, str) else annotations
+    options = Options(genes_in, genes, sheets.first, decimal, table, columns, annotations)
     if isinstance(path, str | os.PathLike):
-        data = _read_file(Path(path).expanduser(), options, sheets.first, (), notes)
+        data = load_file(Path(path).expanduser(), options, notes)
     else:
-        data = _read_several(path, options, sheets.first, notes)
+        data = _read_several(path, options, notes)
     sheets.join_to(data, notes)
     data.uns["read"] |= sheets.record | {"notes": np.array(notes.report(), dtype=object)}
-    return data
-
-
-class _Options(NamedTuple):
-    genes_in: str | None
-    genes: Collection[str] | None
-    decimal: str | None
-    table: str | None
-    columns: str | None
-    annotations: Collection[str] | None
-
-
-def _read_several(
-    paths: Sequence[StrPath] | Mapping[str, StrPath],
-    options: _Options,
-    sheet: Sheet | Classes | None,
-    notes: Notes,
-) -> Data:
-    """A file for each layer; or for each sample, if the first is one sample's."""
-    if not (files := [file.expanduser() for file in files_of(paths)]):
-        raise ValueError("path names no file.")
-    parts: list[ad.AnnData] = []
-    for file in files:
-        known = {sample for part in parts for sample in part.obs_names}
-        parts.append(_read_file(file, options, sheet, known, own := Notes()))
-        if parts[0].n_obs == 1 and not isinstance(paths, Mapping):
-            data, record = _read_samples(files, options, notes), {"file": f"{len(files):,} files"}
-            data.uns["read"] = record | {"format": _EACH_SAMPLE, "sha256": sha256(*files)}
-            return data
-        if is_layered(parts[-1]):
-            raise ValueError(f"{file} holds several layers itself, so it must be the only file.")
-        notes.extend(own)
-    data = as_mudata(dict(zip(named_layers(paths), parts, strict=True)), notes)
-    data.uns["read"] = {"file": ", ".join(part.uns["read"]["file"] for part in parts)}
-    return data
-
-
-def _read_samples(files: list[Path], options: _Options, notes: Notes) -> ad.AnnData:
-    """Each file's decisions are noted once, however many files share them."""
-    samples, quantities, own = [], set(), Notes()
-    for file in files:
-        with naming(file):
-            table = _read_table(file, options, own)
-            samples.append(without_strays(_to_anndata(table, "rows", own), (), False, own))
-        quantities.add(table.quantity)
-    if len(quantities.intersection(STRANDS)) > 1:
-        notes.warn(
-            "The samples differ in how stranded they are, so STAR's unstranded counts were taken for all."
-        )
-        return _read_samples(files, options._replace(columns=STRANDS[0]), notes)
-    notes.extend(own)
-    return stacked(samples, files)
-
-
-def _read_file(
-    path: Path, options: _Options, sheet: Sheet | Classes | None, samples: Collection[str], notes: Notes
-) -> Data:
-    """The `sheet`, and `samples` that other layers have, help to tell which way round a table is."""
-    genes_in = options.genes_in
-    with naming(path, folders=True), ThreadPoolExecutor(1) as background, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "(Variable|Observation) names are not unique")
-        checksum = background.submit(sha256, path)
-        content, file_format = _load(path, options, notes)
-        if isinstance(content, Table):
-            side, reason = (
-                (genes_in, "you said so") if genes_in else orient(content, sheet, options.genes, samples)
-            )
-            data = _to_anndata(content, side, notes)
-            if content.format in (*_PLAIN, ONE_SAMPLE):
-                given = () if content.format == ONE_SAMPLE else options.annotations
-                data = without_strays(data, given, options.columns is None, notes)
-        else:
-            data, side, reason = (
-                content,
-                "columns" if file_format in ("h5ad", "h5mu", "zarr") else "rows",
-                "the format says so",
-            )
-            if genes_in not in (None, side):
-                raise ValueError(f"genes_in={genes_in!r} does not apply: {file_format} has genes in {side}.")
-        if is_layered(data) and options.table in data.mod:
-            data = ad.AnnData(
-                data[options.table].X,
-                sheet_of(data).loc[data[options.table].obs_names],
-                data[options.table].var,
-            )
-    record = {"file": file_name(path), "sha256": checksum.result(), "format": file_format}
-    data.uns["read"] = (
-        record | {"genes_in": side, "reason": reason} | ({"table": options.table} if options.table else {})
-    )
-    if is_layered(data):
-        notes.add(
-            f"Read {file_name(path)} ({file_format}): {data.n_obs:,} samples in the layers {some(data.mod, 20)}."
-        )
-        return data
-    notes.add(
-        f"Read {file_name(path)} ({file_format}): {data.n_obs:,} sample{'s' * (data.n_obs != 1)} and {data.n_vars:,} "
-        f"genes, with genes in {side} because {reason}."
-    )
-    for kind, names in (("sample", data.obs_names), ("gene", data.var_names)):
-        if not names.is_unique:
-            notes.add(
-                f"Kept every {kind} whose ID is repeated: {some(names[names.duplicated()].unique(), 3)}."
-            )
     return data
 
 
@@ -248,87 +111,27 @@ def add_samples(
     notes.report()
 
 
-def _load(path: Path, options: _Options, notes: Notes) -> tuple[Data | Table, str]:
-    """The content of a file or folder, and the name of its format."""
-    kind = suffix(path)
-    if kind in UNSUPPORTED and path.is_file():
-        raise ValueError(UNSUPPORTED[kind])
-    if options.table is not None and not (is_r_file(path) or kind in (*_workbook.SUFFIXES, ".h5mu")):
-        raise ValueError(f"table={options.table!r} applies only to a workbook, an R file or .h5mu.")
-    if options.columns is not None and (is_r_file(path) or kind in _OBJECTS):
-        raise ValueError(f"columns={options.columns!r} applies only to a text table, a workbook or Parquet.")
-    if is_r_file(path):
-        content, saved = read_r(path, options.table, notes)
-        return content, saved.r_class
-    if kind in (".h5ad", ".h5mu", ".zarr"):
-        return read_object(path), kind[1:]
-    if matrix := tenx_matrix(path) if path.is_dir() else path if kind in (".mtx", ".h5") else None:
-        return read_tenx(matrix), "10x Genomics"
-    if path.is_dir():
-        return _read_samples(sample_files(path, notes), options, notes), _EACH_SAMPLE
-    if kind in (".parquet", ".pq"):
-        table = _of_frame(read_parquet(path, notes), path, options, notes)
-    else:
-        table = _read_table(path, options, notes)
-    return table, table.format
-
-
-def _read_table(path: Path, options: _Options, notes: Notes) -> Table:
-    if suffix(path) in _workbook.SUFFIXES:
-        grids = _workbook.read_worksheets(path, options.table)
-        name = max(grids, key=lambda title: len(grids[title]) * len(grids[title].cells(-1)))
-        if len(grids) > 1:
-            notes.warn(f"Read the largest worksheet, {name!r}; table= (--table) chooses among {some(grids)}.")
-        grid = grids[name]
-    else:
-        grid = Grid.from_text(read_text(path))
-    layout = (
-        fixed_layout(grid, suffix(path))
-        or headerless_layout(grid, options.columns, notes)
-        or plain_layout(grid, notes)
-    )
-    layout = chosen_columns(layout, options.columns, options.genes_in, notes)
-    return _named_after_file(read_table(grid, layout, options.decimal), path)
-
-
-def _of_frame(table: Table, path: Path, options: _Options, notes: Notes) -> Table:
-    """A data frame's columns are chosen as a text table's are."""
-    header = list(map(str, table.columns.index))
-    layout = Layout("table", header, range(0), range(len(header)), None, genes_in=table.genes_in)
-    chosen = chosen_columns(layout, options.columns, options.genes_in, notes)
-    if chosen is layout:
-        return table
-    names, kind = (
-        pd.Index([chosen.header[at] for at in chosen.values], object),
-        chosen.format.replace("table", table.format),
-    )
-    table = replace(
-        table, format=kind, values=table.values[:, chosen.values], columns=pd.DataFrame(index=names)
-    )
-    return _named_after_file(replace(table, genes_in=chosen.genes_in), path)
-
-
-def _named_after_file(table: Table, path: Path) -> Table:
-    if table.format == ONE_SAMPLE:
-        listing_samples = (name for name in table.rows if header_names(str(name)) == "samples")
-        if (name := next(listing_samples, None)) is not None and table.rows[name].nunique() > 1:
-            raise ValueError(
-                f"this is a long table, with a row for each gene and {name!r}. Pivot it to a column for each sample."
-            )
-        table.quantity, table.columns.index = table.columns.index[0], [sample_name(path)]
-    return table
-
-
-def _to_anndata(table: Table, genes_in: str, notes: Notes) -> ad.AnnData:
-    values, samples, genes = table.values.T, table.columns, table.rows
-    if genes_in == "columns":
-        values, samples, genes = table.values, table.rows, table.columns
-    empty = [at for at in np.flatnonzero(np.isnan(values[:, 0])) if np.isnan(values[at]).all()]
-    if len(empty) == len(samples):
-        raise ValueError("every value is missing.")
-    if empty and table.format in ("table", "PCL", "CDT"):  # These use empty columns as spacers.
-        lines = "rows" if genes_in == "columns" else "columns"
-        notes.warn(f"Left out the {lines} that hold no value: {some(samples.index[empty], 10)}.")
-        kept = np.delete(np.arange(len(samples)), empty)
-        values, samples = values[kept], samples.iloc[kept].copy()
-    return ad.AnnData(values, obs=samples, var=genes)
+def _read_several(paths: Sequence[StrPath] | Mapping[str, StrPath], options: Options, notes: Notes) -> Data:
+    """Each file is a layer, unless they come as a list whose first file holds one sample: then each is a sample."""
+    files = [file.expanduser() for file in files_of(paths)]
+    if not files:
+        raise ValueError("path names no file.")
+    layers: list[ad.AnnData] = []
+    for file in files:
+        layer_notes = Notes()
+        known_samples = {sample for layer in layers for sample in layer.obs_names}
+        layers.append(load_file(file, options, layer_notes, known_samples))
+        if layers[0].n_obs == 1 and not isinstance(paths, Mapping):
+            data = load_samples(files, options, notes)
+            data.uns["read"] = {
+                "file": f"{len(files):,} files",
+                "format": FILE_FOR_EACH_SAMPLE,
+                "sha256": sha256(*files),
+            }
+            return data
+        if is_layered(layers[-1]):
+            raise ValueError(f"{file} holds several layers itself, so it must be the only file.")
+        notes.extend(layer_notes)
+    data = as_mudata(dict(zip(layer_names(paths), layers, strict=True)), notes)
+    data.uns["read"] = {"file": ", ".join(layer.uns["read"]["file"] for layer in layers)}
+    return data

@@ -13,7 +13,7 @@ from ..core.runtime.naming import some
 from ._files import read_bytes
 from ._notes import Notes
 
-# Where a tool writes several of these for a sample, the first is read.
+# The endings of samples' files. A file's kind is its position here. Where a sample has several, the first is read.
 _KINDS = tuple(
     re.compile(rf"(?i)[._-]?(?:{ending})(?:\.(?:gz|bz2|xz|zst))?$")
     for ending in (
@@ -28,8 +28,10 @@ _KINDS = tuple(
         r"\.(txt|tsv|tab|tabular|csv|sf|out)",
     )
 )
-_N_TOOLS = len(_KINDS) - 2
-"""The last two kinds are named by people, who also keep other tables in the folder."""
+_NAMED_AS_COUNTS = len(_KINDS) - 2
+"""Kinds before this one are named by a tool. From it on, people chose the names, and may keep other tables there."""
+_LENGTH_FOLD = 2
+"""Any other table is a sample's file if its number of lines is within this factor of the usual one."""
 _OTHER_FILES = re.compile(
     r"(?i)^(samples?|sample.?sheet|design|targets)\.|sheet|manifest|readme|metadata|clinical|annotations"
 )
@@ -41,14 +43,19 @@ def sample_files(folder: Path, notes: Notes) -> list[Path]:
         path for path in folder.rglob("[!.]*") if path.is_file() and not path.parent.name.startswith(".")
     )
     kinds = {path: kind for path in files if (kind := _kind(path)) is not None}
-    if named := {path: kind for path, kind in kinds.items() if kind < _N_TOOLS}:
-        return _of_one_kind(named)
+    if from_tools := {path: kind for path, kind in kinds.items() if kind < _NAMED_AS_COUNTS}:
+        return _of_one_kind(from_tools)
     tables = [path for path in kinds if not _OTHER_FILES.search(path.name)]
     if not tables:
         raise ValueError("this folder holds neither a 10x matrix nor a file of counts for each sample.")
     lengths = {path: read_bytes(path).count(b"\n") for path in tables}
-    usual = median_high([lengths[path] for path in tables if kinds[path] == _N_TOOLS] or lengths.values())
-    found = [path for path in tables if kinds[path] == _N_TOOLS or usual / 2 <= lengths[path] <= 2 * usual]
+    counts = {path for path in tables if kinds[path] == _NAMED_AS_COUNTS}
+    usual = median_high(lengths[path] for path in counts or tables)
+    found = [
+        path
+        for path in tables
+        if path in counts or usual / _LENGTH_FOLD <= lengths[path] <= usual * _LENGTH_FOLD
+    ]
     if others := [path.name for path in tables if path not in found]:
         notes.warn(f"Left out {some(others)}, since the samples' files have about {usual:,} lines.")
     return found
@@ -80,8 +87,8 @@ def sample_name(path: Path) -> str:
     return name or path.resolve().parent.name
 
 
-def stacked(samples: Sequence[AnnData], paths: Sequence[Path]) -> AnnData:
-    """One cohort of single samples, which must list the same genes."""
+def stack_samples(samples: Sequence[AnnData], paths: Sequence[Path]) -> AnnData:
+    """Combine single samples into a cohort. They must list the same genes, in any order."""
     genes, rows = samples[0].var_names, []
     for sample, path in zip(samples, paths, strict=True):
         if sample.n_obs > 1:

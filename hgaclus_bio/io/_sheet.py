@@ -1,4 +1,4 @@
-"""Sample sheets: find the column of IDs, match it to the samples, and type the other columns."""
+"""One sample sheet: find its column of IDs, match that to the samples, and type the other columns."""
 
 import re
 from collections import Counter
@@ -6,25 +6,44 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain, islice, zip_longest
 from statistics import mode
-from typing import Any
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from ..core.runtime.naming import some
-from ._annotations import annotation_frame, as_value, cleaned, has_value, storable_names
-from ._formats import is_series_matrix, series_fields
-from ._grid import HEAD, Grid, trimmed
+from ._cells import annotation_frame, as_value, cleaned, has_value
+from ._geo import is_series_matrix, series_as_sheet
+from ._grid import MAX_HEADER_ROWS, Grid, trimmed
 from ._notes import Notes
 from ._numbers import MISSING, decimal_mark, is_number
-from ._sample_ids import loose, nested_ids, same_ids
+from ._sample_ids import nested_ids, normalised_id, same_ids
 from ._vocabulary import header_names, is_id_header
 
-_NAMES_SAMPLES = re.compile(r"(?i)^(title|run|library|bam|file|aliquot)(.?(name|path))?$")
+_OTHER_ID_HEADER = re.compile(r"(?i)^(title|run|library|bam|file|aliquot)(.?(name|path))?$")
+_TOP_CELLS = 10
+"""Until the header is found, any of a column's first cells may be its name."""
+_MAX_COLUMNS = 200
+"""The IDs are looked for in this many columns."""
+_MAX_ROWS_PER_ID = 3
+"""A column with more rows than this for each distinct value holds groups, not IDs."""
+_CELLS_CHECKED = 1000
 
 
 class NoMatchError(ValueError):
     """No column of a sheet lists the samples."""
+
+
+class _Column(NamedTuple):
+    worksheet: int
+    position: int
+
+
+class _Match(NamedTuple):
+    column: _Column
+    id_of: dict[str, str]
+    """Each sample's ID in that column."""
+    is_nested: bool
+    """Whether the IDs and the samples' names are only parts of each other."""
 
 
 class Sheet:
@@ -32,132 +51,134 @@ class Sheet:
 
     def __init__(self, grids: Sequence[Grid], decimal: str | None) -> None:
         self._decimal = decimal
-        grids = [_series_as_sheet(grid) if is_series_matrix(grid) else grid for grid in grids]
-        self._pages = [(grid, [cleaned(grid.cells(row)) for row in range(len(grid))]) for grid in grids]
+        self._grids = [series_as_sheet(grid) if is_series_matrix(grid) else grid for grid in grids]
+        self._rows = [[cleaned(grid.cells(row)) for row in range(len(grid))] for grid in self._grids]
 
-    def share(self, names: Sequence[str]) -> float:
+    def share_listed(self, names: Sequence[str]) -> float:
         """The share of `names` that the sheet lists as its IDs."""
-        count, page, column = self._best_column(names)
+        column, n_listed = self._best_column(names)
         # Genes numbered 1, 2, 3 turn up in any column of grades, but they do not fill it as IDs would.
         may_be_grades = (
-            column and all(name.isdigit() for name in names) and 2 * count < len(self._pages[page][1])
+            column.position > 0
+            and all(name.isdigit() for name in names)
+            and n_listed < len(self._rows[column.worksheet]) / 2
         )
-        return 0.0 if may_be_grades else count / max(len(names), 1)
+        return 0.0 if may_be_grades else n_listed / max(len(names), 1)
+
+    def id_headers(self, names: Sequence[str]) -> tuple[set[str], set[str]]:
+        """Headers such as "patient_id": those of the column that lists most of `names`, and those of the others."""
+        column, _ = self._best_column(names)
+        top = self._rows[column.worksheet][:_TOP_CELLS]
+        others = {cell for row in top for at, cell in enumerate(row) if at != column.position}
+        return set(filter(is_id_header, self._cells(column)[:_TOP_CELLS])), set(filter(is_id_header, others))
 
     def annotate(self, names: Sequence[str], notes: Notes) -> pd.DataFrame:
         """The sheet's other columns, with a row for each of `names`."""
-        page, id_column, id_of, is_nested = self._find(names)
-        grid, rows = self._pages[page]
-        ids, wanted = self._ids(page, id_column), set(id_of.values())
-        listed = [row for row, cell in enumerate(ids) if cell in wanted]
-        top, header = _header(grid, rows, listed)
-        rows_of: dict[str | None, list[int]] = {}
-        for row in listed:
-            # Empty cells at the end of a row are often left out, but a short last row may have been cut.
-            if any(rows[row][len(header) :]) or (row == len(rows) - 1 and not grid.is_ended):
-                grid.fitted(row, len(trimmed(header)))
-            rows_of.setdefault(ids[row], []).append(row)
+        match = self._match(names)
+        worksheet, id_column = match.column
+        grid, rows = self._grids[worksheet], self._rows[worksheet]
+        ids, matched_ids = self._cells(match.column), set(match.id_of.values())
+        matched_rows = [row for row, cell in enumerate(ids) if cell in matched_ids]
+        top, header = _header(grid, rows, matched_rows)
+        _check_widths(grid, rows, matched_rows, header)
         notes.add(f"Joined the sample sheet by its column {header[id_column] or id_column + 1!r}.")
-        _note_matches(names, id_of, [cell for cell in ids[top + 1 :] if cell and cell not in wanted], notes)
-        order = [rows_of.get(id_of.get(name), []) for name in names]
-        # An ID that is not the sample's own, such as a patient's, is worth keeping.
-        columns = [
-            (
-                name,
-                _merged(
-                    name,
-                    [[rows[row][at] for row in own if at < len(rows[row])] for own in order],
-                    names,
-                    notes,
-                ),
-            )
-            for at, name in enumerate(header)
-            if at != id_column or is_nested
-        ]
+        _note_matches(
+            names, match.id_of, [cell for cell in ids[top + 1 :] if cell and cell not in matched_ids], notes
+        )
+
+        rows_of_id: dict[str | None, list[int]] = {}
+        for row in matched_rows:
+            rows_of_id.setdefault(ids[row], []).append(row)
+        rows_of_samples = [rows_of_id.get(match.id_of.get(name), []) for name in names]
+        columns = []
+        for at, name in enumerate(header):
+            # An ID that is not the sample's own, such as a patient's, is worth keeping.
+            if at != id_column or match.is_nested:
+                by_sample = [[rows[row][at] for row in own if at < len(rows[row])] for own in rows_of_samples]
+                columns.append((name, _merged(name, by_sample, names, notes)))
         columns = [(name, _one_spelling(name, cells, notes)) for name, cells in columns if name or any(cells)]
+
         numeric = {name: cells for name, cells in columns if _is_mostly_numbers(cells)}
-        decimal = decimal_mark(chain(*numeric.values()), self._decimal, continental=grid.separator == ";")
+        decimal = decimal_mark(chain(*numeric.values()), self._decimal, comma_is_likely=grid.separator == ";")
         for name, cells in numeric.items():
-            for text in islice((cell for cell in dict.fromkeys(cells) if as_value(cell, decimal) is None), 1):
-                fault = f"{text!r} at {grid.place(order[cells.index(text)][0])} is not a number"
-                notes.warn(f"The sample sheet's column {name!r} is kept as text: {fault}.")
+            text = next((cell for cell in dict.fromkeys(cells) if as_value(cell, decimal) is None), None)
+            if text is not None:
+                place = grid.place(rows_of_samples[cells.index(text)][0])
+                notes.warn(
+                    f"The sample sheet's column {name!r} is kept as text: {text!r} at {place} is not a number."
+                )
         return annotation_frame(columns, names, decimal)
 
-    def _find(self, names: Sequence[str]) -> tuple[int, int, dict[str, str], bool]:
-        """The worksheet and column of the IDs, each name's ID, and whether one is only a part of the other."""
-        _, page, column = self._best_column(names)
-        id_of = same_ids(names, self._ids(page, column))
-        if 2 * len(id_of) < len(set(names)):
-            nested = {
-                place: nested_ids(names, self._ids(*place))
-                for place in self._keys
-                if self._may_hold_ids(*place)
-            }
-            best = max(nested, key=lambda place: (len(nested[place]), len(set(nested[place].values()))))
-            # A column of groups, such as "day1", is part of many names too, but has few values.
-            is_id_column = 3 * len(set(self._ids(*best))) >= len(self._ids(*best)) or len(
-                self._ids(*best)
-            ) > len(names)
-            if (
-                len(nested[best]) > len(id_of)
-                and len(set(nested[best].values())) >= min(2, len(names))
-                and is_id_column
-            ):
-                return *best, nested[best], True
+    def _match(self, names: Sequence[str]) -> _Match:
+        """Match whole IDs. If that finds under half of the samples, see whether parts of IDs find more."""
+        column, _ = self._best_column(names)
+        id_of = same_ids(names, self._cells(column))
+        if len(id_of) < len(set(names)) / 2:
+            nested = self._nested_match(names)
+            if nested is not None and len(nested.id_of) > len(id_of):
+                return nested
         if not id_of:
-            ids = self._ids(page, column)
             raise NoMatchError(
-                f"no column lists the samples, {some(names, 3)}. The first has {some(ids, 4)}."
+                f"no column lists the samples, {some(names, 3)}. The first has {some(self._cells(column), 4)}."
             )
-        return page, column, id_of, False
+        return _Match(column, id_of, is_nested=False)
 
-    def _may_hold_ids(self, page: int, column: int) -> bool:
-        """A part of a sample's name can turn up in any column, such as the stage or a remark."""
-        heads = self._ids(page, column)[:10]
-        return column == 0 or any(is_id_header(cell) or _NAMES_SAMPLES.search(cell) for cell in heads)
+    def _nested_match(self, names: Sequence[str]) -> _Match | None:
+        """The best column whose IDs are parts of the names or contain them, if it is credible."""
+        matches = [
+            _Match(column, nested_ids(names, self._cells(column)), is_nested=True)
+            for column in self._normalised_ids
+            if self._may_hold_ids(column)
+        ]
+        best = max(matches, key=lambda match: (len(match.id_of), len(set(match.id_of.values()))))
+        cells = self._cells(best.column)
+        # A column of groups, such as "day1", is part of many names too, but has few values.
+        holds_ids = len(cells) <= _MAX_ROWS_PER_ID * len(set(cells)) or len(cells) > len(names)
+        tells_samples_apart = len(set(best.id_of.values())) >= min(2, len(names))
+        return best if holds_ids and tells_samples_apart else None
 
-    def headers(self, names: Sequence[str]) -> tuple[set[str], set[str]]:
-        """The first cells of the column that lists most of `names`, and those of the other columns."""
-        _, page, column = self._best_column(names)
-        top = self._pages[page][1][:10]
-        others = {cell for row in top for at, cell in enumerate(row) if at != column}
-        return set(filter(is_id_header, self._ids(page, column)[:10])), set(filter(is_id_header, others))
+    def _may_hold_ids(self, column: _Column) -> bool:
+        """Whether it is first or has an ID's header. A part of a name can also turn up in the stage or a remark."""
+        top = self._cells(column)[:_TOP_CELLS]
+        return column.position == 0 or any(
+            is_id_header(cell) or _OTHER_ID_HEADER.search(cell) for cell in top
+        )
 
-    def _ids(self, page: int, column: int) -> list[str]:
-        return [row[column] if column < len(row) else "" for row in self._pages[page][1]]
+    def _cells(self, column: _Column) -> list[str]:
+        at = column.position
+        return [row[at] if at < len(row) else "" for row in self._rows[column.worksheet]]
 
-    def _best_column(self, names: Sequence[str]) -> tuple[int, int, int]:
-        """How many of `names` the best column lists, its worksheet, and its position."""
-        keys = set(map(loose, names))
-        counts = {place: len(keys & cells) for place, cells in self._keys.items()}
+    def _best_column(self, names: Sequence[str]) -> tuple[_Column, int]:
+        """The column that lists the most of `names`, and how many."""
+        wanted = set(map(normalised_id, names))
+        n_listed = {column: len(wanted & ids) for column, ids in self._normalised_ids.items()}
+        best = max(n_listed, key=lambda column: (n_listed[column], *self._tie_breakers(column)))
+        return best, n_listed[best]
 
-        def merit(place: tuple[int, int]) -> tuple[int, ...]:
-            rows, at = self._pages[place[0]][1], place[1]
-            heads = [row[at] for row in rows[:10] if at < len(row)]
-            names_samples = any(header_names(cell) == "samples" for cell in heads)
-            # R and pandas number the rows under an empty header, and samples may have the same numbers.
-            is_numbering = heads[:3] in (["", "0", "1"], ["", "1", "2"])
-            hints = names_samples, any(map(is_id_header, heads)), not is_numbering
-            return counts[place], *hints, -len(rows[-1]), -at
-
-        best = max(counts, key=merit)
-        return counts[best], *best
+    def _tie_breakers(self, column: _Column) -> tuple[int, ...]:
+        """Prefer a header like "sample", then like "ID", then no row numbers, a narrower worksheet, and the left."""
+        rows, at = self._rows[column.worksheet], column.position
+        top = [row[at] for row in rows[:_TOP_CELLS] if at < len(row)]
+        names_samples = any(header_names(cell) == "samples" for cell in top)
+        # R and pandas number the rows under an empty header, and samples may have the same numbers.
+        is_numbering = top[:3] in (["", "0", "1"], ["", "1", "2"])
+        return names_samples, any(map(is_id_header, top)), not is_numbering, -len(rows[-1]), -at
 
     @cached_property
-    def _keys(self) -> dict[tuple[int, int], set[str]]:
-        """The loose spellings in each column, by worksheet and position."""
+    def _normalised_ids(self) -> dict[_Column, set[str]]:
         return {
-            (page, at): set(map(loose, set(cells) - {""}))
-            for page, (_, rows) in enumerate(self._pages)
-            for at, cells in enumerate(zip_longest(*(row[:HEAD] for row in rows), fillvalue=""))
+            _Column(worksheet, at): set(map(normalised_id, set(cells) - {""}))
+            for worksheet, rows in enumerate(self._rows)
+            for at, cells in enumerate(zip_longest(*(row[:_MAX_COLUMNS] for row in rows), fillvalue=""))
         }
 
 
-def _series_as_sheet(series: Grid) -> Grid:
-    fields = series_fields(series)
-    lines = [[name for name, _ in fields], *list(zip(*(cells for _, cells in fields), strict=True))[1:]]
-    rows = ["\t".join('"' + cell.replace('"', '""') + '"' for cell in cells).encode() for cells in lines]
-    return Grid(rows, list(range(len(rows))), "\t", "sample")
+def _check_widths(grid: Grid, rows: list[list[str]], matched_rows: list[int], header: list[str]) -> None:
+    """Refuse a row that is too long, or truncated. Other short rows only leave out empty cells at their end."""
+    for row in matched_rows:
+        may_be_truncated = row == len(rows) - 1 and not grid.ends_with_newline
+        if any(rows[row][len(header) :]) or may_be_truncated:
+            grid.exact_cells(row, len(trimmed(header)))
 
 
 def _merged(name: str, cells: list[list[str]], samples: Sequence[str], notes: Notes) -> list[str]:
@@ -173,57 +194,25 @@ def _merged(name: str, cells: list[list[str]], samples: Sequence[str], notes: No
     return ["" if are_numbers and len(own) > 1 else "; ".join(sorted(own)) for own in distinct]
 
 
-def join(obs: pd.DataFrame, sheet: pd.DataFrame, notes: Notes) -> pd.DataFrame:
-    """`obs` with the sheet's columns. A column that the sheet contradicts is kept under another name."""
-    joined = obs.copy()
-    for name, column in sheet.items():
-        if name in obs and _complete_each_other(obs[name], column):
-            joined[name] = _filled(obs[name], column)
-            continue
-        if name in obs and not same_values(obs[name], column):
-            kept = storable_names([*joined.columns, *sheet.columns, f"{name}_original"])[-1]
-            joined[kept] = obs[name].array
-            notes.add(f"The sample sheet's {name!r} differs from the data's own, which is now {kept!r}.")
-        elif name in obs:
-            continue
-        joined[name] = column.array
-    return joined
-
-
-def _complete_each_other(one: pd.Series, other: pd.Series) -> bool:
-    """As two sheets do that list different samples."""
-    is_alike = (one.dtype.kind in "iuf") == (other.dtype.kind in "iuf")
-    return is_alike and not (one.notna().to_numpy() & other.notna().to_numpy()).any()
-
-
-def _filled(one: pd.Series, other: pd.Series) -> Any:
-    values = pd.Series(np.where(one.notna(), one.astype(object), other.astype(object)))
-    return (pd.to_numeric(values) if one.dtype.kind in "iuf" else values.astype("category")).array
-
-
-def same_values(one: pd.Series, other: pd.Series) -> bool:
-    return all(
-        pd.isna(a) == pd.isna(b) and (pd.isna(a) or a == b)
-        for a, b in zip(one.tolist(), other.tolist(), strict=True)
-    )
-
-
-def _header(grid: Grid, rows: list[list[str]], listed: list[int]) -> tuple[int, list[str]]:
-    """The first row, above any sample, that names the most columns which the samples use."""
-    if not listed[0]:
+def _header(grid: Grid, rows: list[list[str]], matched_rows: list[int]) -> tuple[int, list[str]]:
+    """The header's position and cells: the first row, above all samples, that names the most columns in use."""
+    if matched_rows[0] == 0:
         raise ValueError(f"{grid.place(0)} is a sample. Add a header that names the columns.")
-    width = mode(len(rows[row]) for row in listed)
-    used = {at for row in listed for at, cell in enumerate(rows[row]) if cell and at}
+    width = mode(len(rows[row]) for row in matched_rows)
+    used = {at for row in matched_rows for at, cell in enumerate(rows[row]) if cell and at}
     # R's write.table leaves out the header's first cell.
-    n_named = max(used, default=0)
-    heads = [["", *cells] if len(cells) == n_named else cells for cells in rows[: min(listed[0], HEAD)]]
-    scores = [
+    one_short = max(used, default=0)
+    candidates = [
+        ["", *cells] if len(cells) == one_short else cells
+        for cells in rows[: min(matched_rows[0], MAX_HEADER_ROWS)]
+    ]
+    n_named = [
         len({cell for at, cell in enumerate(cells) if at in used and cell and not is_number(cell)})
-        for cells in heads
+        for cells in candidates
     ]
     # cBioPortal describes the columns in comment lines above their names.
-    top = max(range(len(heads)), key=lambda row: (scores[row], not rows[row][0].startswith("#")))
-    return top, heads[top] + [""] * (width - len(heads[top]))
+    top = max(range(len(candidates)), key=lambda row: (n_named[row], not rows[row][0].startswith("#")))
+    return top, candidates[top] + [""] * (width - len(candidates[top]))
 
 
 def _note_matches(names: Sequence[str], id_of: dict[str, str], unused: list[str], notes: Notes) -> None:
@@ -257,5 +246,6 @@ def _one_spelling(name: str, cells: list[str], notes: Notes) -> list[str]:
 
 
 def _is_mostly_numbers(cells: list[str]) -> bool:
-    present = list(islice((cell for cell in cells if cell not in MISSING), 1000))
+    """Whether over two thirds of the cells that hold something are numbers."""
+    present = list(islice((cell for cell in cells if cell not in MISSING), _CELLS_CHECKED))
     return 3 * sum(map(is_number, present)) > 2 * len(present)

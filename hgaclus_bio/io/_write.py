@@ -8,17 +8,18 @@ from typing import Any, TextIO
 import pandas as pd
 from anndata import AnnData
 
-from .._anndata.layers import is_layered
+from .._anndata.layers import Data, is_layered
 from ..core.runtime.naming import some
-from ._containers import is_r_file, read_r
+from ._containers import R_SUFFIXES, read_r
+from ._join import same_values
 from ._layers import quiet_mudata
 from ._notes import Notes
 from ._output import StrPath, atomic_file
-from ._sheet import same_values
 from ._table import Table
 
 # Spreadsheets evaluate a cell that starts with one of these signs, unless it is a plain number.
-FORMULA = r"(?![+-][\d.]+$)\s*[=+\-@].|[\t\r]"
+_FORMULA = r"(?![+-][\d.]+$)\s*[=+\-@].|[\t\r]"
+_NULLABLE = {"i": "Int64", "b": "boolean"}
 
 
 def write(adata: AnnData, path: StrPath, *, template: StrPath | None = None) -> None:
@@ -35,14 +36,15 @@ def write(adata: AnnData, path: StrPath, *, template: StrPath | None = None) -> 
         with nothing dropped, plus the columns of ``obs`` that are new or changed. A matrix carries them as the
         data frame ``attr(x, "hgaclus")``. Without a template, the object is made by `r.from_anndata`.
     """
-    kind = Path(path).suffix.lower()
-    own = ".h5mu" if is_layered(adata) else ".h5ad"
-    takes_r = template is not None or own == ".h5ad"
-    if kind != own and not (takes_r and is_r_file(f"x{kind}")):
-        raise ValueError(f"path must end in {own}{', .rds or .rda' * takes_r}, not {str(path)!r}.")
+    ending = Path(path).suffix.lower()
+    native = ".h5mu" if is_layered(adata) else ".h5ad"
+    can_go_to_r = template is not None or not is_layered(adata)
+    if ending != native and not (can_go_to_r and ending in R_SUFFIXES):
+        allowed = f"{native}, .rds or .rda" if can_go_to_r else native
+        raise ValueError(f"path must end in {allowed}, not {str(path)!r}.")
     with atomic_file(path, inputs=[template]) as staged, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(Variable|Observation) names are not unique")
-        if kind == own:
+        if ending == native:
             with quiet_mudata(is_layered(adata)):
                 adata.write(staged)
         elif template is None:
@@ -54,26 +56,35 @@ def write(adata: AnnData, path: StrPath, *, template: StrPath | None = None) -> 
 
 
 def _write_over_template(adata: AnnData, path: Path, template: Path) -> None:
+    """Save the R object in `template`, with the columns of ``obs`` that it lacks or has other values for."""
     record = adata.uns.get("read", {})
     content, saved = read_r(template, record.get("table"), Notes())
     samples_in_rows = record.get("genes_in") == "columns"
-    before = (
-        (content.rows if samples_in_rows else content.columns) if isinstance(content, Table) else content.obs
-    )
-    after = adata.obs
-    if list(after.index) != list(before.index):
-        if not (after.index.is_unique and after.index.isin(before.index).all()):
-            raise ValueError(f"The samples, {some(after.index, 3)}, are not those of {template}.")
-        kept = before.loc[after.index] if before.index.is_unique else before[[]]
+    obs, original = adata.obs, _sample_annotations(content, samples_in_rows)
+    if list(obs.index) == list(original.index):
+        changed = _changed_columns(obs, original)
+    elif obs.index.is_unique and obs.index.isin(original.index).all():
+        # Samples were dropped or reordered. The dropped ones get NA, which takes nullable types.
+        comparable = original.loc[obs.index] if original.index.is_unique else original[[]]
+        changed = _changed_columns(obs, comparable)
+        nullable = {
+            name: _NULLABLE[dtype.kind] for name, dtype in changed.dtypes.items() if dtype.kind in _NULLABLE
+        }
+        changed = changed.astype(nullable).reindex(original.index)
     else:
-        kept = before
-    changed = after[[name for name in after if name not in kept or not same_values(kept[name], after[name])]]
-    if kept is not before:
-        kinds = {"i": "Int64", "b": "boolean"}
-        nullable = {name: kinds[dtype.kind] for name, dtype in changed.dtypes.items() if dtype.kind in kinds}
-        changed = changed.astype(nullable).reindex(before.index)
+        raise ValueError(f"The samples, {some(obs.index, 3)}, are not those of {template}.")
     saved.add_columns(changed, samples_in_rows=samples_in_rows)
     saved.write(path)
+
+
+def _sample_annotations(content: Data | Table, samples_in_rows: bool) -> pd.DataFrame:
+    if isinstance(content, Table):
+        return content.rows if samples_in_rows else content.columns
+    return content.obs
+
+
+def _changed_columns(obs: pd.DataFrame, original: pd.DataFrame) -> pd.DataFrame:
+    return obs[[name for name in obs if name not in original or not same_values(original[name], obs[name])]]
 
 
 def write_csv(table: pd.DataFrame, file: StrPath | TextIO, *, index: bool = True) -> None:
@@ -98,9 +109,9 @@ def write_csv(table: pd.DataFrame, file: StrPath | TextIO, *, index: bool = True
     safe = table.reset_index(allow_duplicates=True) if index else table.copy()
     for position, dtype in enumerate(safe.dtypes):
         if not pd.api.types.is_numeric_dtype(dtype):
-            safe.isetitem(position, safe.iloc[:, position].map(_as_text))
-    safe.rename(columns=_as_text).to_csv(file, index=False, lineterminator="\n")
+            safe.isetitem(position, safe.iloc[:, position].map(_escape_formula))
+    safe.rename(columns=_escape_formula).to_csv(file, index=False, lineterminator="\n")
 
 
-def _as_text(value: Any) -> Any:
-    return f"'{value}" if isinstance(value, str) and re.match(FORMULA, value) else value
+def _escape_formula(value: Any) -> Any:
+    return f"'{value}" if isinstance(value, str) and re.match(_FORMULA, value) else value

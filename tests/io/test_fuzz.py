@@ -16,7 +16,6 @@ import pytest
 from format_examples import EXPRESSION, GMT, SHEETS
 
 import hgaclus_bio as hb
-from hgaclus_bio.io import _blocks
 
 PIECES = [
     *"\t\n\r,;\"' .-#!\0é²٣",
@@ -69,7 +68,6 @@ def fuzz(folder, n_rounds):
     for seed in range(n_rounds):
         rng = random.Random(seed)
         path = folder / rng.choice(list(seeds))
-        _blocks._SCANNED_CELLS = seed % 2 * 10**6  # Half go through the compiled scan.
         path.write_bytes(content := mutated(seeds[path.name], rng))
         try:
             if path.suffix == ".gmt":

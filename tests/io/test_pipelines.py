@@ -1,5 +1,6 @@
 """What quantifiers, portals and instruments write."""
 
+import gzip
 import warnings
 
 import h5py
@@ -116,6 +117,37 @@ def test_parquet(tmp_path):
     COUNTS.reset_index().to_parquet(tmp_path / "plain.parquet")
     assert_counts(read(tmp_path / "indexed.parquet"))
     assert_counts(read(tmp_path / "plain.parquet"))
+
+
+def write_tenx(folder, prefix="", ending=""):
+    """The counts and one antibody, in the three files of Cell Ranger 3 and STARsolo."""
+    scipy_io.mmwrite(folder / f"{prefix}matrix.mtx", sparse.coo_array(np.vstack([COUNTS, np.ones(6, int)])))
+    features = [f"id{gene}\t{gene}\tGene Expression" for gene in GENES] + ["CD3\tCD3\tAntibody Capture"]
+    (folder / f"{prefix}features.tsv").write_text("\n".join(features))
+    (folder / f"{prefix}barcodes.tsv").write_text("\n".join(COUNTS))
+    if ending:
+        for file in list(folder.iterdir()):
+            file.with_name(file.name + ending).write_bytes(gzip.compress(file.read_bytes()))
+            file.unlink()
+
+
+@pytest.mark.parametrize(("prefix", "ending"), [("", ""), ("", ".gz"), ("GSM1_", ".gz")])
+def test_a_10x_folder_with_features_is_read_plain_or_gzipped(tmp_path, prefix, ending):
+    write_tenx(tmp_path, prefix, ending)
+    for path in (tmp_path, tmp_path / f"{prefix}matrix.mtx{ending}"):
+        adata = read(path)
+        assert_counts(adata)
+        assert adata.var["gene_ids"].iloc[0] == f"id{GENES[0]}"
+
+
+def test_an_incomplete_10x_folder_is_refused(tmp_path):
+    write_tenx(tmp_path)
+    (tmp_path / "barcodes.tsv").write_text("T0\n")
+    with pytest.raises(ValueError, match="6 cells and 61 genes, but 1 barcodes"):
+        read(tmp_path)
+    (tmp_path / "features.tsv").unlink()
+    with pytest.raises(ValueError, match=r"no features\.tsv beside it"):
+        read(tmp_path)
 
 
 def test_cell_rangers_folder_and_h5(tmp_path):
