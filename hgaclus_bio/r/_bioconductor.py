@@ -46,7 +46,7 @@ def to_anndata(experiment: Any, *, assay: str | None = None) -> AnnData:
     else:
         parts = call("take_apart", x=experiment)
     adata, left_out = assemble(parts, assay)
-    _warn(left_out, "AnnData")
+    _warn_left_out(left_out, "AnnData")
     return adata
 
 
@@ -74,21 +74,16 @@ def from_anndata(
     if name not in CLASSES:
         raise ValueError(f"r_class must be one of {', '.join(CLASSES)}, not {name!r}.")
     adata = adata.to_memory() if adata.isbacked else adata
-    assays = {key: layer for key, layer in adata.layers.items() if key is not None}
-    if adata.X is not None:
-        main = "exprs" if name == "ExpressionSet" else str(origin.get("assay", "X"))
-        if main in assays:
-            assays[f"{main}_layer"] = assays.pop(main)
-        assays = {main: adata.X, **assays}
-    reduced = {
-        _R_NAMES[key] if key in _R_NAMES and _R_NAMES[key] not in adata.obsm else key: value
-        for key, value in adata.obsm.items()
-    }
+    assays = _assays(adata, "exprs" if name == "ExpressionSet" else str(origin.get("assay", "X")))
     metadata = {key: value for key, value in adata.uns.items() if key != "r"}
     left_out = [f"{slot}[{key!r}]" for slot in ("obsp", "varm", "varp") for key in getattr(adata, slot)]
-    left_out += ["raw"] * (adata.raw is not None)
-    if name != "SingleCellExperiment":
-        left_out, reduced = left_out + [f"obsm[{key!r}]" for key in adata.obsm], {}
+    if adata.raw is not None:
+        left_out.append("raw")
+    if name == "SingleCellExperiment":
+        reduced = _reduced_dimensions(adata)
+    else:
+        reduced = {}
+        left_out += [f"obsm[{key!r}]" for key in adata.obsm]
     if name == "ExpressionSet":
         if adata.X is None or not (adata.obs_names.is_unique and adata.var_names.is_unique):
             raise ValueError(
@@ -105,13 +100,13 @@ def from_anndata(
         "metadata": pack(metadata, "uns", left_out),
     }
     experiment = call("put_together", **{"class": name, "parts": parts})
-    _warn(left_out, name)
+    _warn_left_out(left_out, name)
     return experiment
 
 
 def assemble(parts: Packed, assay: str | None) -> tuple[AnnData, list[str]]:
-    """The AnnData object for what R's ``take_apart`` returned, and the places that it leaves out."""
-    left_out = list(parts["behind"])
+    """The AnnData object for what R's ``take_apart`` returned, and the names of the parts that it cannot hold."""
+    left_out = list(parts["left_out"])
     assays, obs, var, reduced, metadata = (
         unpack(parts[name], name, left_out) for name in ("assays", "samples", "genes", "reduced", "metadata")
     )
@@ -140,6 +135,22 @@ def assemble(parts: Packed, assay: str | None) -> tuple[AnnData, list[str]]:
     return adata, left_out
 
 
+def _assays(adata: AnnData, name_of_x: str) -> dict[str, Any]:
+    """``X`` first, then the layers. A layer that has X's name gets the suffix "_layer"."""
+    layers = {key: layer for key, layer in adata.layers.items() if key is not None}
+    if adata.X is None:
+        return layers
+    if name_of_x in layers:
+        layers[f"{name_of_x}_layer"] = layers.pop(name_of_x)
+    return {name_of_x: adata.X, **layers}
+
+
+def _reduced_dimensions(adata: AnnData) -> dict[str, Any]:
+    """``obsm`` under Bioconductor's names, such as PCA for X_pca, unless that name is taken."""
+    renamed = {key: r_name for key, r_name in _R_NAMES.items() if r_name not in adata.obsm}
+    return {renamed.get(key, key): value for key, value in adata.obsm.items()}
+
+
 def _as_scalars(value: Any) -> Any:
     """R has no scalars, so a vector of one stands for one."""
     if isinstance(value, dict):
@@ -148,6 +159,7 @@ def _as_scalars(value: Any) -> Any:
 
 
 def _with_times(frame: pd.DataFrame, names: Any) -> pd.DataFrame:
+    """`frame` with the named columns, which came from R as ISO text, as times again."""
     times = [name for name in names if name in frame]
     return frame.assign(
         **{name: pd.to_datetime(frame[name].astype(object), format="ISO8601") for name in times}
@@ -158,6 +170,6 @@ def _in_memory(matrix: Any) -> Any:
     return matrix.compute() if hasattr(matrix, "compute") else matrix
 
 
-def _warn(left_out: list[str], container: str) -> None:
+def _warn_left_out(left_out: list[str], container: str) -> None:
     if left_out:
         warnings.warn(f"Left out what {container} has no place for: {', '.join(left_out)}.", stacklevel=3)

@@ -1,4 +1,4 @@
-"""R's PAM and k-means, under the contract of `tl.hgaclus`."""
+"""R's PAM and k-means, with the options and result slots of `tl.hgaclus`."""
 
 from dataclasses import replace
 from types import EllipsisType
@@ -17,8 +17,9 @@ from ..core.runtime.memory import require_memory
 from ..core.search.clustering import Clustering, check_n_clusters
 from ._session import call, version
 
-PAM_ROWS = 65_536
+_MAX_PAM_ROWS = 65_536
 """The most that ``cluster::pam`` takes."""
+_R_SEED_LIMIT = 2**31
 
 
 def pam(
@@ -54,7 +55,7 @@ def pam(
     mean), `history` is that sum after BUILD and after SWAP, and ``params["r_version"]`` says which R ran.
     """
     key = result_key(key_added, "r_pam", restrict_to)
-    generator(rng, random_state)
+    generator(rng, random_state)  # Only to check the two arguments.
     selection = select_as_asked(locals())
     geometry = selection.geometry
     require_room_for_pam(geometry)
@@ -115,7 +116,7 @@ def kmeans(
     selection = select_as_asked(locals())
     points = selection.points
     k = _check_k(n_clusters, points)
-    r_seed = seed if isinstance(seed, int) and seed < 2**31 else random.integers(2**31)
+    r_seed = seed if isinstance(seed, int) and seed < _R_SEED_LIMIT else random.integers(_R_SEED_LIMIT)
     labels = call("fit_kmeans", data=data_for_r(points, k), k=k, n_init=n_init, seed=r_seed) - 1
     spread = dispersion(points, labels)
     clustering = around_means(labels, spread, spread.within, np.array([spread.within]), {})
@@ -124,20 +125,20 @@ def kmeans(
 
 
 def require_room_for_pam(geometry: Geometry) -> None:
-    n, way_out = geometry.n, "`tl.hgaclus(objective='distance')` has the same objective, and no such limit."
-    if n > PAM_ROWS:
-        raise ValueError(f"R's cluster::pam takes at most {PAM_ROWS:,} rows, not {n:,}. {way_out}")
-    require_memory(16 * n * n, f"R's distance matrix for {n:,} rows", way_out)
+    n, advice = geometry.n, "`tl.hgaclus(objective='distance')` has the same objective, and no such limit."
+    if n > _MAX_PAM_ROWS:
+        raise ValueError(f"R's cluster::pam takes at most {_MAX_PAM_ROWS:,} rows, not {n:,}. {advice}")
+    require_memory(16 * n * n, f"R's distance matrix for {n:,} rows", advice)
 
 
 def data_for_r(geometry: Geometry, k: int) -> dict[str, Any]:
-    """The values as they are stored, once they are known to make `k` clusters. R applies the metric itself."""
+    """The `data` of R/clustering.R: the untransformed values, since R applies the metric itself."""
     if isinstance(geometry, Points):
         checked = geometry.coordinates()
         values = replace(geometry, space=Space("euclidean")).coordinates()
     else:
         checked = values = geometry.matrix(dtype=np.float64)[:, : geometry.n]
-    standard_rows(Points.of(checked), k)  # It refuses too few distinct rows.
+    standard_rows(Points.of(checked), k)  # Only to refuse fewer than k distinct rows.
     return {"values": values.ravel(), "n": geometry.n, "metric": geometry.metric}
 
 

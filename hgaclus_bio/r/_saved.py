@@ -24,9 +24,11 @@ class Saved:
     r_class: str
     content: AnnData | pd.DataFrame
     others: list[str] = field(default_factory=list)
+    """The names of the file's other objects."""
     frames: dict[str, pd.DataFrame] = field(default_factory=dict)
     """The other data frames beside a matrix, which often annotate it."""
     left_out: list[str] = field(default_factory=list)
+    """The parts of the object that Python has no place for."""
     layers: dict[str, AnnData] = field(default_factory=dict)
     """The experiments of a MultiAssayExperiment, by patient. Its `content` is then the table of patients."""
     replicates: dict[str, list[str]] = field(default_factory=dict)
@@ -34,13 +36,13 @@ class Saved:
 
     @classmethod
     def read(cls, path: Path, name: str | None) -> Self:
-        """Load the object `name`, or the largest; if no object has that name, an assay must."""
+        """Load the object called `name`. Otherwise load the largest; `name` is then one of its assays or layers."""
         found = call("read_saved", path=path, name=name)
         chosen, r_class = found["name"][0], found["class"][0]
         others = [other for other in found["names"] if other != chosen]
         if "layers" in found:
             saved = cls(found["objects"], chosen, r_class, unpack(found["patients"], "colData", []), others)
-            saved.left_out += list(found["behind"])
+            saved.left_out += list(found["left_out"])
             for layer, parts in found["layers"].items():
                 saved.layers[layer], _ = assemble(parts["parts"], None)
                 saved.layers[layer].obs_names = unpack_text(parts["patients"])
@@ -59,17 +61,17 @@ class Saved:
         else:
             rows, columns = (pd.Index(unpack_text(found[side]), dtype=object) for side in ("rows", "columns"))
             table = pd.DataFrame(table.toarray() if sparse.issparse(table) else table, rows, columns)
-        return cls(
-            found["objects"], chosen, r_class, table, others, unpack(found["frames"], "", []), left_out
-        )
+        frames = unpack(found["frames"], "", [])
+        return cls(found["objects"], chosen, r_class, table, others, frames, left_out)
 
     @classmethod
     def of(cls, adata: AnnData) -> Self:
         """A new Bioconductor object."""
         experiment = from_anndata(adata)
-        return cls(call("hold", x=experiment), "x", experiment.rclass[0], adata)
+        return cls(call("as_saved_objects", x=experiment), "x", experiment.rclass[0], adata)
 
     def add_columns(self, columns: pd.DataFrame, *, samples_in_rows: bool) -> None:
+        """Add or replace annotations of the samples in the R object."""
         packed = pack(columns, "obs", self.left_out)
         call(
             "add_columns",
@@ -88,13 +90,18 @@ class Saved:
             path=path,
             as_rds=path.suffix.lower() == ".rds",
         )
-        # R returns normally from a write that a full disk cut short. The checksum at the end of the file tells.
-        try:
-            with gzip.open(path) as written:
-                is_whole = bool(written.read(1))
-                while written.read(2**24):
-                    pass
-        except (EOFError, OSError, zlib.error):
-            is_whole = False
-        if not is_whole:
+        # R returns normally from a write that a full disk cut short.
+        if not _is_complete_gzip(path):
             raise OSError(f"R could not write all of {path.name}, so nothing was replaced. Is the disk full?")
+
+
+def _is_complete_gzip(path: Path) -> bool:
+    """Whether the file is not empty, and can be read up to its checksum."""
+    try:
+        with gzip.open(path) as file:
+            has_content = bool(file.read(1))
+            while file.read(2**24):
+                pass
+    except (EOFError, OSError, zlib.error):
+        return False
+    return has_content

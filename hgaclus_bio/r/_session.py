@@ -58,7 +58,8 @@ def call(function: str, **arguments: Any) -> Any:
         reply = environment["guarded"](environment[function], _to_r(rinterface, arguments))
         outcome = _from_r(rinterface, reply)
     if outcome["error"] is not None:
-        raise (RUnavailableError if outcome["missing"][0] else ValueError)(outcome["error"][0])
+        error_class = RUnavailableError if outcome["package_is_missing"][0] else ValueError
+        raise error_class(outcome["error"][0])
     for message in outcome["warnings"]:
         warnings.warn(message, stacklevel=3)
     return outcome["value"]
@@ -66,6 +67,7 @@ def call(function: str, **arguments: Any) -> Any:
 
 @functools.cache
 def _start() -> tuple[Any, Any]:
+    """Start R once. Return rpy2's low-level interface, and the R environment that holds our functions."""
     home = os.environ.get("R_HOME")
     if home and not Path(home, "bin").is_dir():
         raise RUnavailableError(f"R_HOME is {home!r}, which holds no R. Correct or unset it. {_INSTALL}")
@@ -83,17 +85,24 @@ def _start() -> tuple[Any, Any]:
             warnings.filterwarnings("ignore", "R is not initialized by the main thread")
             rinterface.initr()
     except Exception as error:  # rpy2 reports a broken R as anything from OSError to a cffi error.
-        remedy = _OLD_LIBRARY if "libstdc++" in str(error) else _OLD_R if "symbol" in str(error) else _INSTALL
-        raise RUnavailableError(f"R did not start ({error}). {remedy}") from error
+        raise RUnavailableError(f"R did not start ({error}). {_remedy(str(error))}") from error
     finally:
         # rpy2 puts the system's libraries first, after which a report's kernel would load the wrong libpython.
         os.environ.pop("LD_LIBRARY_PATH", None)
-        os.environ.update({} if libraries is None else {"LD_LIBRARY_PATH": libraries})
+        if libraries is not None:
+            os.environ["LD_LIBRARY_PATH"] = libraries
     with rinterface.openrlib.rlock:
         environment = rinterface.baseenv["new.env"](parent=rinterface.baseenv)
         for script in files(__package__).joinpath("R").iterdir():
             rinterface.baseenv["eval"](rinterface.parse(script.read_text("utf-8")), environment)
     return rinterface, environment
+
+
+def _remedy(message: str) -> str:
+    """What to do about a failure to start R. Only the dynamic loader's message tells the causes apart."""
+    if "libstdc++" in message:
+        return _OLD_LIBRARY
+    return _OLD_R if "symbol" in message else _INSTALL
 
 
 def _to_r(rinterface: Any, value: Any) -> Any:

@@ -11,9 +11,13 @@ from scipy import sparse
 Packed = dict[str, Any]
 
 _NA_INTEGER = -(2**31)
-# R tells NA from NaN by the bits of a NaN, and Python's missing value is the plain NaN. So R's NA becomes that,
-# and R's NaN gets bits of its own, by which it is known on the way back.
+_SECONDS_PER_DAY = 86_400
+_LEVEL_TYPES = {"b": "bool", "i": "number", "u": "number", "f": "number"}
+"""R's factor levels are always text, so a factor carries the type that its categories had, by dtype kind."""
+# R has two NaNs, NA and NaN, which differ in their bits. R's NA becomes Python's plain NaN, since both mean "missing".
+# R's NaN becomes a NaN with a marker bit, so that it is not turned into NA on the way back.
 _R_NA, _MARKED_NAN = np.uint64(0x7FF00000000007A2), np.uint64(0x7FF8000020000000)
+_PLAIN_NAN = np.array(np.nan).view(np.uint64)
 
 
 def unpack(packed: Packed, place: str, left_out: list[str]) -> Any:
@@ -30,60 +34,36 @@ def unpack(packed: Packed, place: str, left_out: list[str]) -> Any:
             levels = pd.Index(unpack_text(packed["levels"]), dtype=object)
             if packed["level_type"] is not None:
                 levels = _typed_levels(levels, packed["level_type"][0])
-            return pd.Categorical.from_codes(
-                np.maximum(packed["codes"], 0) - 1, levels, bool(packed["ordered"][0])
-            )
+            codes = np.maximum(packed["codes"], 0) - 1  # R counts from 1, and its NA is negative.
+            return pd.Categorical.from_codes(codes, levels, bool(packed["ordered"][0]))
         case "other":
             left_out.append(place)
             return None
     values = _unpack_vector(packed)
-    return (
-        values
-        if packed["dim"] is None or len(packed["dim"]) < 2
-        else values.reshape(packed["dim"], order="F")
-    )
+    return values.reshape(packed["dim"], order="F") if _is_matrix(packed) else values
 
 
 def pack(value: Any, place: str, left_out: list[str]) -> Packed | None:
     """What R makes its value from. What has no counterpart is None, and its `place` is added to `left_out`."""
     if sparse.issparse(value):
-        matrix = sparse.csc_matrix(value, dtype=float, copy=True)
-        if matrix.nnz >= 2**31:
-            raise ValueError(
-                f"{place} has {matrix.nnz:,} entries, and a sparse matrix in R holds under 2**31."
-            )
-        matrix.sum_duplicates()  # It also sorts the indices, as R requires.
-        indices = {"i": matrix.indices, "p": matrix.indptr, "dim": matrix.shape}
-        return {"kind": "sparse", "x": _pack_array(matrix.data)} | {
-            name: np.asarray(index, np.int32) for name, index in indices.items()
-        }
-    if isinstance(value, pd.DataFrame | Mapping):
-        present = ((name, item) for name, item in value.items() if item is not None)
-        pairs = [
-            (name, packed) for name, item in present if (packed := pack(item, f"{place}[{name!r}]", left_out))
-        ]
-        items = {
-            "names": pack_text(name for name, _ in pairs),
-            "items": {str(at): pair[1] for at, pair in enumerate(pairs)},
-        }
-        if isinstance(value, pd.DataFrame):
-            return {"kind": "frame", "rows": pack_text(value.index), **items}
-        return {"kind": "list", **items}
+        return _pack_sparse(value, place)
+    if isinstance(value, pd.DataFrame):
+        return {"kind": "frame", "rows": pack_text(value.index), **_pack_items(value, place, left_out)}
+    if isinstance(value, Mapping):
+        return {"kind": "list", **_pack_items(value, place, left_out)}
+    packed = None
+    is_flat_list = isinstance(value, list | tuple) and all(map(np.isscalar, value))
     if isinstance(value, pd.Series | pd.api.extensions.ExtensionArray):
         packed = _pack_column(pd.Series(value))
-    else:
-        is_flat = isinstance(value, list | tuple) and all(map(np.isscalar, value))
-        packed = (
-            _pack_array(np.atleast_1d(value))
-            if is_flat or isinstance(value, np.ndarray) or np.isscalar(value)
-            else None
-        )
+    elif is_flat_list or isinstance(value, np.ndarray) or np.isscalar(value):
+        packed = _pack_array(np.atleast_1d(value))
     if packed is None:
         left_out.append(place)
     return packed
 
 
 def pack_text(texts: Iterable[Any]) -> bytes:
+    """One run of NUL-terminated UTF-8, which crosses to R far faster than a string at a time."""
     return "".join(f"{text}".replace("\0", "") + "\0" for text in texts).encode()
 
 
@@ -100,6 +80,10 @@ def time_columns(frame: Packed) -> list[str]:
     ]
 
 
+def _is_matrix(packed: Packed) -> bool:
+    return packed["dim"] is not None and len(packed["dim"]) > 1
+
+
 def _unpack_items(packed: Packed, place: str, left_out: list[str]) -> list[tuple[str, Any]]:
     named = zip(unpack_text(packed["names"]), packed["items"].values(), strict=True)
     return [
@@ -113,9 +97,8 @@ def _unpack_frame(packed: Packed, place: str, left_out: list[str]) -> pd.DataFra
     rows = pd.Index(unpack_text(packed["rows"]), dtype=object)
     columns = []
     for name, values in _unpack_items(packed, place, left_out):
-        if getattr(values, "shape", None) not in ((len(rows),), (len(rows), 1)) or isinstance(
-            values, pd.DataFrame
-        ):
+        is_one_column = getattr(values, "shape", None) in ((len(rows),), (len(rows), 1))
+        if not is_one_column or isinstance(values, pd.DataFrame):
             left_out.append(f"{place}${name}")
         else:
             columns.append((name, values if values.ndim == 1 else values[:, 0]))
@@ -126,18 +109,18 @@ def _unpack_frame(packed: Packed, place: str, left_out: list[str]) -> pd.DataFra
 
 def _unpack_vector(packed: Packed) -> Any:
     kind, values = packed["kind"][0], packed["values"]
-    is_matrix = packed["dim"] is not None and len(packed["dim"]) > 1
+    is_matrix = _is_matrix(packed)
     if kind == "character":
         texts = np.array(unpack_text(values), dtype=object)
         texts[packed["missing"] == 1] = None
         # h5ad cannot tell the type of an object column that holds nothing.
-        return (
-            pd.array(texts, "string") if len(texts) and packed["missing"].all() and not is_matrix else texts
-        )
+        is_all_missing = len(texts) and packed["missing"].all()
+        return pd.array(texts, "string") if is_all_missing and not is_matrix else texts
     if kind == "double":
         bits, missing = values.view(np.uint64), np.flatnonzero(np.isnan(values))
+        # NA is recognised by its low 32 bits.
         is_na = bits[missing].astype(np.uint32) == _R_NA.astype(np.uint32)
-        bits[missing] = np.where(is_na, np.array(np.nan).view(np.uint64), _MARKED_NAN)
+        bits[missing] = np.where(is_na, _PLAIN_NAN, _MARKED_NAN)
         return values
     missing = values == _NA_INTEGER
     if not missing.any():
@@ -157,6 +140,32 @@ def _typed_levels(levels: pd.Index, dtype: str) -> pd.Index:
     return numbers if numbers.is_unique and not numbers.hasnans else levels
 
 
+def _pack_sparse(value: Any, place: str) -> Packed:
+    """The slots of a dgCMatrix."""
+    matrix = sparse.csc_matrix(value, dtype=float, copy=True)
+    if matrix.nnz >= 2**31:
+        raise ValueError(f"{place} has {matrix.nnz:,} entries, and a sparse matrix in R holds under 2**31.")
+    matrix.sum_duplicates()  # It also sorts the indices, as R requires.
+    return {
+        "kind": "sparse",
+        "x": _pack_array(matrix.data),
+        "i": np.asarray(matrix.indices, np.int32),
+        "p": np.asarray(matrix.indptr, np.int32),
+        "dim": np.asarray(matrix.shape, np.int32),
+    }
+
+
+def _pack_items(value: pd.DataFrame | Mapping[Any, Any], place: str, left_out: list[str]) -> Packed:
+    """The names are packed apart from the items, which are keyed by position, since names may repeat."""
+    names: list[Any] = []
+    items = {}
+    for name, item in value.items():
+        if item is not None and (packed := pack(item, f"{place}[{name!r}]", left_out)):
+            items[str(len(names))] = packed
+            names.append(name)
+    return {"names": pack_text(names), "items": items}
+
+
 def _pack_column(column: pd.Series) -> Packed | None:
     dtype, missing = column.dtype, column.isna().to_numpy()
     if isinstance(dtype, pd.CategoricalDtype):
@@ -165,14 +174,12 @@ def _pack_column(column: pd.Series) -> Packed | None:
             "codes": np.where(missing, _NA_INTEGER, column.cat.codes.to_numpy(np.int32) + 1).astype(np.int32),
             "levels": pack_text(dtype.categories),
             "ordered": bool(dtype.ordered),
-            "level_type": {"b": "bool", "i": "number", "u": "number", "f": "number"}.get(
-                dtype.categories.dtype.kind
-            ),
+            "level_type": _LEVEL_TYPES.get(dtype.categories.dtype.kind),
         }
     if dtype.kind == "M":
         seconds = (pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()
-        if (seconds[~missing] % 86400 == 0).all():
-            return {"kind": "date", "days": _pack_array(seconds / 86400)}
+        if (seconds[~missing] % _SECONDS_PER_DAY == 0).all():
+            return {"kind": "date", "days": _pack_array(seconds / _SECONDS_PER_DAY)}
         return {"kind": "time", "seconds": _pack_array(seconds)}
     if dtype.kind == "O" and pd.api.types.infer_dtype(column) != "string":
         column = column.convert_dtypes()
@@ -200,5 +207,5 @@ def _pack_array(array: NDArray[Any]) -> Packed | None:
         return None
     values = flat.astype(float)
     bits, missing = values.view(np.uint64), np.flatnonzero(np.isnan(values))
-    bits[missing] = np.where(bits[missing] == _MARKED_NAN, np.array(np.nan).view(np.uint64), _R_NA)
+    bits[missing] = np.where(bits[missing] == _MARKED_NAN, _PLAIN_NAN, _R_NA)
     return {"kind": "double", "values": values, **shape}

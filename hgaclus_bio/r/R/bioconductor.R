@@ -3,18 +3,19 @@
 is_s4_of <- function(x, classes) {
   if (!isS4(x)) return(FALSE)
   package <- attr(class(x), "package")
-  if (!is.null(package) && package != ".GlobalEnv") need(package)
+  if (!is.null(package) && package != ".GlobalEnv") require_package(package)
   any(vapply(classes, function(class) methods::is(x, class), NA))
 }
 
 is_container <- function(x) is_s4_of(x, c("ExpressionSet", "SummarizedExperiment"))
 
+# The packed parts of a container, its class, and the names of what AnnData has no place for.
 take_apart <- function(x) {
   if (!is_container(x)) {
     stop("Expected an ExpressionSet, SummarizedExperiment or SingleCellExperiment, not a ", class(x)[1], ".")
   }
   reduced <- list()
-  behind <- character()
+  left_out <- character()
   if (methods::is(x, "ExpressionSet")) {
     class <- "ExpressionSet"
     names <- union("exprs", Biobase::assayDataElementNames(x))
@@ -31,12 +32,12 @@ take_apart <- function(x) {
     genes <- SummarizedExperiment::rowData(x)
     metadata <- as.list(S4Vectors::metadata(x))
     names(metadata) <- filled_names(metadata, "item")
-    if (has_ranges(x)) behind <- "rowRanges"
+    if (has_ranges(x)) left_out <- "rowRanges"
     if (methods::is(x, "SingleCellExperiment")) {
       class <- "SingleCellExperiment"
       reduced <- as.list(SingleCellExperiment::reducedDims(x))
-      behind <- c(
-        behind,
+      left_out <- c(
+        left_out,
         sprintf("altExp %s", SingleCellExperiment::altExpNames(x)),
         sprintf("colPair %s", SingleCellExperiment::colPairNames(x)),
         sprintf("rowPair %s", SingleCellExperiment::rowPairNames(x))
@@ -44,7 +45,7 @@ take_apart <- function(x) {
     }
   }
   parts <- list(assays = assays, samples = samples, genes = genes, reduced = reduced, metadata = metadata)
-  c(lapply(parts, pack), list(class = class, behind = behind))
+  c(lapply(parts, pack), list(class = class, left_out = left_out))
 }
 
 # A SingleCellExperiment has an empty list of ranges for each gene.
@@ -53,13 +54,15 @@ has_ranges <- function(x) {
   if (methods::is(ranges, "GRangesList")) any(S4Vectors::elementNROWS(ranges) > 0) else length(ranges) > 0
 }
 
+# Distinct names for the items, with "<stem>2" for an unnamed second one.
 filled_names <- function(items, stem) {
   names <- if (is.null(names(items))) character(length(items)) else names(items)
   make.unique(as.character(ifelse(nzchar(names), names, paste0(stem, seq_along(items)))))
 }
 
+# The reverse of take_apart.
 put_together <- function(class, parts) {
-  need(if (class == "ExpressionSet") "Biobase" else class)
+  require_package(if (class == "ExpressionSet") "Biobase" else class)
   parts <- lapply(parts, unpack)
   names <- list(attr(parts$genes, "row.names"), attr(parts$samples, "row.names"))
   assays <- lapply(parts$assays, `dimnames<-`, names)

@@ -23,12 +23,12 @@ distances <- function(data) {
 # stats::dist walks along rows, which R stores far apart. On such a matrix it mostly waits for memory.
 outgrows_cache <- function(x) ncol(x) > 256 && length(x) > 2^20
 
-runs <- function(length, size) split(seq_len(length), (seq_len(length) - 1) %/% size)
+index_blocks <- function(length, size) split(seq_len(length), (seq_len(length) - 1) %/% size)
 
 manhattan <- function(x) {
   if (!outgrows_cache(x)) return(stats::dist(x, "manhattan"))
   total <- 0
-  for (genes in runs(ncol(x), 64)) total <- total + stats::dist(x[, genes, drop = FALSE], "manhattan")
+  for (genes in index_blocks(ncol(x), 64)) total <- total + stats::dist(x[, genes, drop = FALSE], "manhattan")
   total
 }
 
@@ -39,7 +39,7 @@ euclidean <- function(x) {
   stored <- t(x)
   columns <- stored - stored[, which.min(colSums((stored - colMeans(x))^2))]
   norms <- colSums(columns^2)
-  parts <- lapply(runs(n - 1, 128), function(rows) {
+  parts <- lapply(index_blocks(n - 1, 128), function(rows) {
     later <- (rows[1] + 1):n
     sizes <- outer(norms[later], norms[rows], "+")
     squares <- sizes - 2 * t(t(columns[, rows, drop = FALSE]) %*% columns[, later, drop = FALSE])
@@ -55,7 +55,7 @@ euclidean <- function(x) {
 }
 
 fit_pam <- function(data, k, d = distances(data)) {
-  need("cluster")
+  require_package("cluster")
   fit <- cluster::pam(d, k, keep.diss = FALSE)
   list(labels = as.vector(fit$clustering), medoids = fit$id.med, sums = as.vector(fit$objective) * data$n)
 }

@@ -1,11 +1,11 @@
-# Objects of packages that need not be installed, as the containers that they hold or extend.
+# Turn objects whose own package may not be installed, such as a DGEList, into a SummarizedExperiment, and back.
 
 class_name <- function(x) as.vector(attr(x, "class"))[1]
 
-is_dgelist <- function(x) identical(class_name(x), "DGEList") || identical(class_name(x), "EList")
+is_edger_or_limma <- function(x) identical(class_name(x), "DGEList") || identical(class_name(x), "EList")
 
 # A subclass, such as a DESeqDataSet, whose own package is missing.
-is_orphan <- function(x) {
+is_subclass_without_package <- function(x) {
   package <- attr(attr(x, "class"), "package")
   isS4(x) && all(c("assays", "colData") %in% names(attributes(x))) &&
     !is.null(package) && package != ".GlobalEnv" && !requireNamespace(package, quietly = TRUE)
@@ -21,14 +21,14 @@ as_container <- function(x) {
   if (identical(class_name(x), "Seurat")) {
     stop("this is a Seurat object. Convert it in R: saveRDS(Seurat::as.SingleCellExperiment(x), 'cells.rds').")
   }
-  if (is_dgelist(x)) {
-    need("SummarizedExperiment")
+  if (is_edger_or_limma(x)) {
+    require_package("SummarizedExperiment")
     parts <- bare_list(x)
     assays <- parts[intersect(c("counts", "E"), names(parts))]
     samples <- if (is.null(parts$samples)) parts$targets else parts$samples
     x <- SummarizedExperiment::SummarizedExperiment(assays, rowData = parts$genes)
     for (column in names(samples)) SummarizedExperiment::colData(x)[[column]] <- samples[[column]]
-  } else if (is_orphan(x)) {
+  } else if (is_subclass_without_package(x)) {
     parent <- if (is.null(attr(x, "rowRanges"))) "SummarizedExperiment" else "RangedSummarizedExperiment"
     attr(x, "class") <- structure(parent, package = "SummarizedExperiment")
   }
@@ -37,10 +37,10 @@ as_container <- function(x) {
 
 # The reverse: `original`, with the samples' table of the `container` that was made from it.
 with_samples_of <- function(original, container) {
-  if (is_orphan(original)) {
+  if (is_subclass_without_package(original)) {
     return(`attr<-`(original, "colData", attr(container, "colData")))
   }
-  if (!is_dgelist(original)) return(container)
+  if (!is_edger_or_limma(original)) return(container)
   parts <- bare_list(original)
   samples <- SummarizedExperiment::colData(container)
   table <- if (class_name(original) == "DGEList") "samples" else "targets"

@@ -23,7 +23,7 @@ take_layers_apart <- function(x) {
   list(
     layers = stats::setNames(lapply(names(usable), layer), gsub("/", "_", names(usable), fixed = TRUE)),
     patients = pack(MultiAssayExperiment::colData(x)),
-    behind = setdiff(names(experiments), names(usable))
+    left_out = setdiff(names(experiments), names(usable))
   )
 }
 

@@ -1,5 +1,6 @@
 # Files from saveRDS() and save(). Either way, their objects are held as a named list.
 
+# Whether the file starts as save() or saveRDS() starts one, or is too short to tell.
 is_from_r <- function(path) {
   connection <- gzfile(path, "rb")
   on.exit(close(connection))
@@ -29,7 +30,7 @@ load_objects <- function(path) {
 
 is_table <- function(x) is.data.frame(x) || (is.matrix(x) && is.numeric(x)) || methods::is(x, "Matrix")
 
-# The objects that could be read, as containers where that can be, with the members of any plain list beside them.
+# The saved objects and the S4 members of saved lists, or only the one called `name`; each as a container if possible.
 candidates <- function(objects, name) {
   lists <- Filter(is_plain_list, objects)
   members <- lapply(names(lists), function(outer) {
@@ -62,6 +63,7 @@ take_apart_saved <- function(path) {
   take_apart(objects[[choose_object(objects)]])
 }
 
+# The chosen object, as layers, the parts of a container, or a table. _saved.py reads the reply.
 read_saved <- function(path, name) {
   objects <- load_objects(path)
   usable <- candidates(objects, name)
@@ -106,7 +108,7 @@ with_columns <- function(original, columns, samples_in_rows) {
   with_samples_of(original, x)
 }
 
-hold <- function(x) list2env(list(x = x))
+as_saved_objects <- function(x) list2env(list(x = x))
 
 write_saved <- function(objects, name, path, as_rds) {
   if (as_rds) {

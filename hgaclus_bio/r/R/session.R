@@ -3,8 +3,8 @@
 # Return the value, or the error, with the warnings; R itself prints nothing.
 guarded <- function(f, arguments) {
   warnings <- character()
-  outcome <- function(value, error = NULL, missing = FALSE) {
-    list(value = value, error = error, missing = missing, warnings = unique(warnings))
+  outcome <- function(value, error = NULL, package_is_missing = FALSE) {
+    list(value = value, error = error, package_is_missing = package_is_missing, warnings = unique(warnings))
   }
   tryCatch(
     withCallingHandlers(
@@ -19,7 +19,7 @@ guarded <- function(f, arguments) {
   )
 }
 
-need <- function(package) {
+require_package <- function(package) {
   if (!requireNamespace(package, quietly = TRUE)) {
     is_on_cran <- package %in% c("cluster", "Matrix")
     source <- if (is_on_cran) c("install.packages", "cran") else c("BiocManager::install", "bioc")

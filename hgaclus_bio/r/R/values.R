@@ -73,7 +73,7 @@ unpack <- function(packed) {
       level_type = packed$level_type
     ),
     sparse = {
-      need("Matrix")
+      require_package("Matrix")
       class <- methods::getClass("dgCMatrix", where = asNamespace("Matrix"))
       methods::new(class, Dim = packed$dim, i = packed$i, p = packed$p, x = unpack(packed$x))
     },
