@@ -1,4 +1,4 @@
-"""The matrix that a preparation step reads, and the way back into the AnnData."""
+"""Get an AnnData's matrix for a preparation step, and store the step's result in place or in a copy."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from .core.runtime.memory import require_memory
 
 
 def stored(adata: AnnData, layer: str | None) -> Any:
-    """Return ``X`` or a layer, dense or sparse, without copying it."""
+    """Return ``X`` or a layer, dense or sparse, without copying it. It must be in memory and not empty."""
     if not isinstance(adata, AnnData):
         raise TypeError(
             f"This takes an AnnData object, such as one layer of a MuData object, not {type(adata).__name__}."

@@ -6,4 +6,5 @@ from pathlib import Path
 def shipped(folder: str) -> Path:
     """Return the path of ``data_manifests`` or ``notebooks``."""
     package = Path(__file__).parent
-    return package / folder if (package / folder).is_dir() else package.parent / folder
+    in_wheel, in_checkout = package / folder, package.parent / folder
+    return in_wheel if in_wheel.is_dir() else in_checkout

@@ -25,23 +25,23 @@ def breast(*, prepared: bool = True) -> AnnData:
     """
     import rdata
 
-    described = manifest("breast")
-    objects = rdata.read_rda(described.fetch("expression"))
+    about = manifest("breast")
+    objects = rdata.read_rda(about.fetch("expression"))
     sheet, genes = objects["demo.nkis"], objects["annot.nkis"]
     obs = pd.DataFrame(
-        {name: _plain(values) for name, values in sheet.drop(columns=["dataset", "id"]).items()},
+        {name: _storable(values) for name, values in sheet.drop(columns=["dataset", "id"]).items()},
         list(map(str, sheet.index)),
     )
     obs.insert(0, "label", pd.Categorical.from_codes(obs["er"].astype(int), ["ER-", "ER+"]))
     var = pd.DataFrame(
-        {"symbol": _plain(genes["NCBI.gene.symbol"]), "description": _plain(genes["Description"])},
+        {"symbol": _storable(genes["NCBI.gene.symbol"]), "description": _storable(genes["Description"])},
         list(map(str, genes.index)),
     )
     adata = AnnData(np.array(objects["data.nkis"], np.float64, order="C"), obs, var)
-    return described.finish(adata, prepared=prepared)
+    return about.finish(adata, prepared=prepared)
 
 
-def _plain(values: pd.Series) -> np.ndarray | pd.Categorical:
+def _storable(values: pd.Series) -> np.ndarray | pd.Categorical:
     """Floats or categories, which every version of h5ad holds with their missing values."""
     if values.dtype.kind in "iuf":
         return values.to_numpy(float, na_value=np.nan)

@@ -25,24 +25,29 @@ def locate(path: str, sha256: str, url: str | None = None) -> Path:
     import pooch
 
     cache = pooch.os_cache("hgaclus_bio")
+    is_offline = bool(os.environ.get("HGACLUS_OFFLINE"))
     download = (
-        _refuse
-        if os.environ.get("HGACLUS_OFFLINE")
-        else pooch.HTTPDownloader(timeout=(_CONNECT_SECONDS, _TIMEOUT_SECONDS))
+        _refuse_download if is_offline else pooch.HTTPDownloader(timeout=(_CONNECT_SECONDS, _TIMEOUT_SECONDS))
     )
     try:
         return Path(pooch.retrieve(url, f"sha256:{sha256}", name, cache, downloader=download))
     except (OSError, ValueError) as error:
-        # pooch raises ValueError for a wrong checksum, and keeps nothing of that download.
-        cause = "its checksum was wrong" if type(error) is ValueError else error.__class__.__name__
-        cause = "HGACLUS_OFFLINE is set" if download is _refuse else cause
+        if is_offline:
+            cause = "HGACLUS_OFFLINE is set"
+        elif (
+            type(error) is ValueError
+        ):  # pooch's error for a wrong checksum. It keeps nothing of that download.
+            cause = "its checksum was wrong"
+        else:
+            cause = type(error).__name__
         place = Path(folder, path) if folder else f"{cache / name}, or in a folder named by HGACLUS_DATA_DIR"
         raise DatasetUnavailableError(
             f"{name} could not be downloaded ({cause}). Get it from {url} and save it as {place}."
         ) from error
 
 
-def _refuse(*request: object) -> None:
+def _refuse_download(*request: object) -> None:
+    """A downloader for pooch, which calls it only if the file is not in its cache."""
     raise ConnectionError("HGACLUS_OFFLINE is set")
 
 

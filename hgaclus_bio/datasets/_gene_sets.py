@@ -1,4 +1,4 @@
-"""Collections of gene sets that need no set-up."""
+"""The collections of gene sets that are bundled or downloaded by name."""
 
 from collections.abc import Collection
 
@@ -29,10 +29,10 @@ def gene_sets(name: str = "go") -> dict[str, Collection[str]]:
     if path.suffix == ".gmt":
         return dict(io.read_gmt(path))
     table = pd.read_parquet(path)
-    starts = np.flatnonzero(np.diff(table["term"].cat.codes, prepend=-1))
-    return dict(
-        zip(table["term"].iloc[starts], np.split(table["gene"].to_numpy(object), starts[1:]), strict=True)
-    )
+    # There is a row for each term and gene, and a term's rows lie together.
+    first_rows = np.flatnonzero(np.diff(table["term"].cat.codes, prepend=-1))
+    genes = np.split(table["gene"].to_numpy(object), first_rows[1:])
+    return dict(zip(table["term"].iloc[first_rows], genes, strict=True))
 
 
 def collection_manifest(name: str) -> Manifest:

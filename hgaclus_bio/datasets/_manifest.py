@@ -1,4 +1,4 @@
-"""Read a data set's manifest, and do what it says."""
+"""Data sets by name, and their manifests: where the files are, and how the data are prepared."""
 
 import tomllib
 from dataclasses import dataclass, field
@@ -54,8 +54,10 @@ class Manifest:
 
     def finish(self, adata: "AnnData", *, prepared: bool) -> "AnnData":
         """Apply the preparation if asked, and describe the data in ``uns["dataset"]``."""
-        for options in map(dict, self.preparation if prepared else []):
-            getattr(pp, options.pop("step"))(adata, **options)
+        if prepared:
+            for step in self.preparation:
+                options = {name: value for name, value in step.items() if name != "step"}
+                getattr(pp, step["step"])(adata, **options)
         facts = ("name", "title", "citation", "n_clusters", "genetic")
         adata.uns["dataset"] = {fact: getattr(self, fact) for fact in facts if getattr(self, fact)}
         return adata
@@ -71,7 +73,7 @@ def names() -> list[str]:
 
 
 def dataset_name(data: Any) -> str | None:
-    """`data`, if it names a data set. A file of that name comes first."""
+    """Decide between a data set and a file: `data` if it names a data set and no file has that name, else None."""
     return data if isinstance(data, str) and data in names() and not Path(data).is_file() else None
 
 
@@ -87,6 +89,7 @@ def manifest(name: str) -> Manifest:
 
 
 def read_manifest(name: str) -> Manifest:
+    """Read ``data_manifests/<name>.toml``, which may also be a collection's, such as "gene_sets/go"."""
     with (shipped("data_manifests") / f"{name}.toml").open("rb") as file:
         return Manifest(name, **tomllib.load(file))
 

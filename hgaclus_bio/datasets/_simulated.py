@@ -40,8 +40,8 @@ def model2(*, rng: Seed = 0) -> AnnData:
 
 
 def _simulate(name: str, rng: np.random.Generator) -> AnnData:
-    described = manifest(name)
-    design = described.settings
+    about = manifest(name)
+    design = about.settings
     groups = np.repeat(np.arange(len(design["group_sizes"])), design["group_sizes"])
     means = np.repeat(design["block_means"], design["genes_per_block"], axis=1)
     values = rng.normal(means[groups], design["standard_deviation"])
@@ -51,4 +51,4 @@ def _simulate(name: str, rng: np.random.Generator) -> AnnData:
     labels = pd.Categorical([f"group {group + 1}" for group in groups])
     obs = pd.DataFrame({"label": labels}, [f"sample{row + 1:02}" for row in range(len(values))])
     var = pd.DataFrame(index=[f"gene{column + 1:02}" for column in range(values.shape[1])])
-    return described.finish(AnnData(values, obs, var), prepared=True)
+    return about.finish(AnnData(values, obs, var), prepared=True)

@@ -54,20 +54,20 @@ def cns2(*, prepared: bool = True) -> AnnData:
     -------
     An AnnData with the five classes in ``obs["label"]`` and a description in ``uns["dataset"]``.
     """
-    described = manifest("cns2")
-    adata = io.read(described.fetch("expression"))
+    about = manifest("cns2")
+    adata = io.read(about.fetch("expression"))
     adata.X = np.asarray(adata.X, np.float64)
-    classes = described.settings["classes"]
+    classes = about.settings["classes"]
     adata.obs["label"] = pd.Categorical([classes[name.split("_")[1]] for name in adata.obs_names])
-    return described.finish(adata, prepared=prepared)
+    return about.finish(adata, prepared=prepared)
 
 
 def _bundled(name: str, prepared: bool) -> AnnData:
-    described = manifest(name)
-    with np.load(described.fetch("expression")) as arrays:
+    about = manifest(name)
+    with np.load(about.fetch("expression")) as arrays:
         obs = pd.DataFrame({"label": pd.Categorical(arrays["labels"])}, arrays["samples"])
         var = pd.DataFrame(index=arrays["genes"])
         if "descriptions" in arrays:
             var["description"] = arrays["descriptions"]
         adata = AnnData(arrays["values"].astype(np.float64), obs, var)
-    return described.finish(adata, prepared=prepared)
+    return about.finish(adata, prepared=prepared)

@@ -8,6 +8,9 @@ from anndata.utils import make_index_unique
 from .. import pp
 from ._manifest import Manifest, manifest
 
+_UNKNOWN_PROCESS = "GO:0008150"
+"""The root of the ontology, which marks the genes whose process is unknown."""
+
 
 def yeast(*, prepared: bool = True, labelled: bool = False) -> AnnData:
     """Load two cell cycles of budding yeast (Cho et al. 1998), **with genes in rows**, ready to cluster.
@@ -27,21 +30,22 @@ def yeast(*, prepared: bool = True, labelled: bool = False) -> AnnData:
     An AnnData with each gene's systematic name in ``obs["orf"]`` and its phase, where known, in
     ``obs["label"]``. ``var["minutes"]`` has the times, and ``uns["dataset"]`` a description.
     """
-    described = manifest("yeast")
+    about = manifest("yeast")
     # The file's header is shifted by one column.
-    known = pd.read_csv(described.fetch("phases"), skiprows=1, header=None, index_col=0).dropna(axis=1)
+    known = pd.read_csv(about.fetch("phases"), skiprows=1, header=None, index_col=0).dropna(axis=1)
+    phase_numbers = known.pop(1)  # They count from 1. The other columns are the time course.
     phases = pd.Series(
-        pd.Categorical.from_codes(known.pop(1) - 1, described.settings["phases"]), _orfs(known.index)
+        pd.Categorical.from_codes(phase_numbers - 1, about.settings["phases"]), _orfs(known.index)
     )
     if labelled:
-        return described.finish(_time_course(known, phases, described), prepared=False)
-    genes = _time_course(
-        pd.read_csv(described.fetch("expression"), sep=r"\s+", index_col=0), phases, described
-    )
+        return about.finish(_time_course(known, phases, about), prepared=False)
+    intensities = pd.read_csv(about.fetch("expression"), sep=r"\s+", index_col=0)
+    genes = _time_course(intensities, phases, about)
     if not prepared:
-        return described.finish(genes, prepared=False)
-    kept = ~genes.var["minutes"].isin(described.settings["dropped_minutes"])
-    genes = described.finish(genes[:, kept].copy().T, prepared=True).T.copy()
+        return about.finish(genes, prepared=False)
+    kept = ~genes.var["minutes"].isin(about.settings["dropped_minutes"])
+    # The preparation steps expect genes in columns.
+    genes = about.finish(genes[:, kept].copy().T, prepared=True).T.copy()
     pp.standardize_rows(genes)
     return genes
 
@@ -55,10 +59,8 @@ def yeast_gene_sets() -> dict[str, list[str]]:
     """
     columns = ["orf", "symbol", "id", "aspect", "term", "go", "kind"]
     table = pd.read_csv(manifest("yeast").fetch("gene_sets"), sep="\t", names=columns)
-    # The ontology's root marks the genes whose process is unknown.
-    table = table[
-        (table["aspect"] == "P") & table["kind"].str.startswith("ORF") & (table["go"] != "GO:0008150")
-    ]
+    is_known_process = (table["aspect"] == "P") & (table["go"] != _UNKNOWN_PROCESS)
+    table = table[is_known_process & table["kind"].str.startswith("ORF")]
     return {term: sorted(set(orfs)) for term, orfs in table.groupby("term")["orf"]}
 
 
@@ -67,8 +69,8 @@ def _orfs(probes: pd.Index) -> pd.Index:
     return probes.str.split("/").str[0].str.upper().rename(None)
 
 
-def _time_course(values: pd.DataFrame, phases: pd.Series, described: Manifest) -> AnnData:
-    orfs, minutes = _orfs(values.index), described.settings["minutes_apart"] * np.arange(values.shape[1])
+def _time_course(values: pd.DataFrame, phases: pd.Series, about: Manifest) -> AnnData:
+    orfs, minutes = _orfs(values.index), about.settings["minutes_apart"] * np.arange(values.shape[1])
     obs = pd.DataFrame({"orf": orfs, "label": phases.reindex(orfs).array}, make_index_unique(orfs))
     var = pd.DataFrame({"minutes": minutes}, [f"{minute} min" for minute in minutes])
     return AnnData(np.ascontiguousarray(values, np.float64), obs, var)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import hgaclus_bio as hb
+from hgaclus_bio.datasets._manifest import dataset_name
 
 
 @pytest.mark.parametrize(
@@ -57,6 +58,13 @@ def test_each_manifest_has_a_loader_and_real_steps(name):
 def test_an_unknown_name_lists_the_known_ones():
     with pytest.raises(ValueError, match=r"'nci61'.*nci60"):
         hb.datasets.load("nci61")
+
+
+def test_a_file_comes_before_the_data_set_of_its_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert (dataset_name("nci60"), dataset_name("nci61"), dataset_name(["nci60"])) == ("nci60", None, None)
+    (tmp_path / "nci60").touch()
+    assert dataset_name("nci60") is None
 
 
 def test_bundled_data_load_without_heavy_imports():
