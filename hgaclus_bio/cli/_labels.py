@@ -1,10 +1,11 @@
-"""Where `cluster` and `predict` put their labels: standard output, or a file of any kind."""
+"""Write the labels of `cluster` and `predict`, and the table of `panel`, to standard output or a file."""
 
 from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from io import StringIO
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,6 +16,7 @@ from ._options import Source
 
 if TYPE_CHECKING:
     from anndata import AnnData
+    from pandas import DataFrame
 
 _SUFFIXES = (".csv", ".h5ad", ".h5mu", ".rds", ".rda")
 
@@ -33,34 +35,33 @@ def label_writer(
     """Check the destination before any work, and yield a call that writes some columns of ``obs`` to it."""
     from .. import io, r
 
-    def csv(adata: AnnData, columns: list[str]) -> bytes:
-        text = StringIO()
-        io.write_csv(adata.obs[columns].rename_axis("sample"), text)
-        return text.getvalue().encode()
-
-    def to_stdout(adata: AnnData, columns: list[str]) -> None:
-        sys.stdout.buffer.write(csv(adata, columns))
-        sys.stdout.flush()
-
-    def to_file(adata: AnnData, columns: list[str]) -> None:
-        if staged.suffix.lower() == ".csv":
-            staged.write_bytes(csv(adata, columns))
+    def write(staged: Path | None, adata: AnnData, columns: list[str]) -> None:
+        if staged is None or staged.suffix.lower() == ".csv":
+            write_table(adata.obs[columns].rename_axis("sample"), staged)
         else:
-            io.write(
-                adata,
-                staged,
-                template=source.files[0]
-                if isinstance(source.data, str) and io.is_r_file(source.data)
-                else None,
-            )
+            is_from_r = isinstance(source.data, str) and io.is_r_file(source.data)
+            io.write(adata, staged, template=source.files[0] if is_from_r else None)
 
     if output is None:
-        yield to_stdout
+        yield partial(write, None)
         return
     with io.atomic_file(output, inputs=[*source.files, *other_inputs]) as staged:
         if output.suffix.lower() not in _SUFFIXES:
             raise ValueError(f"-o must end in one of {', '.join(_SUFFIXES)}, not {str(output)!r}.")
         if io.is_r_file(output):
-            r.version()  # It says what to install if R is missing.
-        yield to_file
+            r.version()  # Fail before the work if R is missing.
+        yield partial(write, staged)
     click.echo(f"Wrote {output}.", err=True)
+
+
+def write_table(table: DataFrame, file: Path | None) -> None:
+    """Write CSV to `file`, or else to standard output, in UTF-8 whatever the locale."""
+    from .. import io
+
+    text = StringIO()
+    io.write_csv(table, text)
+    if file is None:
+        sys.stdout.buffer.write(text.getvalue().encode())
+        sys.stdout.flush()
+    else:
+        file.write_bytes(text.getvalue().encode())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from functools import reduce, wraps
+from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
 Command = Callable[..., Any]
+_READING_OPTIONS = ("genes_in", "decimal", "table", "columns", "annotations", "cls_codes")
 
 seed_option = click.option(
     "--seed", type=click.IntRange(min=0), default=0, show_default=True, help="One seed gives one result."
@@ -22,7 +23,13 @@ seed_option = click.option(
 
 def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
     """One decorator for several options, which keep their order in the help."""
-    return lambda command: reduce(lambda decorated, option: option(decorated), reversed(options), command)
+
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
 
 
 @dataclass(frozen=True)
@@ -33,19 +40,18 @@ class Source:
     """One file or data set; or a file for each layer, perhaps by name."""
     samples: list[Path]
     reading: dict[str, Any]
+    """Further options of `io.read`."""
 
     @property
     def dataset(self) -> str | None:
         """The data set that DATA names, or None for a file."""
-        if not (isinstance(self.data, str) and self.data.isidentifier()):  # That spares a file the imports.
-            return None
         from ..datasets._manifest import dataset_name
 
         return dataset_name(self.data)
 
     @property
     def name(self) -> str:
-        """A short name for titles."""
+        """The data set's name, or the first file's."""
         return self.dataset or self.files[0].name
 
     @property
@@ -56,21 +62,29 @@ class Source:
         return ([] if self.dataset else files_of(self.data)) + self.samples
 
     def load(self, genes: Collection[str] | None = None) -> AnnData:
-        """Return samples x genes, with the sheet joined. `io.read` gets `genes`."""
+        """Return samples x genes, with the sheets joined. `genes` are names to expect, as in `io.read`."""
         from ..workflows._input import load
 
         return load(self.data, samples=self.samples, **self.reading, genes=genes)
 
 
-def _layers(given: tuple[str, ...]) -> str | list[str] | dict[str, str]:
-    """From the arguments FILE or NAME=FILE."""
-    named = [text.partition("=") if "=" in text and not Path(text).exists() else None for text in given]
-    if not any(named):
-        return given[0] if len(given) == 1 else list(given)
-    layers = {parts[0]: parts[2] for parts in named if parts}
-    if len(layers) < len(given):
+def _parse_layers(arguments: tuple[str, ...]) -> str | list[str] | dict[str, str]:
+    """DATA from arguments that are all FILE or all NAME=FILE. An existing file may have "=" in its name."""
+    named = [text.split("=", 1) for text in arguments if "=" in text and not Path(text).exists()]
+    if not named:
+        return arguments[0] if len(arguments) == 1 else list(arguments)
+    layers = dict(named)
+    if len(layers) < len(arguments):
         raise click.UsageError("Give every layer a name of its own, as in rna=FILE, or none.")
     return layers
+
+
+def _parse_annotations(
+    context: click.Context, parameter: click.Parameter, text: str | None
+) -> list[str] | None:
+    if text is None:
+        return None
+    return [] if text == "none" else [name.strip() for name in text.split(",")]
 
 
 def by_layer(convert: Callable[[str], Any]) -> Callable[..., Any]:
@@ -90,7 +104,10 @@ def by_layer(convert: Callable[[str], Any]) -> Callable[..., Any]:
 
 
 def data_options(*, required: bool = True, layers: bool = False) -> Callable[[Command], Command]:
-    """Add DATA and its reading options; the command gets them as ``source``, None if DATA was left out."""
+    """Add DATA and its reading options; the command gets them as ``source``, None if DATA was left out.
+
+    With `layers`, DATA may be several files.
+    """
 
     def decorate(command: Command) -> Command:
         @click.argument("data", required=required, nargs=-1 if layers else 1)
@@ -117,10 +134,8 @@ def data_options(*, required: bool = True, layers: bool = False) -> Callable[[Co
         @click.option(
             "--annotations",
             metavar="A,B",
-            callback=lambda _, __, text: (
-                text and [name.strip() for name in text.split(",") if text != "none"]
-            ),
-            help="The rows or columns of numbers that are no genes or samples, or 'none', if in doubt.",
+            callback=_parse_annotations,
+            help="The rows or columns of numbers that are annotations, or 'none', if the file leaves that in doubt.",
         )
         @click.option(
             "--cls-codes",
@@ -129,11 +144,8 @@ def data_options(*, required: bool = True, layers: bool = False) -> Callable[[Co
         )
         @wraps(command)
         def with_source(data: Any, samples: tuple[Path, ...], **options: Any) -> Any:
-            reading = {
-                name: options.pop(name)
-                for name in ("genes_in", "decimal", "table", "columns", "annotations", "cls_codes")
-            }
-            data = _layers(data) if layers else data
+            reading = {name: options.pop(name) for name in _READING_OPTIONS}
+            data = _parse_layers(data) if layers else data
             return command(source=None if data is None else Source(data, list(samples), reading), **options)
 
         return with_source

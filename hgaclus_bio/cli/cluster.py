@@ -14,9 +14,11 @@ from ._options import Source, data_options, seed_option
 if TYPE_CHECKING:
     from anndata import AnnData
 
-_SCORES = {"vrc": "VRC", "distance": "sum of distances", "silhouette": "silhouette", "radius": "radius"}
+_SCORE_NAMES = {"vrc": "VRC", "distance": "sum of distances", "silhouette": "silhouette", "radius": "radius"}
 _METRICS = ("euclidean", "correlation", "spearman", "cosine", "manhattan")
 _COUNT, _RATE = click.IntRange(min=1), click.FloatRange(0, 1)
+_SAMPLES_CHECKED = 20
+"""About how many samples are looked at to recognise raw counts."""
 
 
 @click.command(context_settings={"show_default": True})
@@ -31,7 +33,7 @@ _COUNT, _RATE = click.IntRange(min=1), click.FloatRange(0, 1)
     default="memetic",
     help="'paper' is the published algorithm; 'memetic' adds local search and stops by itself.",
 )
-@click.option("--objective", type=click.Choice(list(_SCORES)), default="vrc", help="What to optimise.")
+@click.option("--objective", type=click.Choice(list(_SCORE_NAMES)), default="vrc", help="What to optimise.")
 @click.option(
     "--metric", type=click.Choice(_METRICS), default="euclidean", help="The distance between samples."
 )
@@ -39,11 +41,11 @@ _COUNT, _RATE = click.IntRange(min=1), click.FloatRange(0, 1)
 @click.option("--layer", metavar="NAME", help="A layer or assay to cluster instead of X.")
 @click.option("--use-rep", metavar="NAME", help="Reduced dimensions to cluster instead, such as X_pca.")
 @click.option("--n-pcs", type=_COUNT, help="Cluster this many components of the file's own PCA.")
-@click.option("--population-size", type=_COUNT, help="Strings in a generation.")
+@click.option("--population-size", type=_COUNT, help="Candidate solutions in each generation.")
 @click.option("--n-generations", type=_COUNT, help="Run exactly this many generations.")
-@click.option("--crossover-rate", type=_RATE, help="The probability that a pair is crossed.")
+@click.option("--crossover-rate", type=_RATE, help="The probability of crossover for a pair of parents.")
 @click.option("--mutation-rate", type=_RATE, help="The probability of a mutation.")
-@click.option("--initial-temperature", type=float, help="T0 of the cooling schedule.")
+@click.option("--initial-temperature", type=float, help="The temperature that simulated annealing starts at.")
 @click.option("--key", default="hgaclus", help="The name of the column of labels.")
 @click.option("--n-jobs", type=_COUNT, help="Threads to use. [default: all cores]")
 @seed_option
@@ -90,8 +92,8 @@ def _warn_of_counts(adata: AnnData, layer: str | None) -> None:
     from ..core.prepare.recognition import recognise_scale
 
     if layer not in (None, *adata.layers) or (layer is None and adata.X is None):
-        return  # The search says what is wrong.
-    values = adata[:: max(1, adata.n_obs // 20)].to_df(layer).to_numpy(float)
+        return  # tl.hgaclus reports the missing matrix.
+    values = adata[:: max(1, adata.n_obs // _SAMPLES_CHECKED)].to_df(layer).to_numpy(float)
     if values.size and np.isfinite(values).all() and recognise_scale(values) == "counts":
         warnings.warn(
             "These look like raw counts, whose clusters may follow sequencing depth. "
@@ -103,9 +105,9 @@ def _warn_of_counts(adata: AnnData, layer: str | None) -> None:
 def _summary(adata: AnnData, key: str) -> str:
     result = adata.uns[key]
     params, sizes = result["params"], adata.obs[key].value_counts(sort=False)
-    score = f"{_SCORES[params['objective']]} {result['score']:.4f}" + " (estimated)" * bool(
-        result["score_estimated"]
-    )
+    score = f"{_SCORE_NAMES[params['objective']]} {result['score']:.4f}"
+    if result["score_estimated"]:
+        score += " (estimated)"
     lines = [
         f"k = {len(sizes)}: {score} ({params['flavor']} flavor, seed {params['rng']})",
         "cluster  samples  medoid",

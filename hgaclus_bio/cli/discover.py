@@ -9,6 +9,7 @@ from ._options import Source, by_layer, data_options, seed_option
 from ._study import study_options, survival_options, write_study
 
 _COUNT = click.IntRange(min=1)
+# These go on to tl.subtypes. The rest are the workflow's own.
 _SUBTYPE_OPTIONS = (
     "evidence",
     "max_clusters",
@@ -22,13 +23,16 @@ _SUBTYPE_OPTIONS = (
 _SCALES = ("counts", "linear", "log", "intensity", "beta", "zscore", "copy_number")
 
 
-def _names(
+def _parse_names(
     context: click.Context, parameter: click.Parameter, text: str | None
 ) -> list[str] | dict[str, str] | None:
+    """A list from "A,B", or a dictionary from "0=A,1=B"."""
     if text is None:
         return None
     numbered = [re.fullmatch(r"\s*(\d+)\s*=(.*)", name) for name in text.split(",")]
-    return {found[1]: found[2] for found in numbered if found} if all(numbered) else text.split(",")
+    if all(numbered):
+        return {found[1]: found[2] for found in numbered if found}
+    return text.split(",")
 
 
 @click.command()
@@ -37,12 +41,12 @@ def _names(
 @click.option(
     "--evidence",
     type=click.Choice(["graded", "distinct"]),
-    help="The least that the groups may rest on; distinct gives only separate populations. [default: graded]",
+    help="The weakest evidence to accept for a split; distinct gives only separate populations. [default: graded]",
 )
 @click.option(
     "--names",
     metavar="A,B|0=A,1=B",
-    callback=_names,
+    callback=_parse_names,
     help="The subtypes' names, in order or by number. By default each is shown with its top markers.",
 )
 @click.option("--max-clusters", type=_COUNT, help="The most groups to recommend; no limit by default.")
@@ -59,7 +63,7 @@ def _names(
     metavar="NAME=WEIGHT",
     multiple=True,
     callback=by_layer(float),
-    help="The weight of a layer. By default it is from 0 to 1, by the structure that the layer holds.",
+    help="The weight of a layer. By default from 0 to 1, by how much structure the layer has.",
 )
 @click.option("--n-genes", type=_COUNT, help="Use this many of the most variable genes.")
 @click.option("--layer", metavar="NAME", help="A layer or assay to use instead of X.")
@@ -71,10 +75,13 @@ def _names(
     "--batch",
     metavar="A,B",
     multiple=True,
-    help="Batches to remove. Other columns that are named like one are only tested.",
+    help="Batch columns to correct for. Other columns with a batch-like name are tested, but not corrected for.",
 )
 @click.option(
-    "--regress-out", metavar="A,B", multiple=True, help="Continuous nuisances to remove, such as purity."
+    "--regress-out",
+    metavar="A,B",
+    multiple=True,
+    help="Continuous covariates to regress out, such as purity.",
 )
 @click.option(
     "--replicates",

@@ -26,27 +26,32 @@ from ._r_values import cohort_from_r, frame_for_r
 Json = dict[str, Any]
 _RESULTS: dict[str, type[Grouped]] = {"Study": workflows.Study, "Validation": workflows.Validation}
 _SHELL_HINT = re.compile(r" \((--|HGACLUS_DEBUG)[^)]*\)")
+"""Advice for the command line, such as " (--genes-in)", which is of no use in R."""
 
 
 def discover(request: Json, folder: Path) -> Json:
-    return _report(workflows.discover(cohort_from_r(request["data"]), **request["options"]), request, folder)
+    return _result_for_r(
+        workflows.discover(cohort_from_r(request["data"]), **request["options"]), request, folder
+    )
 
 
 def validate(request: Json, folder: Path) -> Json:
     reference, options = _reference(request, folder)
-    found = workflows.validate(reference, cohort_from_r(request["data"]), **options)
-    found.reference = request["of"]
-    return _report(found, request, folder)
+    result = workflows.validate(reference, cohort_from_r(request["data"]), **options)
+    result.reference = request["of"]
+    return _result_for_r(result, request, folder)
 
 
 def hgaclus(request: Json, folder: Path) -> Json:
     data, key = cohort_from_r(request["data"]), "hgaclus"
-    (tl.subtypes if is_layered(data) else tl.hgaclus)(data, key_added=key, **request["options"])
+    cluster = tl.subtypes if is_layered(data) else tl.hgaclus
+    cluster(data, key_added=key, **request["options"])
     sizes, result = data.obs[key].value_counts(sort=False), data.uns[key]
     clusters = pd.DataFrame({"cluster": sizes.index, "n": sizes.to_numpy(), "medoid": result["medoids"]})
-    io.write(data, folder / (file := "clusters.h5mu" if is_layered(data) else "clusters.h5ad"))
+    file = "clusters.h5mu" if is_layered(data) else "clusters.h5ad"
+    io.write(data, folder / file)
     objective = result["params"].get("objective", "vrc")
-    return _samples(data, key) | {
+    return _sample_columns(data, key) | {
         "verdict": (
             f"{len(sizes)} clusters of {data.n_obs:,} samples. The score ({objective}) is {result['score']:.6g}."
         ),
@@ -60,13 +65,15 @@ def hgaclus(request: Json, folder: Path) -> Json:
 
 
 def predict(request: Json, folder: Path) -> Json:
-    data, (reference, options) = cohort_from_r(request["data"]), _reference(request, folder)
+    data = cohort_from_r(request["data"])
+    reference, options = _reference(request, folder)
     tl.predict(data, reference, **options)
     key = options["key"]
-    return _samples(data, key) | {"verdict": data.uns.get(f"{key}_prediction", {}).get("summary", "")}
+    return _sample_columns(data, key) | {"verdict": data.uns.get(f"{key}_prediction", {}).get("summary", "")}
 
 
 def plot(request: Json, folder: Path) -> Json:
+    """Save a figure to the file that was asked for, or else leave its RGBA pixels for R to draw."""
     import matplotlib
     from PIL import Image
 
@@ -74,47 +81,51 @@ def plot(request: Json, folder: Path) -> Json:
 
     matplotlib.use("Agg")
     model, name = request["model"], request["options"]["name"]
-    if model["kind"]:
-        drawn = _RESULTS[model["kind"]].saved(folder, json.loads(model["state"])).figures[name]
+    if model["kind"]:  # A workflow's result. A plain clustering has no kind.
+        figure = _RESULTS[model["kind"]].saved(folder, json.loads(model["state"])).figures[name]
     else:
-        drawn = getattr(pl, name)(read_object(folder / model["file"]), model["key"], show=False)
+        figure = getattr(pl, name)(read_object(folder / model["file"]), model["key"], show=False)
     if request["out"]:
-        pl.save(drawn, request["out"])
+        pl.save(figure, request["out"])
         return {}
-    picture = Image.open(BytesIO(encoded(drawn, "png", dots_per_inch=200)["png"])).convert("RGBA")
+    picture = Image.open(BytesIO(encoded(figure, "png", dots_per_inch=200)["png"])).convert("RGBA")
     (folder / "picture").write_bytes(picture.tobytes())
     return {"picture": {"file": "picture", "width": picture.width, "height": picture.height}}
 
 
 def _reference(request: Json, folder: Path) -> tuple[Data, Json]:
+    """The cohort to predict from, and the options: an earlier result's file, or a cohort with known classes."""
     if "file" not in (model := request["model"]):
         return cohort_from_r(model), request["options"]
     return read_object(folder / model["file"]), {"key": model["key"]} | request["options"]
 
 
-def _report(found: Grouped, request: Json, folder: Path) -> Json:
-    found.title = request["title"]
-    page = found.write(request["out"]) if request["out"] else None
-    io.write(found.adata, folder / found.data_file)
-    state = json.dumps(found.state, default=np.generic.item)
-    return _samples(found.adata, KEY) | {
-        "verdict": found.verdict,
-        "tables": {name: frame_for_r(table) for name, table in found.tables.items()},
-        "captions": found.figures.captions,
+def _result_for_r(result: Grouped, request: Json, folder: Path) -> Json:
+    """Write the report if one was asked for, and return what R keeps of a workflow's result."""
+    result.title = request["title"]
+    page = result.write(request["out"]) if request["out"] else None
+    io.write(result.adata, folder / result.data_file)
+    state = json.dumps(result.state, default=np.generic.item)
+    return _sample_columns(result.adata, KEY) | {
+        "verdict": result.verdict,
+        "tables": {name: frame_for_r(table) for name, table in result.tables.items()},
+        "captions": result.figures.captions,
         "report": page and str(page),
-        "model": {"file": found.data_file, "key": KEY, "kind": type(found).__name__, "state": state},
+        "model": {"file": result.data_file, "key": KEY, "kind": type(result).__name__, "state": state},
     }
 
 
-def _samples(data: Data, key: str) -> Json:
+def _sample_columns(data: Data, key: str) -> Json:
     columns = [key + suffix for suffix in SUBTYPE_COLUMNS if key + suffix in data.obs]
     return {"names": list(data.obs_names), "samples": frame_for_r(data.obs[columns])}
 
 
 def answer(folder: Path) -> None:
+    """Run the request's verb, and write its reply or error, with any warnings, to answer.json."""
     request = json.loads((folder / "request.json").read_bytes())
     request["options"] = request["options"] or {}  # R writes an empty list as [].
-    verb = {each.__name__: each for each in (discover, validate, hgaclus, predict, plot)}[request["verb"]]
+    verbs = {"discover": discover, "validate": validate, "hgaclus": hgaclus, "predict": predict, "plot": plot}
+    verb = verbs[request["verb"]]
     with warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("ignore", ".* names are not unique")
         try:

@@ -9,7 +9,7 @@ from ._options import Source, data_options, seed_option
 from ._study import study_options, write_study
 
 
-def _shape(context: click.Context, parameter: click.Parameter, text: str | None) -> list[int] | None:
+def _parse_shape(context: click.Context, parameter: click.Parameter, text: str | None) -> list[int] | None:
     if text is not None and not re.fullmatch(r"\d+[x,]\d+", text):
         raise click.BadParameter(f"give rows and columns as in 6x5, not {text!r}.")
     return None if text is None else [int(side) for side in re.split("[x,]", text)]
@@ -18,10 +18,13 @@ def _shape(context: click.Context, parameter: click.Parameter, text: str | None)
 @click.command()
 @data_options()
 @click.option(
-    "--shape", callback=_shape, metavar="6x5", help="The map's rows and columns; one cluster a node."
+    "--shape", callback=_parse_shape, metavar="6x5", help="The map's rows and columns; one cluster a node."
 )
 @click.option(
-    "-k", "--n-clusters", type=click.IntRange(min=2), help="In place of --shape: the squarest map of k."
+    "-k",
+    "--n-clusters",
+    type=click.IntRange(min=2),
+    help="In place of --shape: the most nearly square map of k nodes.",
 )
 @click.option(
     "--n-genes",

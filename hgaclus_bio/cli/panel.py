@@ -1,12 +1,11 @@
 """``hgaclus panel``: a few genes and their centroids."""
 
-import sys
 from contextlib import nullcontext
-from io import StringIO
 from pathlib import Path
 
 import click
 
+from ._labels import write_table
 from ._reference import reference_options
 
 
@@ -37,12 +36,10 @@ def command(
 
     if output is not None and output.suffix.lower() != ".csv":
         raise ValueError(f"-o must end in .csv, not {str(output)!r}.")
-    with (
-        nullcontext() if output is None else io.atomic_file(output, inputs=[model, *model_samples]) as staged
-    ):
+    destination = nullcontext() if output is None else io.atomic_file(output, inputs=[model, *model_samples])
+    with destination as staged:
         reference, key = read_reference(model, model_samples, key)
-        io.write_csv(tl.panel(reference, key, n_genes=n_genes, layer=layer), text := StringIO())
-        (sys.stdout.buffer.write if staged is None else staged.write_bytes)(text.getvalue().encode())
+        write_table(tl.panel(reference, key, n_genes=n_genes, layer=layer), staged)
     result = reference.uns[f"{key}_panel"]
     click.echo(result["curve"].round(3).to_string(index=False), err=True)
     click.echo(f"To use the table by itself: {result['rule']}", err=True)

@@ -38,6 +38,5 @@ def command(
         sizes = ", ".join(
             f"{size:,} to {name}" for name, size in adata.obs[key].value_counts(sort=False).items()
         )
-        click.echo(
-            f"Assigned {sizes}. Unlike every cluster: {adata.obs[f'{key}_outlier'].sum():,}.", err=True
-        )
+        n_outliers = adata.obs[f"{key}_outlier"].sum()
+        click.echo(f"Assigned {sizes}. Unlike every cluster: {n_outliers:,}.", err=True)
