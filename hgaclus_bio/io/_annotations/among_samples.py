@@ -24,7 +24,7 @@ def annotations_among_samples(adata: AnnData, is_gene: NDArray[np.bool_]) -> NDA
     if len(names) < _MIN_SAMPLES:
         return is_annotation
     genes = np.flatnonzero(is_gene)[:: 1 + adata.n_vars // GENES_CHECKED]
-    are_numbered = np.mean([_has_digit(name) for name in names]) >= 0.5
+    are_numbered = sum(map(_has_digit, names)) >= len(names) / 2
     is_suspect = _unusually_named(names, are_numbered)
     trusted = np.flatnonzero(~is_suspect) if (~is_suspect).sum() >= 2 else np.arange(len(names))
     typical = TypicalSample(adata.X[np.ix_(trusted[:: 1 + len(trusted) // SAMPLES_CHECKED], genes)])
