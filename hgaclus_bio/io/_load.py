@@ -74,6 +74,9 @@ def load_file(path: Path, options: Options, notes: Notes, known_samples: Collect
             if is_layered(data) and options.table in data.mod:
                 layer = data[options.table]
                 data = ad.AnnData(layer.X, sheet_of(data).loc[layer.obs_names], layer.var)
+            elif is_layered(data) and options.table is not None and not is_r_file(path):
+                # In an R file the name may also be the object's, which `read_r` has checked.
+                raise ValueError(f"there is no layer {options.table!r}, only {list(data.mod)}.")
     data.uns["read"] = {
         "file": file_name(path),
         "sha256": checksum.result(),

@@ -41,6 +41,8 @@ class Saved:
         chosen, r_class = found["name"][0], found["class"][0]
         others = [other for other in found["names"] if other != chosen]
         if "layers" in found:
+            if name not in (None, chosen, *found["layers"]):
+                raise ValueError(f"there is no layer {name!r}, only {list(found['layers'])}.")
             saved = cls(found["objects"], chosen, r_class, unpack(found["patients"], "colData", []), others)
             saved.left_out += list(found["left_out"])
             for layer, parts in found["layers"].items():

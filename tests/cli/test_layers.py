@@ -94,6 +94,8 @@ def test_a_multiassayexperiment_is_read_by_patient_and_takes_new_columns(tmp_pat
     assert cohort["rna"].to_df()["g1"].to_dict() == {"A": 5.5, "B": 7.5, "C": 1.5}
     assert cohort["protein"].to_df()["p1"].to_dict() == {"B": 10, "D": 20}
     assert cohort.obs["age"].to_dict() == {"A": 44, "B": 43, "C": 42, "D": 41}
+    with pytest.raises(ValueError, match=r"no layer 'RNA', only .*'rna'"):
+        hb.read(before, table="RNA")
     cohort.obs["subtype"] = cohort.obs_names.str.lower()
     hb.io.write(cohort, after, template=before)
     assert run_r(f'cat(MultiAssayExperiment::colData(readRDS("{after}"))$subtype)').split() == list("dcba")

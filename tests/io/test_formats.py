@@ -59,6 +59,18 @@ def test_anndata_files(tmp_path, saved, name):
         hb.read(saved(whole.read_bytes()[:3000], "cut.h5ad"))
 
 
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_table_names_a_layer_of_an_h5mu_file(saved, tmp_path):
+    layers = {
+        "rna": saved("gene,a,b\ng1,1,2\ng2,3,4\n"),
+        "protein": saved("gene,a,b\np,5,6\nq,7,8\n", "p.csv"),
+    }
+    hb.io.write(hb.read(layers), path := tmp_path / "x.h5mu")
+    assert hb.read(path, table="protein").X.tolist() == [[5, 7], [6, 8]]
+    with pytest.raises(ValueError, match=r"no layer 'RNA', only .*'rna'"):
+        hb.read(path, table="RNA")
+
+
 def test_gene_sets(saved):
     assert hb.io.read_gmt(saved(GMT)) == {"cycle": ["g1", "g2"], "repair, DNA": ["g3"]}
     with pytest.raises(ValueError, match="line 4 gives other genes"):
