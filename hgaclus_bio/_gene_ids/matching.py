@@ -10,12 +10,20 @@ from numpy.typing import NDArray
 
 from .symbols import Names, comparable, gene_symbols, id_columns, is_numbered, plain, translated
 
+MIN_SYMBOL_AGREEMENT = 0.5
+"""Genes that are named by numbers match by those only if this share of equal numbers have equal symbols."""
+
 
 class GeneMatch(NamedTuple):
     """The number of the shared gene that each column measures, or -1. Several columns may measure one gene."""
 
     reference: NDArray[np.intp]
     new: NDArray[np.intp]
+
+    @classmethod
+    def identity(cls, n_columns: int) -> "GeneMatch":
+        """For two sides that have the same columns in the same order."""
+        return cls(np.arange(n_columns), np.arange(n_columns))
 
     @staticmethod
     def first_columns(numbers: NDArray[np.intp]) -> NDArray[np.intp]:
@@ -39,52 +47,76 @@ def match_genes(reference: pd.DataFrame, new: pd.DataFrame) -> GeneMatch:
     ([0, 1, -1], [1, -1, 0, 0])
     """
     match = GeneMatch(np.full(len(reference), -1), np.full(len(new), -1))
-    for ours, theirs in _spellings(reference, new):
-        left = (match.reference < 0) & (ours != ""), (match.new < 0) & (theirs != "")
-        shared = pd.Index(ours[left[0]], object).unique().intersection(theirs[left[1]], sort=False)
-        first = match.n_shared
-        for numbers, names, is_left in zip(match, (ours, theirs), left, strict=True):
-            found = shared.get_indexer(names[is_left])
-            numbers[is_left] = np.where(found >= 0, first + found, -1)
+    for reference_ids, new_ids in _ids_to_compare(reference, new):
+        reference_left = (match.reference < 0) & (reference_ids != "")
+        new_left = (match.new < 0) & (new_ids != "")
+        shared = pd.Index(reference_ids[reference_left], object).unique()
+        shared = shared.intersection(new_ids[new_left], sort=False)
+        first_number = match.n_shared
+        match.reference[reference_left] = _numbered(reference_ids[reference_left], shared, first_number)
+        match.new[new_left] = _numbered(new_ids[new_left], shared, first_number)
         if (match.reference >= 0).all() or (match.new >= 0).all():
             break
     return match
 
 
-def _spellings(reference: pd.DataFrame, new: pd.DataFrame) -> Iterator[tuple[Names, Names]]:
-    """Pairs of lists of IDs to compare, the most exact first."""
-    names = [np.asarray(var.index.astype(str), object) for var in (reference, new)]
-    columns: tuple[list[Any], ...] = id_columns(reference), id_columns(new)
-    if _are_row_numbers(reference, new, names):
-        columns = tuple(
-            [ids for ids in own if ids is not var.index or translated(side).any()]
-            for own, var, side in zip(columns, (reference, new), names, strict=True)
-        )
+def _numbered(ids: Names, shared: pd.Index, first_number: int) -> NDArray[np.intp]:
+    """Each ID's position in `shared`, counted from `first_number`; or -1."""
+    positions = shared.get_indexer(ids)
+    return np.where(positions >= 0, first_number + positions, -1)
+
+
+def _ids_to_compare(reference: pd.DataFrame, new: pd.DataFrame) -> Iterator[tuple[Names, Names]]:
+    """Pairs of a list of the reference's IDs and a list of the new cohort's, the most exact first."""
+    if _names_are_row_numbers(reference, new):
+        reference_columns, new_columns = _ids_but_row_numbers(reference), _ids_but_row_numbers(new)
     else:
         if not (reference.index.is_unique and new.index.is_unique):
-            yield _with_occurrence(names[0]), _with_occurrence(names[1])
-        yield names[0], names[1]
+            yield _with_occurrence(_names(reference)), _with_occurrence(_names(new))
+        yield _names(reference), _names(new)
+        reference_columns, new_columns = id_columns(reference), id_columns(new)
     for spelling in (plain, comparable):
-        ours, theirs = ([spelling(column) for column in ids] for ids in columns)
-        pairs = product(ours, theirs)
+        pairs = product(map(spelling, reference_columns), map(spelling, new_columns))
+        # The columns that share the most IDs come first.
         yield from sorted(pairs, key=lambda pair: -len(set(pair[0]) & set(pair[1])))
 
 
-def _are_row_numbers(reference: pd.DataFrame, new: pd.DataFrame, names: list[Names]) -> bool:
-    """Whether equal names mean nothing: they number rows against Entrez IDs, or their genes' symbols mostly differ."""
-    if (is_numbered(reference) or is_numbered(new)) and any(translated(side).any() for side in names):
+def _names(var: pd.DataFrame) -> Names:
+    return np.asarray(var.index.astype(str), object)
+
+
+def _has_translatable_names(var: pd.DataFrame) -> bool:
+    """Whether any gene is named by an Entrez or Ensembl ID."""
+    return bool(translated(_names(var)).any())
+
+
+def _ids_but_row_numbers(var: pd.DataFrame) -> list[Any]:
+    return [ids for ids in id_columns(var) if ids is not var.index or _has_translatable_names(var)]
+
+
+def _names_are_row_numbers(reference: pd.DataFrame, new: pd.DataFrame) -> bool:
+    """Whether equal names mean nothing.
+
+    That is so if one side numbers its rows and the other has real IDs, as Entrez IDs are numbers too; or if both have
+    numbers for names, and the symbols that go with equal numbers mostly differ.
+    """
+    sides = reference, new
+    if any(map(is_numbered, sides)) and any(map(_has_translatable_names, sides)):
         return True
-    if not all(name.isdecimal() for side in names for name in side):
+    if not all(name.isdecimal() for var in sides for name in _names(var)):
         return False
-    ours, theirs = (
-        pd.Series(comparable(gene_symbols(var)), side).groupby(level=0).first()
-        for var, side in zip((reference, new), names, strict=True)
-    )
-    both = pd.concat([ours[ours != ""], theirs[theirs != ""]], axis=1, join="inner").to_numpy()
-    return bool(len(both) and (both[:, 0] == both[:, 1]).mean() < 0.5)
+    symbols = pd.concat([_symbol_by_name(var) for var in sides], axis=1, join="inner").to_numpy()
+    return bool(len(symbols) and (symbols[:, 0] == symbols[:, 1]).mean() < MIN_SYMBOL_AGREEMENT)
 
 
-def _with_occurrence(names: Any) -> Names:
-    groups = pd.Series(names).groupby(names, sort=False)
-    counts = zip(names, groups.cumcount(), groups.transform("size"), strict=True)
-    return np.array([f"{name}\t{number} of {size}" for name, number, size in counts], object)
+def _symbol_by_name(var: pd.DataFrame) -> pd.Series:
+    """For the names that have a symbol."""
+    symbols = pd.Series(comparable(gene_symbols(var)), _names(var)).groupby(level=0).first()
+    return symbols[symbols != ""]
+
+
+def _with_occurrence(names: Names) -> Names:
+    """Names that are made unique by saying which of how many repeats each is."""
+    repeats = pd.Series(names).groupby(names, sort=False)
+    occurrences = zip(names, repeats.cumcount(), repeats.transform("size"), strict=True)
+    return np.array([f"{name}\t{number} of {total}" for name, number, total in occurrences], object)

@@ -18,22 +18,33 @@ LARGEST_ROW_NUMBER = 20_000
 numbers do not pass: below this, most numbers happen to be some gene's ID."""
 HUMAN_SHARE = 0.5
 """Aliases are resolved only in a list with this share of human symbols. Yeast has a CDC2 of its own."""
-MOST_PROBES = 20
+MAX_PROBES_PER_GENE = 20
 """A column whose values each stand for more rows than this, such as a version or a biotype, holds no IDs."""
 
-_ID_WORDS = re.compile(
+# The names of columns that hold any kind of gene ID, and of those that hold symbols.
+_ID_HEADER = re.compile(
     r"symbol|ensembl|entrez|hugo|refseq|(gene|feature|hgnc|display).?name|(gene|feature).?id|^(gene|name)s?$",
     re.IGNORECASE,
 )
-_SYMBOL_WORDS = re.compile(r"symbol|^(external.)?(gene|feature).?name$|^hugo$", re.IGNORECASE)
-_VERSIONED = re.compile(r"(ENS[A-Z]*\d{6,}|[NX][MR]_\d+)(?:\.\d+)?(?:_PAR_Y)?", re.IGNORECASE)
-_JOINED = re.compile(r"\s*(?:\||//+|;)\s*|(?<=\d{6})[_:](?!PAR_Y)|[_:](?=ENS[A-Z]*\d)")
-_SIMPLE = re.compile(r"(?!ens)[A-Za-z0-9][A-Za-z0-9-]*").fullmatch
+_SYMBOL_HEADER = re.compile(r"symbol|^(external.)?(gene|feature).?name$|^hugo$", re.IGNORECASE)
+_VERSIONED_ID = re.compile(r"(ENS[A-Z]*\d{6,}|[NX][MR]_\d+)(?:\.\d+)?(?:_PAR_Y)?", re.IGNORECASE)
+"""An Ensembl or RefSeq ID. The group leaves out its version."""
+_NAME_SEPARATOR = re.compile(
+    r"""
+      \s*(?:\||//+|;)\s*        # TP53|7157, HBA1 /// HBA2, HBA1;HBA2
+    | (?<=\d{6})[_:](?!PAR_Y)   # ENSG00000141510_TP53
+    | [_:](?=ENS[A-Z]*\d)       # TP53_ENSG00000141510
+    """,
+    re.VERBOSE,
+)
+_SIMPLE_NAME = re.compile(r"(?!ens)[A-Za-z0-9][A-Za-z0-9-]*")
+"""One that needs no cleaning, as most do not."""
 _NO_NAME = frozenset({"", "NA", "NAN", "N/A", "NONE", "NULL", "-", "---", "?", "."})
 
 
 @cache
 def _table(kind: str) -> dict[str, str]:
+    """The symbol for each ID of one kind, such as "Ensembl" or "human alias"."""
     import pyarrow.parquet as pq
 
     rows = pq.read_table(Path(__file__).with_name("genes.parquet"), filters=[("kind", "==", kind)])
@@ -47,15 +58,25 @@ def is_symbol(name: str) -> bool:
 
 def is_numbered(var: pd.DataFrame) -> bool:
     """Whether the genes have only the numbers that AnnData or R gives to unnamed ones."""
-    return any(all(name == str(row) for row, name in enumerate(var.index, first)) for first in (0, 1))
+    return any(all(name == str(number) for number, name in enumerate(var.index, start)) for start in (0, 1))
 
 
 def id_columns(var: pd.DataFrame) -> list[Any]:
     """The gene names, unless they only number the rows, and each annotation that is named like an ID or symbol."""
-    named = [var.iloc[:, i] for i, name in enumerate(var.columns) if _ID_WORDS.search(str(name))]
-    return [var.index] * (not is_numbered(var)) + [
-        ids for ids in named if ids.nunique() * MOST_PROBES >= ids.count()
+    named = [
+        var.iloc[:, position] for position, name in enumerate(var.columns) if _ID_HEADER.search(str(name))
     ]
+    annotations = [ids for ids in named if ids.nunique() * MAX_PROBES_PER_GENE >= ids.count()]
+    return annotations if is_numbered(var) else [var.index, *annotations]
+
+
+def as_text(value: object) -> str:
+    """A name or code as text. Whole numbers lose the ".0" that they gain in a column with missing values.
+
+    >>> as_text(7157.0), as_text("TP53")
+    ('7157', 'TP53')
+    """
+    return f"{value:.15g}" if isinstance(value, float) else str(value)
 
 
 def plain(ids: Iterable[object]) -> Names:
@@ -64,30 +85,38 @@ def plain(ids: Iterable[object]) -> Names:
     >>> plain(["ENSG00000141510.16", 7157.0, "HBA1 /// HBA2", "?|8225", None, "NKX2.5"]).tolist()
     ['ENSG00000141510', '7157', 'HBA1', '8225', '', 'NKX2.5']
     """
+    return np.array([_plain_id(value) for value in ids], object)
 
-    def one(value: Any) -> str:
-        if isinstance(value, str) and _SIMPLE(value) and value.upper() not in _NO_NAME:
-            return value
-        text = "" if pd.isna(value) else f"{value:.15g}" if isinstance(value, float) else str(value).strip()
-        name = next((part for part in _JOINED.split(text) if part.upper() not in _NO_NAME), "")
-        return versioned[1].upper() if (versioned := _VERSIONED.fullmatch(name)) else name
 
-    return np.array([one(value) for value in ids], object)
+def _plain_id(value: Any) -> str:
+    if isinstance(value, str) and _SIMPLE_NAME.fullmatch(value) and value.upper() not in _NO_NAME:
+        return value
+    if pd.isna(value):
+        return ""
+    parts = _NAME_SEPARATOR.split(as_text(value).strip())
+    name = next((part for part in parts if part.upper() not in _NO_NAME), "")
+    versioned = _VERSIONED_ID.fullmatch(name)
+    return versioned[1].upper() if versioned else name
 
 
 def translated(names: Names) -> Names:
     """The symbol for each of some `plain` IDs that is an Ensembl or Entrez ID in the table, and else empty."""
-    tables = [_table("Ensembl")] if any(name.startswith(("ENSG", "ENSMUSG")) for name in names) else []
+    symbols = [""] * len(names)
+    for table in _tables_for(names):
+        symbols = [table.get(name, symbol) for name, symbol in zip(names, symbols, strict=True)]
+    return np.array(symbols, object)
+
+
+def _tables_for(names: Names) -> list[dict[str, str]]:
+    """The tables for the kinds of ID that these `names` hold. No other is read."""
+    tables = []
+    if any(name.startswith(("ENSG", "ENSMUSG")) for name in names):
+        tables.append(_table("Ensembl"))
     numbers = [name for name in names if name.isdecimal()]
     if numbers and max(map(float, numbers)) > LARGEST_ROW_NUMBER:
-        species = (_table("human Entrez"), _table("mouse Entrez"))
-        tables += [table for table in species if _share_in(table, numbers) >= ENTREZ_SHARE]
-    symbols = np.full(len(names), "", object)
-    for table in tables:
-        symbols = np.array(
-            [table.get(name, symbol) for name, symbol in zip(names, symbols, strict=True)], object
-        )
-    return symbols
+        by_species = _table("human Entrez"), _table("mouse Entrez")
+        tables += [table for table in by_species if _share_in(table, numbers) >= ENTREZ_SHARE]
+    return tables
 
 
 def comparable(ids: Iterable[object]) -> Names:
@@ -108,10 +137,11 @@ def gene_symbols(var: pd.DataFrame) -> Names:
     """Each gene's symbol: from an annotation that is named so, or else translated from an ID. Empty if unknown."""
     symbols = np.full(len(var), "", object)
     for position, name in enumerate(var.columns):
-        if _SYMBOL_WORDS.search(str(name)):
+        if _SYMBOL_HEADER.search(str(name)):
             symbols = np.where(symbols == "", plain(var.iloc[:, position]), symbols)
-    for column in id_columns(var) if (symbols == "").any() else ():
-        symbols = np.where(symbols == "", translated(plain(column)), symbols)
+    if (symbols == "").any():
+        for column in id_columns(var):
+            symbols = np.where(symbols == "", translated(plain(column)), symbols)
     return symbols
 
 
