@@ -7,21 +7,33 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from scipy import stats
 
 from .._anndata.layers import sheet_of
 from .._anndata.naming import Naming
 from .._anndata.slots import SUBTYPE_COLUMNS, written_columns
+from ..core.stats.p_values import benjamini_hochberg
 from ..io._vocabulary import is_id_header
-from ._columns import as_groups, clusters, column, names, words_of
+from ._columns import as_groups, clusters, column, names, typed_table, words_of
 
-_MOST_CODES = 10
-_MOST_LEVELS = 1000
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_MAX_CODES = 10
+_SAMPLES_PER_CODE = 3
+"""Whole numbers are codes for categories if they take at most `_MAX_CODES` values, each this often on average."""
+_SAMPLES_PER_LEVEL = 2
+"""Categories or batches that hold fewer samples on average identify the samples, and do not group them."""
+_MAX_LEVELS = 1000
+
 FEW_EXPECTED = 5
 """Cochran's rule: with fewer samples expected in a cell, the chi-squared distribution does not apply."""
 PERMUTATIONS = 99_999
-_PERMUTED_CELLS = 20_000_000
+_MAX_PERMUTED_CELLS = 20_000_000
+_MIN_PERMUTATIONS = 999
+"""A large table is permuted less often, to stay within that many cells in all, but at least this often."""
+_ENOUGH_EXTREME_TABLES = 1000
+"""Permuting stops early once this many random tables were as extreme as the real one."""
+_CELLS_PER_DRAW = 100_000
+_MAX_TABLES_PER_DRAW = 2000
+
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _BATCH_WORDS = re.compile(
     r"batch|\b(plate|run|lane|flow ?cell|chip|slide|platform|scanner|instrument|operator|technician|kit|lot"
     r"|lab|laboratory|cent(er|re)|hospital|institution|study|series|dataset|tss"
@@ -81,43 +93,40 @@ def associations(
     """
     groups, technical = clusters(adata, key), names(batch)
     chosen = annotations(adata, key) if variables is None else names(variables)
-    tested = read_variables(adata, chosen, technical, groups.notna().to_numpy())
+    tested = read_variables(adata, chosen, technical, rows=groups.notna().to_numpy())
     table = associate(tested, groups, Naming.of(adata, key), np.random.default_rng(rng))
     adata.uns[f"{key}_associations"] = table
     return table
 
 
 class Variable(NamedTuple):
-    """An annotation as `numbers`, with NaN for missing ones. For categories they are positions among the `levels`."""
+    """An annotation that is ready to be tested against any grouping."""
 
     name: str
     is_batch: bool
     numbers: np.ndarray
+    """For each sample, the rank of its measurement or the position of its category in `levels`; NaN if missing."""
     levels: pd.Index | None
+    """The categories; None for a measurement."""
     values: pd.Series
+    """The annotation itself, indexed by the samples' positions."""
 
 
 def read_variables(
     adata: AnnData, chosen: list[str], technical: list[str], rows: np.ndarray
 ) -> list[Variable]:
-    """Each is taken as a measurement or as categories, judging by these `rows`. The others count as missing."""
+    """Read each column as a measurement or as categories. Samples outside the mask `rows` count as missing."""
     variables = []
     for name in dict.fromkeys([*chosen, *technical]):
+        is_batch = name in technical or is_batch_name(str(name))
         values = column(adata, name, "batch" if name in technical else "variables")[rows]
-        is_batch, levels = name in technical or is_batch_name(str(name)), None
-        if (is_id_header(str(name)) and values.is_unique) or not _is_measurement(values.dropna(), is_batch):
-            values = as_groups(values)
-            if (dates := _as_dates(values, is_batch)) is None:
-                levels = values.cat.categories
-            else:
-                values = dates
+        values = _as_measurement_or_categories(values, is_batch)
+        if isinstance(values.dtype, pd.CategoricalDtype):
+            levels, coded = values.cat.categories, values.cat.codes.where(values.notna())
+        else:
+            levels, coded = None, values.dropna().rank().reindex(values.index)
         numbers = np.full(len(rows), np.nan)
-        known = (
-            values.dropna().rank().reindex(values.index)
-            if levels is None
-            else values.cat.codes.where(values.notna())
-        )
-        numbers[rows] = known.to_numpy(float, na_value=np.nan)
+        numbers[rows] = coded.to_numpy(float, na_value=np.nan)
         variables.append(Variable(str(name), is_batch, numbers, levels, values))
     return variables
 
@@ -129,16 +138,16 @@ def associate(
     rng: np.random.Generator,
     n_permutations: int = PERMUTATIONS,
 ) -> pd.DataFrame:
-    """The table of `associations`, for `groups` that may lack any samples."""
-    codes, phrases = groups.cat.codes.to_numpy(), list(map(naming.phrase, groups.cat.categories))
+    """The table of `associations`. Samples without a group take no part."""
+    codes = groups.cat.codes.to_numpy()
+    group_names = [naming.phrase(name) for name in groups.cat.categories]
     rows = [
         {"variable": variable.name, "batch": variable.is_batch, "test": "none", "effect": ""}
-        | _test(variable, codes, phrases, rng, n_permutations)
+        | _test(variable, codes, group_names, rng, n_permutations)
         for variable in variables
     ]
-    table = pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
-    tested = table["p_value"].notna()
-    table.loc[tested, "fdr"] = stats.false_discovery_control(table.loc[tested, "p_value"])
+    table = typed_table(rows, _COLUMNS)
+    table["fdr"] = benjamini_hochberg(table["p_value"])
     return table.sort_values(["p_value", "effect_size"], ascending=[True, False], ignore_index=True)
 
 
@@ -149,108 +158,152 @@ def annotations(adata: AnnData, key: str) -> list[str]:
 
 
 def is_batch_name(name: str) -> bool:
-    """
+    """Whether a column is named like a technical variable.
+
     >>> [is_batch_name(name) for name in ("PlateID", "seq_run2", "platelets", "tumour site")]
     [True, True, False, False]
     """
     return bool(_BATCH_WORDS.search(words_of(name)))
 
 
-def _test(
-    variable: Variable, codes: np.ndarray, phrases: list[str], rng: np.random.Generator, n_permutations: int
-) -> dict[str, Any]:
-    rows = np.flatnonzero((codes >= 0) & ~np.isnan(variable.numbers))
-    counts = {"n": len(rows), "n_missing": int((codes >= 0).sum()) - len(rows)}
-    distinct, kinds = np.unique(variable.numbers[rows], return_inverse=True)
-    present, codes = np.unique(codes[rows], return_inverse=True)
-    phrases = [phrases[code] for code in present]
-    if len(distinct) < 2:
-        return {**counts, "note": "one value" if len(distinct) else "no values"}
-    if len(present) < 2:
-        return {**counts, "note": f"known only in {phrases[0]}"}
-    if variable.levels is None:
-        return counts | _compare_ranks(
-            variable, [rows[codes == code] for code in range(len(present))], phrases
-        )
-    if len(distinct) > min(len(rows) / 2, _MOST_LEVELS):
-        return {**counts, "note": f"{len(distinct):,} different values, like an identifier"}
-    table = np.bincount(codes * len(distinct) + kinds, minlength=len(present) * len(distinct))
-    levels = [f"{variable.name} = {level}" for level in variable.levels[distinct.astype(int)]]
-    return counts | _compare_counts(table.reshape(len(present), -1), phrases, levels, rng, n_permutations)
+def _as_measurement_or_categories(values: pd.Series, is_batch: bool) -> pd.Series:
+    """Numbers or dates if the column is a measurement, and else a categorical."""
+    is_identifier = is_id_header(str(values.name)) and values.is_unique
+    if not is_identifier and _is_measurement(values.dropna(), is_batch):
+        return values
+    categories = as_groups(values)
+    dates = _as_dates(categories, is_batch)
+    return categories if dates is None else dates
 
 
 def _is_measurement(values: pd.Series, is_batch: bool) -> bool:
+    if values.dtype.kind in "mM":  # Time spans and dates.
+        return True
     if values.dtype.kind not in "iuf":
-        return values.dtype.kind in "mM"
-    return _too_many_for_codes(values, is_batch) or bool((values != values.round()).any())
+        return False
+    has_fractions = bool((values != values.round()).any())
+    return has_fractions or _too_many_for_codes(values, is_batch)
 
 
 def _too_many_for_codes(values: pd.Series, is_batch: bool) -> bool:
-    most_codes = values.count() / 2 if is_batch else min(_MOST_CODES, values.count() / 3)
-    return bool(values.nunique() > max(2, most_codes))
+    """Whether there are too many different values for them to stand for categories. Two never are."""
+    n = values.count()
+    max_codes = n / _SAMPLES_PER_LEVEL if is_batch else min(_MAX_CODES, n / _SAMPLES_PER_CODE)
+    return bool(values.nunique() > max(2, max_codes))
 
 
 def _as_dates(text: pd.Series, is_batch: bool) -> pd.Series | None:
-    """An h5ad file holds no dates, so the readers give them as ISO text."""
+    """The dates that `text` spells, if it has many. An h5ad file holds no dates, so the readers give ISO text."""
     if not (_too_many_for_codes(text, is_batch) and all(map(_ISO_DATE.match, text.cat.categories))):
         return None
     dates = pd.to_datetime(text.astype(object), format="ISO8601", utc=True, errors="coerce")
     return dates.dt.tz_localize(None) if dates.count() == text.count() else None
 
 
-def _compare_ranks(variable: Variable, parts: list[np.ndarray], phrases: list[str]) -> dict[str, Any]:
-    ranks = [variable.numbers[rows] for rows in parts]
-    statistic, p_value = stats.kruskal(*ranks)
-    style, order = (
-        {"M": "%Y-%m-%d", "m": ""}.get(variable.values.dtype.kind, ".4g"),
-        list(map(np.mean, ranks)),
-    )
-    low, high = (
-        f"{variable.values.loc[parts[at]].median():{style}} in {phrases[at]}"
-        for at in (np.argmin(order), np.argmax(order))
-    )
+def _test(
+    variable: Variable,
+    codes: np.ndarray,
+    group_names: list[str],
+    rng: np.random.Generator,
+    n_permutations: int,
+) -> dict[str, Any]:
+    """One variable's row of the table. If it cannot be tested, the note says why."""
+    rows = np.flatnonzero((codes >= 0) & ~np.isnan(variable.numbers))
+    sizes = {"n": len(rows), "n_missing": int((codes >= 0).sum()) - len(rows)}
+    distinct_values, value_of_row = np.unique(variable.numbers[rows], return_inverse=True)
+    present_groups, group_of_row = np.unique(codes[rows], return_inverse=True)
+    n_values, n_groups = len(distinct_values), len(present_groups)
+    group_names = [group_names[code] for code in present_groups]
+    if n_values < 2:
+        return {**sizes, "note": "one value" if n_values else "no values"}
+    if n_groups < 2:
+        return {**sizes, "note": f"known only in {group_names[0]}"}
+    if variable.levels is None:
+        rows_by_group = [rows[group_of_row == group] for group in range(n_groups)]
+        return sizes | _test_measurement(variable, rows_by_group, group_names)
+    if n_values > min(len(rows) / _SAMPLES_PER_LEVEL, _MAX_LEVELS):
+        return {**sizes, "note": f"{n_values:,} different values, like an identifier"}
+    cell_of_row = group_of_row * n_values + value_of_row
+    counts = np.bincount(cell_of_row, minlength=n_groups * n_values).reshape(n_groups, n_values)
+    level_names = [f"{variable.name} = {level}" for level in variable.levels[distinct_values.astype(int)]]
+    return sizes | _test_categories(counts, group_names, level_names, rng, n_permutations)
+
+
+def _test_measurement(
+    variable: Variable, rows_by_group: list[np.ndarray], group_names: list[str]
+) -> dict[str, Any]:
+    """The Kruskal-Wallis test. The note gives the medians of the groups that rank highest and lowest."""
+    from scipy.stats import kruskal
+
+    ranks = [variable.numbers[rows] for rows in rows_by_group]
+    statistic, p_value = kruskal(*ranks)
+    mean_ranks = [of_group.mean() for of_group in ranks]
+    # Dates, time spans, and else numbers.
+    number_format = {"M": "%Y-%m-%d", "m": ""}.get(variable.values.dtype.kind, ".4g")
+
+    def median_in(group: np.intp) -> str:
+        median = variable.values.loc[rows_by_group[group]].median()
+        return f"{median:{number_format}} in {group_names[group]}"
+
     return {
         "test": "Kruskal-Wallis",
         "statistic": statistic,
         "effect": "epsilon squared",
-        "effect_size": statistic / (sum(map(len, parts)) - 1),
+        "effect_size": statistic / (sum(map(len, ranks)) - 1),
         "p_value": p_value,
-        "note": f"median {high}, against {low}",
+        "note": f"median {median_in(np.argmax(mean_ranks))}, against {median_in(np.argmin(mean_ranks))}",
     }
 
 
-def _compare_counts(
-    counts: np.ndarray, phrases: list[str], levels: list[str], rng: np.random.Generator, n_permutations: int
+def _test_categories(
+    counts: np.ndarray,
+    group_names: list[str],
+    level_names: list[str],
+    rng: np.random.Generator,
+    n_permutations: int,
 ) -> dict[str, Any]:
-    statistic, p_value, _, expected = stats.chi2_contingency(counts, correction=False)
-    test = "chi-squared"
-    if expected.min() < FEW_EXPECTED and counts.shape == (2, 2):
-        test, p_value = "Fisher", stats.fisher_exact(counts).pvalue
-    elif expected.min() < FEW_EXPECTED:
-        test, p_value = "chi-squared, permuted", _permuted_p(counts, expected, statistic, rng, n_permutations)
-    group, level = np.unravel_index(np.argmax((counts - expected) / np.sqrt(expected)), counts.shape)
-    inside, size = counts[group, level], counts[group].sum()
-    outside = (counts[:, level].sum() - inside) / (counts.sum() - size)
+    """Test a table of groups x levels. The note describes the cell with the largest Pearson residual."""
+    from scipy.stats import chi2_contingency, fisher_exact
+
+    statistic, p_value, _, expected = chi2_contingency(counts, correction=False)
+    if expected.min() >= FEW_EXPECTED:
+        test = "chi-squared"
+    elif counts.shape == (2, 2):
+        test, p_value = "Fisher", fisher_exact(counts).pvalue
+    else:
+        test = "chi-squared, permuted"
+        p_value = _permuted_p_value(counts, expected, statistic, rng, n_permutations)
+
+    residuals = (counts - expected) / np.sqrt(expected)
+    group, level = np.unravel_index(residuals.argmax(), counts.shape)
+    in_cell, group_size = counts[group, level], counts[group].sum()
+    share_inside = in_cell / group_size
+    share_outside = (counts[:, level].sum() - in_cell) / (counts.sum() - group_size)
     return {
         "test": test,
         "statistic": statistic,
         "effect": "Cramér's V",
         "effect_size": np.sqrt(statistic / (counts.sum() * (min(counts.shape) - 1))),
         "p_value": p_value,
-        "note": f"{levels[level]} in {inside / size:.0%} of {phrases[group]}, against {outside:.0%} of the rest",
+        "note": f"{level_names[level]} in {share_inside:.0%} of {group_names[group]}, "
+        f"against {share_outside:.0%} of the rest",
     }
 
 
-def _permuted_p(
+def _permuted_p_value(
     counts: np.ndarray, expected: np.ndarray, statistic: float, rng: np.random.Generator, n_permutations: int
 ) -> float:
-    """The share of random tables with the same margins that are as uneven. It stops at 1,000 such tables."""
-    tables = stats.random_table(counts.sum(axis=1), counts.sum(axis=0), seed=rng)
-    most = min(n_permutations, max(999, _PERMUTED_CELLS // counts.size))
-    drawn = extreme = 0
-    while drawn < most and extreme < 1000:
-        size = min(most - drawn, 1 + 100_000 // counts.size, 2000)
+    """The share of random tables with the same margins whose chi-squared is at least `statistic`."""
+    from scipy.stats import random_table
+
+    tables = random_table(counts.sum(axis=1), counts.sum(axis=0), seed=rng)
+    max_tables = min(n_permutations, max(_MIN_PERMUTATIONS, _MAX_PERMUTED_CELLS // counts.size))
+    tables_per_draw = min(1 + _CELLS_PER_DRAW // counts.size, _MAX_TABLES_PER_DRAW)
+    n_drawn = n_extreme = 0
+    while n_drawn < max_tables and n_extreme < _ENOUGH_EXTREME_TABLES:
+        size = min(max_tables - n_drawn, tables_per_draw)
         statistics = ((tables.rvs(size) - expected) ** 2 / expected).sum(axis=(1, 2))
-        extreme += int((statistics >= statistic * (1 - 1e-12)).sum())
-        drawn += size
-    return (extreme + 1) / (drawn + 1)
+        # A table that ties with the real one counts, despite rounding.
+        n_extreme += int((statistics >= statistic * (1 - 1e-12)).sum())
+        n_drawn += size
+    return (n_extreme + 1) / (n_drawn + 1)

@@ -1,18 +1,27 @@
-"""Read the columns of ``obs`` that the tests of a clustering take."""
+"""Read the columns of ``obs`` that the tests of a clustering take, and make their tables."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
 
 import pandas as pd
 from anndata import AnnData
 
 from .._anndata.layers import sheet_of
+from .._anndata.slots import is_result
+from .._gene_ids import as_text
+
+MAX_COLUMNS_SHOWN = 30
+"""How many names an error lists when the column that was asked for is not there."""
 
 
 def column(adata: AnnData, name: str, argument: str) -> pd.Series:
-    """Return ``obs[name]`` indexed by position, since observation names may repeat."""
+    """Return ``obs[name]`` indexed by position, since observation names may repeat.
+
+    `argument` is the option that named the column, for the error if it is not there.
+    """
     if name not in (sheet := sheet_of(adata)):
-        known = ", ".join(map(repr, sheet.columns[:30])) or "none"
+        known = ", ".join(map(repr, sheet.columns[:MAX_COLUMNS_SHOWN])) or "none"
         raise ValueError(f"{argument}={name!r} is not a sample annotation. The columns of obs are: {known}.")
     return sheet[name].reset_index(drop=True)
 
@@ -20,23 +29,35 @@ def column(adata: AnnData, name: str, argument: str) -> pd.Series:
 def as_groups(values: pd.Series) -> pd.Series:
     """Return a categorical of text with no unused category. Blank text is missing."""
     groups = values.astype("category").cat.remove_unused_categories()
-    names = {
-        level: f"{level:.15g}" if isinstance(level, float) else str(level) for level in groups.cat.categories
-    }
-    levels = [name for name in dict.fromkeys(names.values()) if name.strip()]
-    text = groups.astype(object).map(names)
-    return text.where(text.isin(levels)).astype(pd.CategoricalDtype(levels))
+    texts = {level: as_text(level) for level in groups.cat.categories}
+    levels = [text for text in dict.fromkeys(texts.values()) if text.strip()]
+    as_strings = groups.astype(object).map(texts)
+    return as_strings.where(as_strings.isin(levels)).astype(pd.CategoricalDtype(levels))
 
 
 def clusters(adata: AnnData, key: str) -> pd.Series:
+    """Return the column `key` as groups, of which there must be at least one."""
     groups = as_groups(column(adata, key, "key"))
     if groups.isna().all():
         raise ValueError(f"key={key!r} labels no row: every value is missing.")
     return groups
 
 
+def recorded_replicates(adata: AnnData, key: str) -> str | Literal[False] | None:
+    """The `replicates` option of the result under `key`. None if it has none, or the column is gone."""
+    result = adata.uns.get(key)
+    replicates = result["params"].get("replicates") if is_result(result) else None
+    return replicates if replicates in (False, *adata.obs.columns) else None
+
+
+def typed_table(rows: Iterable[Any], dtypes: Mapping[str, Any]) -> pd.DataFrame:
+    """A table whose columns have these `dtypes` even if it has no `rows`, so that h5ad can store it."""
+    return pd.DataFrame(rows, columns=list(dtypes)).astype(dtypes)
+
+
 def words_of(name: str) -> str:
-    """
+    """Split a column's name into words in lower case, without digits.
+
     >>> words_of("PatientID"), words_of("seq_run2")
     ('patient id', 'seq run')
     """

@@ -1,87 +1,131 @@
 """The Cox model behind `survival`: Efron's partial likelihood, with R's coding of factors."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, stats
+from scipy import optimize
 
 from ..core.stats.efron import PartialLikelihood
-from ._columns import as_groups
+from ..core.stats.p_values import Z_95, chi_squared_p_value, normal_p_value
+from ._columns import as_groups, typed_table
 
-Z_95 = float(stats.norm.ppf(0.975))
 ALL_TERMS = "GLOBAL"
-_DRIFT_COLUMNS = {"variable": object, "statistic": float, "df": int, "p_value": float}
-_MOST_LEVELS = 50
-# A coefficient that runs off to infinity stops with a standard error in the thousands of standard deviations.
-_UNBOUNDED_ERROR = 50
+"""The name of the row that tests proportional hazards for all variables together, as in R."""
+_MAX_LEVELS = 50
+_MIN_SAMPLES_PER_LEVEL = 4
+_FEW_LEVELS = 5
+"""A factor may have this many levels however few the samples are. Past that, both limits above apply."""
+_MAX_FINITE_SE = 50
+"""For a standardised term. A coefficient that runs off to infinity stops with a standard error in the thousands."""
+
+_TERM_COLUMNS = {"variable": object, "level": object, "reference": object}
+_ESTIMATE_COLUMNS = dict.fromkeys(("coef", "se", "hazard_ratio", "lower", "upper", "p_value"), float)
+_PROPORTIONAL_HAZARDS_COLUMNS = {"variable": object, "statistic": float, "df": int, "p_value": float}
 
 
 class CoxError(ValueError):
     """These terms give no Cox model."""
 
 
+class _Fit(NamedTuple):
+    """The arrays have an entry for each column of the design; NaN for one that is constant or repeats others."""
+
+    coef: np.ndarray
+    se: np.ndarray
+    is_finite: np.ndarray
+    log_likelihood: float
+
+    @property
+    def is_estimated(self) -> np.ndarray:
+        return ~np.isnan(self.coef)
+
+
 def no_cox_model(reason: str) -> dict[str, Any]:
-    """What stands for the result of `cox_model`."""
-    numbers = dict.fromkeys(("coef", "se", "hazard_ratio", "lower", "upper", "p_value"), float)
-    columns = dict.fromkeys(("variable", "level", "reference"), object) | numbers | {"finite": bool}
-    test = {"statistic": np.nan, "df": 0, "p_value": np.nan, "n": 0, "n_events": 0, "reason": reason}
-    return {"cox": _table([], columns), "cox_test": test, "proportional_hazards": _table([], _DRIFT_COLUMNS)}
+    """What stands in for the result of `cox_model` when that fails."""
+    return {
+        "cox": typed_table([], {**_TERM_COLUMNS, **_ESTIMATE_COLUMNS, "finite": bool}),
+        "cox_test": {
+            "statistic": np.nan,
+            "df": 0,
+            "p_value": np.nan,
+            "n": 0,
+            "n_events": 0,
+            "reason": reason,
+        },
+        "proportional_hazards": typed_table([], _PROPORTIONAL_HAZARDS_COLUMNS),
+    }
 
 
 def cox_model(time: pd.Series, event: pd.Series, terms: pd.DataFrame) -> dict[str, Any]:
     """The entries of `survival` for the model of `terms`, whose first column is the clusters."""
-    terms = pd.DataFrame({name: _coded(values) for name, values in terms.items()}).dropna()
-    time, event = time[terms.index], event[terms.index]
-    if not event.any():
+    terms = pd.DataFrame({name: _numbers_or_factor(values) for name, values in terms.items()}).dropna()
+    times, has_event = time[terms.index].to_numpy(float), event[terms.index].to_numpy(bool)
+    if not has_event.any():
         raise CoxError(f"No sample with an event has all of covariates={list(terms.columns[1:])}.")
-    table, design = _design(terms, event == 1)
+    table, design = _design(terms, has_event)
     # Samples that leave before the first event are in no risk set.
-    at_risk = time >= time[event == 1].min()
-    time, event, design = time[at_risk], event[at_risk], design[at_risk]
-    table["coef"], table["se"], table["finite"], likelihood = _fit(time, event, design)
-    others = design[:, table["variable"] != terms.columns[0]]
-    without, _, _, simpler_likelihood = _fit(time, event, others)
-    df = int(table["coef"].notna().sum() - np.isfinite(without).sum())
-    statistic = max(0.0, 2 * (likelihood - simpler_likelihood)) if df else np.nan
+    at_risk = times >= times[has_event].min()
+    times, has_event, design = times[at_risk], has_event[at_risk], design[at_risk]
+
+    variables = table["variable"].to_numpy()
+    fit = _fit(times, has_event, design)
+    without_clusters = _fit(times, has_event, design[:, variables != terms.columns[0]])
+    test = _likelihood_ratio_test(fit, without_clusters) | {"n": len(terms), "n_events": int(has_event.sum())}
     with np.errstate(over="ignore"):
-        for name, errors in (("hazard_ratio", 0), ("lower", -Z_95), ("upper", Z_95)):
-            table[name] = np.exp(table["coef"] + errors * table["se"])
-    table["p_value"] = 2 * stats.norm.sf(np.abs(table["coef"] / table["se"]))
-    test = {"statistic": statistic, "df": df, "p_value": float(stats.chi2.sf(statistic, df))}
-    test |= {"n": len(terms), "n_events": int(event.sum())}
-    return {"cox": table, "cox_test": test, "proportional_hazards": _drift_tests(time, event, design, table)}
-
-
-def _drift_tests(time: pd.Series, event: pd.Series, design: np.ndarray, cox: pd.DataFrame) -> pd.DataFrame:
-    """Whether each variable's hazard ratios, and any, change with time. An infinite estimate allows no test."""
-    fitted, rows = cox["coef"].notna().to_numpy(), []
-    if fitted.any() and cox["finite"][fitted].all() and time[event == 1].nunique() > 1:
-        design, variables = design[:, fitted], cox["variable"][fitted].to_numpy()
-        scale = design.std(axis=0)
-        model = PartialLikelihood(
-            time.to_numpy(float), event.to_numpy(bool), (design - design.mean(axis=0)) / scale
+        table = table.assign(
+            coef=fit.coef,
+            se=fit.se,
+            finite=fit.is_finite,
+            hazard_ratio=np.exp(fit.coef),
+            lower=np.exp(fit.coef - Z_95 * fit.se),
+            upper=np.exp(fit.coef + Z_95 * fit.se),
+            p_value=normal_p_value(fit.coef / fit.se),
         )
-        score, variance = model.drift(cox["coef"][fitted].to_numpy() * scale)
-        tested = [(name, variables == name) for name in dict.fromkeys(variables)]
-        for name, own in [*tested, (ALL_TERMS, np.ones(len(score), bool))]:
-            statistic = score[own] @ np.linalg.pinv(variance[np.ix_(own, own)], hermitian=True) @ score[own]
-            rows.append((name, statistic, own.sum(), stats.chi2.sf(statistic, own.sum())))
-    return _table(rows, _DRIFT_COLUMNS)
+    return {
+        "cox": table,
+        "cox_test": test,
+        "proportional_hazards": _proportional_hazards_tests(times, has_event, design, variables, fit),
+    }
 
 
-def _table(rows: list[tuple], columns: dict[str, Any]) -> pd.DataFrame:
-    return pd.DataFrame(rows, columns=list(columns)).astype(columns)
+def _likelihood_ratio_test(full: _Fit, reduced: _Fit) -> dict[str, Any]:
+    df = int(full.is_estimated.sum() - reduced.is_estimated.sum())
+    statistic = max(0.0, 2 * (full.log_likelihood - reduced.log_likelihood)) if df else np.nan
+    return {"statistic": statistic, "df": df, "p_value": chi_squared_p_value(statistic, df)}
 
 
-def _coded(values: pd.Series) -> pd.Series:
+def _proportional_hazards_tests(
+    time: np.ndarray, has_event: np.ndarray, design: np.ndarray, variables: np.ndarray, fit: _Fit
+) -> pd.DataFrame:
+    """Score tests of whether hazard ratios change with time: for each variable, and for all together.
+
+    There is no test if an estimate is infinite, or if all events are at one time.
+    """
+    estimated = fit.is_estimated
+    if not (estimated.any() and fit.is_finite[estimated].all() and np.ptp(time[has_event]) > 0):
+        return typed_table([], _PROPORTIONAL_HAZARDS_COLUMNS)
+    model, sd = _standardised_model(time, has_event, design[:, estimated])
+    score, variance = model.proportional_hazards_score(fit.coef[estimated] * sd)
+    variables = variables[estimated]
+    each_variable = [(name, variables == name) for name in dict.fromkeys(variables)]
+    rows = []
+    for name, is_tested in [*each_variable, (ALL_TERMS, np.ones(len(score), bool))]:
+        precision = np.linalg.pinv(variance[np.ix_(is_tested, is_tested)], hermitian=True)
+        statistic, df = score[is_tested] @ precision @ score[is_tested], is_tested.sum()
+        rows.append((name, statistic, df, chi_squared_p_value(statistic, df)))
+    return typed_table(rows, _PROPORTIONAL_HAZARDS_COLUMNS)
+
+
+def _numbers_or_factor(values: pd.Series) -> pd.Series:
     if values.dtype.kind in "iuf":
-        if np.isinf(numbers := values.astype(float)).any():
+        numbers = values.astype(float)
+        if np.isinf(numbers).any():
             raise CoxError(f"The covariate {values.name!r} holds an infinite value.")
         return numbers
     groups = as_groups(values)
     levels = groups.cat.categories
-    if len(levels) > min(_MOST_LEVELS, max(5, groups.count() / 4)):
+    if len(levels) > np.clip(groups.count() / _MIN_SAMPLES_PER_LEVEL, _FEW_LEVELS, _MAX_LEVELS):
         raise CoxError(
             f"{values.name!r} is text with {len(levels)} different values, such as {list(levels[-3:])}: too many "
             "groups for a Cox model. If it is a measurement, make it numeric."
@@ -89,35 +133,44 @@ def _coded(values: pd.Series) -> pd.Series:
     return groups
 
 
-def _design(terms: pd.DataFrame, happened: pd.Series) -> tuple[pd.DataFrame, np.ndarray]:
-    """Return what each column of the design matrix stands for, and the matrix."""
+def _design(terms: pd.DataFrame, has_event: np.ndarray) -> tuple[pd.DataFrame, np.ndarray]:
+    """Return what each column of the design matrix stands for, and the matrix.
+
+    A factor gets a column for each level but its reference, which is the first level that has an event.
+    """
     rows, columns = [], []
     for name, values in terms.items():
         if values.dtype != "category":
             rows.append((name, "", ""))
             columns.append(values)
             continue
-        reference = values.cat.categories[values[happened].cat.codes.min()]
+        reference = values.cat.categories[values[has_event].cat.codes.min()]
         for level in values.cat.remove_unused_categories().cat.categories.drop(reference):
             rows.append((name, level, reference))
             columns.append(values == level)
     design = np.array(columns, float).reshape(len(columns), len(terms)).T
-    return pd.DataFrame(rows, columns=["variable", "level", "reference"]), design
+    return pd.DataFrame(rows, columns=list(_TERM_COLUMNS)), design
 
 
-def _fit(
-    time: pd.Series, event: pd.Series, design: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-    """Return the coefficients, their standard errors, whether each is finite, and the log likelihood."""
-    coef, error = np.full((2, design.shape[1]), np.nan)
-    kept = _independent(design)
-    scale = design[:, kept].std(axis=0)
-    standard = (design[:, kept] - design[:, kept].mean(axis=0)) / scale
-    model = PartialLikelihood(time.to_numpy(float), event.to_numpy(bool), standard)
+def _standardised_model(
+    time: np.ndarray, has_event: np.ndarray, design: np.ndarray
+) -> tuple[PartialLikelihood, np.ndarray]:
+    """The likelihood for standardised columns, and the standard deviations that were divided out."""
+    sd = design.std(axis=0)
+    return PartialLikelihood(time, has_event, (design - design.mean(axis=0)) / sd), sd
+
+
+def _fit(time: np.ndarray, has_event: np.ndarray, design: np.ndarray) -> _Fit:
+    n_columns = design.shape[1]
+    coef, se = np.full((2, n_columns), np.nan)
+    is_finite = np.zeros(n_columns, bool)
+    kept = _independent_columns(design)
+    model, sd = _standardised_model(time, has_event, design[:, kept])
     if not kept:
-        return coef, error, coef > 0, -model.loss(np.zeros(0))[0]
-    # Full Newton steps overshoot on strong effects.
-    found = optimize.minimize(
+        null_loss, _ = model.loss(np.zeros(0))
+        return _Fit(coef, se, is_finite, -null_loss)
+    # A trust region, since full Newton steps overshoot on strong effects.
+    optimum = optimize.minimize(
         model.loss,
         np.zeros(len(kept)),
         jac=True,
@@ -125,15 +178,16 @@ def _fit(
         method="trust-exact",
         options={"gtol": 1e-8, "maxiter": 50},
     )
-    curvatures, axes = np.linalg.eigh(found.hess)
-    errors = np.sqrt(axes**2 @ (1 / np.maximum(curvatures, 1e-14)))
-    coef[kept], error[kept] = found.x / scale, errors / scale
-    finite = np.isin(np.arange(len(coef)), np.array(kept)[errors < _UNBOUNDED_ERROR])
-    return coef, error, finite, -float(found.fun)
+    # The diagonal of the inverse of the information matrix, which may be nearly singular.
+    eigenvalues, eigenvectors = np.linalg.eigh(optimum.hess)
+    standardised_se = np.sqrt(eigenvectors**2 @ (1 / np.maximum(eigenvalues, 1e-14)))
+    coef[kept], se[kept] = optimum.x / sd, standardised_se / sd
+    is_finite[kept] = standardised_se < _MAX_FINITE_SE
+    return _Fit(coef, se, is_finite, -float(optimum.fun))
 
 
-def _independent(design: np.ndarray) -> list[int]:
-    """The columns that vary and are no combination of earlier ones."""
+def _independent_columns(design: np.ndarray) -> list[int]:
+    """The columns that vary and are not a linear combination of earlier ones."""
     kept: list[int] = []
     centred = design - design.mean(axis=0)
     for index in np.flatnonzero(np.ptp(design, axis=0)):

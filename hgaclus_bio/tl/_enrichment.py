@@ -6,16 +6,24 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from scipy import stats
 
 from .._anndata.selection import require_anndata
-from ._columns import clusters
+from ..core.stats.p_values import benjamini_hochberg
+from ._columns import clusters, typed_table
 from ._gene_sets import GeneSetIds, GeneSets, NoOverlapError
 from ._markers import rank_markers
 
 MARKER_FDR = 0.05
 REPEATED_SHARE = 0.75
 """A set says nothing new if a better one has this share of the genes that it shares with the cluster."""
+_OVERLAP_COLUMNS = {
+    "cluster": object,
+    "gene_set": object,
+    "overlap": int,
+    "n_genes": int,
+    "set_size": int,
+    "genes": object,
+}
 
 
 def enrichment(
@@ -64,66 +72,63 @@ def enrichment(
     tested set) and the shared ``genes``.
     """
     require_anndata(adata)
-    groups, sets = (
-        clusters(adata, key),
-        gene_sets if isinstance(gene_sets, GeneSetIds) else GeneSetIds(gene_sets),
-    )
+    groups = clusters(adata, key)
+    sets = gene_sets if isinstance(gene_sets, GeneSetIds) else GeneSetIds(gene_sets)
     axis, ids = sets.match({"var": adata.var, "obs": adata.obs}, gene_symbols)
-    if axis == "obs":
-        lists = pd.DataFrame({"cluster": groups, "id": ids})
+    if axis == "obs":  # Genes were clustered.
+        gene_lists = pd.DataFrame({"cluster": groups, "id": ids})
     else:
-        found = (rank_markers(adata, key) if markers is None else markers).query(f"fdr < {MARKER_FDR}")
-        lists = pd.DataFrame({"cluster": found["cluster"].astype(groups.dtype), "id": ids[found["position"]]})
+        markers = rank_markers(adata, key) if markers is None else markers
+        significant = markers[markers["fdr"] < MARKER_FDR]
+        gene_lists = pd.DataFrame(
+            {"cluster": significant["cluster"].astype(groups.dtype), "id": ids[significant["position"]]}
+        )
+    gene_lists = gene_lists[gene_lists["id"] != ""].dropna().drop_duplicates()
     measured = chain(ids, () if background is None else sets.spelled(list(background)))
     universe = pd.Index(sorted(set(measured) - {""}))
-    table = _test(lists[lists["id"] != ""].dropna().drop_duplicates(), sets, universe, min_size)
+    table = _hypergeometric_tests(gene_lists, sets, universe, min_size)
     adata.uns[f"{key}_enrichment"] = table
     return table
 
 
 def best_sets(table: pd.DataFrame, count: int) -> pd.DataFrame:
-    """Each cluster's first rows, without sets that repeat an earlier one, as nested GO terms do."""
-    shown: dict[str, list[set[str]]] = {}
+    """Each cluster's first `count` rows, without sets that repeat an earlier one, as nested GO terms do."""
+    kept_by_cluster: dict[str, list[set[str]]] = {}
     rows = []
     for row, (cluster, text) in enumerate(zip(table["cluster"], table["genes"], strict=True)):
-        genes, better = set(text.split()), shown.setdefault(cluster, [])
-        if len(better) < count and all(len(genes & other) < REPEATED_SHARE * len(genes) for other in better):
-            better.append(genes)
+        genes, kept = set(text.split()), kept_by_cluster.setdefault(cluster, [])
+        if len(kept) < count and all(len(genes & better) < REPEATED_SHARE * len(genes) for better in kept):
+            kept.append(genes)
             rows.append(row)
     return table.iloc[rows]
 
 
-def _test(lists: pd.DataFrame, sets: GeneSetIds, universe: pd.Index, min_size: int) -> pd.DataFrame:
+def _hypergeometric_tests(
+    gene_lists: pd.DataFrame, sets: GeneSetIds, universe: pd.Index, min_size: int
+) -> pd.DataFrame:
+    """The table of `enrichment`. `gene_lists` has a row for each `cluster` and gene `id`."""
+    from scipy.stats import hypergeom
+
     set_sizes = sets.members @ sets.genes.isin(universe).astype(int)
-    if not (is_tested := set_sizes >= min_size).any():
+    is_tested = set_sizes >= min_size
+    if not is_tested.any():
         raise NoOverlapError(f"No gene set has {min_size} or more of the measured genes.")
-    rows = []
-    for cluster, ids in lists.groupby("cluster", observed=True)["id"]:
-        genes = np.array(sorted(set(ids).intersection(sets.genes)), object)
-        shared = sets.members[:, sets.genes.get_indexer(genes)].sorted_indices()
-        for at in np.flatnonzero(is_tested & (np.diff(shared.indptr) > 0)):
-            own = genes[shared.indices[shared.indptr[at] : shared.indptr[at + 1]]]
-            rows.append((cluster, sets.names[at], len(own), len(ids), set_sizes[at], " ".join(own)))
-    columns = {
-        "cluster": object,
-        "gene_set": object,
-        "overlap": int,
-        "n_genes": int,
-        "set_size": int,
-        "genes": object,
-    }
-    table = pd.DataFrame(rows, columns=list(columns)).astype(columns)
+    rows = [
+        (cluster, sets.names[number], len(shared), len(ids), set_sizes[number], " ".join(shared))
+        for cluster, ids in gene_lists.groupby("cluster", observed=True)["id"]
+        for number, shared in sets.overlaps(ids, is_tested)
+    ]
+    table = typed_table(rows, _OVERLAP_COLUMNS)
     table["n_background"] = len(universe)
     table["fold"] = table["overlap"] * len(universe) / (table["n_genes"] * table["set_size"])
-    counts, repeats = np.unique(
-        table[["overlap", "set_size", "n_genes"]].to_numpy(int), axis=0, return_inverse=True
-    )
-    table["p_value"] = stats.hypergeom.sf(counts[:, 0] - 1, len(universe), counts[:, 1], counts[:, 2])[
-        repeats.ravel()
-    ]
-    # The pairs that share no gene have p = 1, and count as tests.
-    n_tests = lists["cluster"].nunique() * is_tested.sum()
-    corrected = stats.false_discovery_control(table["p_value"].clip(upper=1)) * n_tests / max(1, len(table))
-    table["fdr"] = np.minimum(corrected, 1)
-    table["genes"] = table.pop("genes")
+
+    # Many rows have the same counts, and each such p-value is computed once.
+    counts = table[["overlap", "set_size", "n_genes"]].to_numpy(int)
+    distinct_counts, inverse = np.unique(counts, axis=0, return_inverse=True)
+    overlap, set_size, n_genes = distinct_counts.T
+    table["p_value"] = hypergeom.sf(overlap - 1, len(universe), set_size, n_genes)[inverse.ravel()]
+    # A cluster and a set that share no gene have no row, but count as a test with p = 1.
+    n_tests = gene_lists["cluster"].nunique() * is_tested.sum()
+    table["fdr"] = np.minimum(benjamini_hochberg(table["p_value"]) * n_tests / max(1, len(table)), 1)
+    table["genes"] = table.pop("genes")  # Last, since it is long.
     return table.sort_values("p_value", kind="stable", ignore_index=True)

@@ -4,16 +4,15 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 from scipy import sparse
-from scipy.special import ndtr
-from scipy.stats import false_discovery_control
 
 from .._anndata.layers import is_layered
 from .._gene_ids import shown_names
 from .._matrix import dense_copy
 from ..core.runtime.counts import check_count
 from ..core.runtime.threads import thread_count
+from ..core.stats.p_values import benjamini_hochberg, normal_p_value
 from ..core.stats.ranks import rank_sums
-from ._columns import clusters
+from ._columns import clusters, typed_table
 from ._layers import layer_cohort
 from ._prepared import log_expression
 
@@ -53,10 +52,10 @@ def markers(
 
     Returns
     -------
-    A table, best first within each cluster and among equals by the larger difference, also stored in ``uns[key +
-    "_markers"]``: ``cluster``, ``gene``, its
-    ``symbol`` (or its name again, if none is known), its ``position`` in ``var``, ``auc`` (the chance that a member
-    is higher than another sample), the ``difference`` of the means, ``p_value`` and ``fdr``.
+    A table, best first within each cluster and among equals by the larger difference, also stored in
+    ``uns[key + "_markers"]``: ``cluster``, ``gene``, its ``symbol`` (or its name again, if none is known), its
+    ``position`` in ``var``, ``auc`` (the chance that a member is higher than another sample), the ``difference`` of
+    the means, ``p_value`` and ``fdr``.
     """
     if is_layered(adata):
         names = list(adata.mod) if layer is None else [layer]
@@ -73,12 +72,13 @@ def markers(
 def rank_markers(
     adata: AnnData, key: str, n_genes: int = N_MARKERS, layer: str | None = None
 ) -> pd.DataFrame:
+    """The table of `markers` for one layer, without storing it."""
     check_count("n_genes", n_genes)
     groups, values = clusters(adata, key), log_expression(adata, key, layer)
-    labelled = groups.notna().to_numpy()
-    return MarkerTests(values if labelled.all() else values[labelled], adata.var).rank(
-        groups[labelled], n_genes
-    )
+    is_labelled = groups.notna().to_numpy()
+    if not is_labelled.all():
+        groups, values = groups[is_labelled], values[is_labelled]
+    return MarkerTests(values, adata.var).rank(groups, n_genes)
 
 
 class MarkerTests:
@@ -88,52 +88,59 @@ class MarkerTests:
         self.is_measured = (
             np.ones(len(var), bool) if sparse.issparse(values) else ~np.isnan(values).all(axis=0)
         )
-        self._values, self._genes, self._symbols = (
-            _complete(values),
-            var.index,
-            shown_names(var, gene_symbols),
-        )
+        self._values = _median_imputed(values)
+        self._genes = var.index
+        self._symbols = shown_names(var, gene_symbols)
 
     def rank(self, groups: pd.Series, n_genes: int = N_MARKERS) -> pd.DataFrame:
         """The table of `markers`. Samples without a group take no part."""
-        codes, tables = groups.cat.codes.to_numpy(), []
-        values = self._values if (codes >= 0).all() else self._values[codes >= 0]
-        sizes = np.bincount(codes := codes[codes >= 0], minlength=len(groups.cat.categories))
-        if not len(tested := np.flatnonzero((sizes > 1) & (sizes < len(codes)))):
-            return pd.DataFrame(columns=list(_COLUMNS)).astype(_COLUMNS)
-        found = rank_sums(values, codes, len(sizes), thread_count(None))
-        for code in tested:
-            scores, inside, outside = found.z[code], sizes[code], len(codes) - sizes[code]
-            p_values = 2 * ndtr(-np.abs(scores))
-            differences = (
-                np.where(codes == code, 1 / inside, -1 / outside).astype(
-                    np.result_type(values.dtype, np.float32)
-                )
-                @ values
-            )
-            # Many genes can separate a cluster perfectly.
-            genes = np.lexsort((-differences, -scores.round(9)))[: min(n_genes, np.count_nonzero(scores > 0))]
+        codes, values = groups.cat.codes.to_numpy(), self._values
+        if (codes < 0).any():
+            codes, values = codes[codes >= 0], values[codes >= 0]
+        sizes = np.bincount(codes, minlength=len(groups.cat.categories))
+        testable = np.flatnonzero((sizes > 1) & (sizes < len(codes)))
+        if not len(testable):
+            return typed_table([], _COLUMNS)
+
+        tests = rank_sums(values, codes, len(sizes), thread_count(None))
+        tables = []
+        for code in testable:
+            z = tests.z[code]
+            p_values = normal_p_value(z)
+            differences = _mean_differences(values, codes == code)
+            # Many genes can separate a cluster perfectly. Their scores are equal but for rounding.
+            best_first = np.lexsort((-differences, -z.round(9)))
+            genes = best_first[: min(n_genes, np.count_nonzero(z > 0))]
             table = {
                 "cluster": groups.cat.categories[code],
                 "gene": self._genes[genes],
                 "symbol": self._symbols[genes],
                 "position": genes,
-                "auc": found.auc[code, genes],
+                "auc": tests.auc[code, genes],
                 "difference": differences[genes],
                 "p_value": p_values[genes],
-                "fdr": false_discovery_control(p_values)[genes],
+                "fdr": benjamini_hochberg(p_values)[genes],
             }
             tables.append(pd.DataFrame(table))
         return pd.concat(tables, ignore_index=True).astype(_COLUMNS)
 
 
-def _complete(values: np.ndarray) -> np.ndarray:
+def _mean_differences(values: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """Each gene's mean in the samples `inside` minus that in the others, without copying the matrix."""
+    contrast = np.where(inside, 1 / inside.sum(), -1 / (~inside).sum())
+    return contrast.astype(np.result_type(values.dtype, np.float32)) @ values
+
+
+def _median_imputed(values: np.ndarray) -> np.ndarray:
+    """With each gene's median where a value is missing, or 0 if it has none. A complete sparse matrix stays sparse."""
     if sparse.issparse(values):
         rows = sparse.csr_matrix(values)
         if not np.isnan(rows.data).any():
             return rows
         values = dense_copy(rows)
     values = np.asarray(values)
-    if not (missing := np.isnan(values)).any():
+    is_missing = np.isnan(values)
+    if not is_missing.any():
         return values
-    return np.where(missing, np.ma.median(np.ma.array(values, mask=missing), axis=0).filled(0), values)
+    medians = np.ma.median(np.ma.array(values, mask=is_missing), axis=0).filled(0)
+    return np.where(is_missing, medians, values)

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._anndata.slots import is_result
-from ._columns import clusters, column, names
+from ._columns import clusters, column, names, recorded_replicates
 from ._cox import CoxError, cox_model, no_cox_model
 from ._follow_up import follow_up
 from ._kaplan_meier import curves_of, group_table, logrank, pairwise_logrank
@@ -90,19 +89,20 @@ def survival(
         For each ``variable``, and for all as "GLOBAL", the score test of hazard ratios that change with time:
         ``statistic``, ``df`` and ``p_value``. It is empty if an estimate is infinite.
     """
-    adjusted = names(covariates)
-    if repeated := [name for name in adjusted if name in (key, time, event)]:
+    covariate_names = names(covariates)
+    if repeated := [name for name in covariate_names if name in (key, time, event)]:
         raise ValueError(f"covariates holds {repeated[0]!r}, which is already the cluster, time or event.")
     data, event_values = follow_up(adata, time, event, event_value, clusters(adata, key))
-    n_missing, patient = adata.n_obs - len(data), patient_column(adata, key, replicates)
+    n_missing = adata.n_obs - len(data)
+    patient = patient_column(adata, key, replicates)
     data, n_repeats, n_undecided = once_a_patient(data, patient_numbers(adata, patient))
     if not data["event"].any():
         raise UndecidedError(
-            f"No event is left once each {patient!r} counts once: {n_undecided:,} tie between clusters; "
-            "pass replicates=False to count every sample."
+            f"No event is left once each {patient!r} counts once. Patients whose samples tie between clusters are "
+            f"left out, and there are {n_undecided:,}; pass replicates=False to count every sample."
         )
     terms = pd.DataFrame({key: data["cluster"]})
-    for name in adjusted:
+    for name in covariate_names:
         terms[name] = column(adata, name, "covariates")
     try:
         cox = cox_model(data["time"], data["event"], terms)
@@ -115,7 +115,7 @@ def survival(
             "time": time,
             "event": event,
             "event_values": event_values,
-            "covariates": adjusted,
+            "covariates": covariate_names,
             "time_unit": time_unit or "",
         },
         "n_missing": n_missing,
@@ -132,19 +132,22 @@ def survival(
 
 
 def patient_column(adata: AnnData, key: str, replicates: str | Literal[False] | None) -> str | None:
-    params = adata.uns[key]["params"] if is_result(adata.uns.get(key)) else {}
-    if replicates is None and params.get("replicates") in (False, *adata.obs.columns):
-        replicates = params["replicates"]
-    return replicate_column(adata, replicates)
+    """The column of patient IDs: the one that is named, or else the result's, or else one that is recognised."""
+    return replicate_column(adata, recorded_replicates(adata, key) if replicates is None else replicates)
 
 
 def once_a_patient(data: pd.DataFrame, patients: np.ndarray) -> tuple[pd.DataFrame, int, int]:
-    """Each patient's first sample in their commonest cluster, the count of further samples, and that of ties."""
+    """Keep each patient's first sample in the cluster that holds most of their samples.
+
+    Return those rows, the number of samples beyond one for each patient, and the number of patients who were left out
+    for a tie between clusters.
+    """
     patient = pd.Series(patients[data.index], data.index)
     if patient.is_unique:
         return data, 0, 0
-    votes = patient.groupby([patient, data["cluster"]], observed=True).transform("size")
-    leading = data[votes == votes.groupby(patient).transform("max")]
-    decided = leading[leading["cluster"].groupby(patient).transform("nunique") == 1]
-    kept = decided[~patient[decided.index].duplicated()]
-    return kept, len(data) - patient.nunique(), patient.nunique() - len(kept)
+    n_in_same_cluster = patient.groupby([patient, data["cluster"]], observed=True).transform("size")
+    in_commonest = data[n_in_same_cluster == n_in_same_cluster.groupby(patient).transform("max")]
+    untied = in_commonest[in_commonest["cluster"].groupby(patient).transform("nunique") == 1]
+    kept = untied[~patient[untied.index].duplicated()]
+    n_patients = patient.nunique()
+    return kept, len(data) - n_patients, n_patients - len(kept)
