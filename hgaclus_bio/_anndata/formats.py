@@ -1,10 +1,11 @@
 """The stored form of a model, field by field, and the migrations from earlier formats.
 
-A name here is part of the format. To change one, raise `FORMAT_VERSION`, add a migration, and save a file for
-tests/saved.
+Functions named ``*_fields`` write an object, and their counterparts read it back.
+
+A key here is part of the format. To change one, raise `FORMAT_VERSION`, add a migration, and run tests/saved/make.py.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -41,34 +42,19 @@ def subtype_fields(model: SubtypeModel, layers: Mapping[str | None, Fields]) -> 
 
     A cohort of one unnamed layer has that layer's entries at the top. Otherwise they are under "layers".
     """
-    splits = {
-        str(position): {
-            "node": rule.node,
-            "children": rule.children,
-            **_space_fields(rule.space),
-            "centers": rule.centres,
-            "sizes": rule.sizes,
-            "damped": rule.damped if len(rule.damped) else None,
-            "temperature": rule.temperature,
-        }
-        | (
-            {"guides": {"means": guides.means, "precisions": guides.precisions, "shares": guides.shares}}
-            if (guides := rule.guides)
-            else {}
-        )
-        for position, rule in enumerate(model.rules)
-    }
+    splits = _as_dict(map(_rule_fields, model.rules))
     tree = {"groups": model.groups, "agreement": model.agreement, "splits": splits}
     if None in layers:
         return {**layers[None], "model": tree | layers[None]["model"]}
-    # h5ad sorts the keys of a dictionary.
+    # h5ad sorts the keys of a dictionary, so the layers' order is stored beside them.
     return {"model": tree, "layers": dict(layers), "layer_names": np.array(list(layers), object)}
 
 
 def layer_fields(layer: Layer, genes: Any, nuisances: Fields | None) -> dict[str, Any]:
-    """`genes` is None for the columns of an embedding.
+    """The entries that hold one layer's preparation and envelope.
 
-    `nuisances` has the `column`, `level`, `mean` and `sd` of each term that has effects.
+    `genes` is None for the columns of an embedding. `nuisances` has the `column`, `level`, `mean` and `sd` of each
+    batch or covariate term that has effects.
     """
     preparation, scaling, envelope = layer.preparation, layer.preparation.scaling, layer.envelope
     factors, trend = scaling.size_factors, preparation.trend
@@ -98,12 +84,20 @@ def layer_fields(layer: Layer, genes: Any, nuisances: Fields | None) -> dict[str
 
 
 def layer_results(result: Fields) -> dict[str | None, Fields]:
-    """The entries of each layer of a result, in order."""
-    return (
-        {name: result["layers"][name] for name in result["layer_names"]}
-        if "layers" in result
-        else {None: result}
-    )
+    """The entries of each layer of a result, in order. A cohort of one layer has the name None."""
+    if "layers" not in result:
+        return {None: result}
+    return {name: result["layers"][name] for name in result["layer_names"]}
+
+
+def input_of(result: Fields) -> Fields:
+    """The options that chose the matrix of one layer's result, such as `layer` and `n_pcs`."""
+    return result.get("input", result["params"])
+
+
+def nuisances_of(result: Fields) -> dict[str, Any] | None:
+    """The batch and covariate terms that one layer's result removed; see `layer_fields`."""
+    return result.get("preparation", {}).get("nuisances")
 
 
 def genes_of(result: Fields) -> Any:
@@ -117,12 +111,21 @@ def model_of(result: Fields) -> SubtypeModel | NearestCentre:
     model = result["model"]
     if "splits" not in model:
         return NearestCentre(np.asarray(model["centers"], float), _spread(model), result["params"]["metric"])
-    return SubtypeModel(
-        [Layer(preparation_of(layer), _envelope(layer["model"])) for layer in layer_results(result).values()],
-        [_rule(model["splits"][str(position)]) for position in range(len(model["splits"]))],
-        model["groups"],
-        model["agreement"],
-    )
+    layers = [
+        Layer(preparation_of(layer), _envelope(layer["model"])) for layer in layer_results(result).values()
+    ]
+    rules = [_rule(split) for split in _as_list(model["splits"])]
+    return SubtypeModel(layers, rules, model["groups"], model["agreement"])
+
+
+def _as_dict(items: Iterable[Any]) -> dict[str, Any]:
+    """h5ad cannot store a list of dictionaries, so they are keyed by their positions."""
+    return {str(position): item for position, item in enumerate(items)}
+
+
+def _as_list(fields: Fields) -> list[Any]:
+    """The inverse of `_as_dict`."""
+    return [fields[str(position)] for position in range(len(fields))]
 
 
 def _spread(fields: Fields) -> Spread:
@@ -161,7 +164,7 @@ def preparation_of(result: Fields) -> Preparation:
 def _space_fields(space: NodeSpace) -> dict[str, Any]:
     if isinstance(space, GeneSpace):
         return {"columns": space.genes, "weights": space.weights, "metric": space.metric}
-    layers = {str(position): _space_fields(layer) for position, layer in enumerate(space.layers)}
+    layers = _as_dict(map(_space_fields, space.layers))
     return {"layers": layers, "scales": space.scales, "shares": space.shares}
 
 
@@ -172,23 +175,36 @@ def _gene_space(fields: Fields) -> GeneSpace:
 def _space(fields: Fields) -> NodeSpace:
     if "layers" not in fields:
         return _gene_space(fields)
-    layers = [_gene_space(fields["layers"][str(position)]) for position in range(len(fields["layers"]))]
+    layers = [_gene_space(layer) for layer in _as_list(fields["layers"])]
     return JointSpace(layers, fields["scales"], fields["shares"])
 
 
+def _rule_fields(rule: Rule) -> dict[str, Any]:
+    fields = {
+        "node": rule.node,
+        "children": rule.children,
+        **_space_fields(rule.space),
+        "centers": rule.centres,
+        "sizes": rule.sizes,
+        "damped": rule.damped if len(rule.damped) else None,
+        "temperature": rule.temperature,
+    }
+    if guides := rule.guides:
+        fields["guides"] = {"means": guides.means, "precisions": guides.precisions, "shares": guides.shares}
+    return fields
+
+
 def _rule(fields: Fields) -> Rule:
-    damped = np.empty((0, fields["centers"].shape[1])) if fields.get("damped") is None else fields["damped"]
+    damped, guides = fields.get("damped"), fields.get("guides")
     return Rule(
         fields["node"],
         fields["children"],
         _space(fields),
         fields["centers"],
         fields["sizes"],
-        damped,
+        np.empty((0, fields["centers"].shape[1])) if damped is None else damped,
         fields["temperature"],
-        LayerGuides(guides["means"], guides["precisions"], guides["shares"])
-        if (guides := fields.get("guides"))
-        else None,
+        LayerGuides(guides["means"], guides["precisions"], guides["shares"]) if guides else None,
     )
 
 
@@ -211,7 +227,9 @@ def _subtypes_1_to_2(result: Fields) -> dict[str, Any]:
         "weights": preparation["weights"][columns],
         "metric": preparation["geometry"],
     }
-    children, sizes = np.arange(1, k + 1)[: k * (k > 1)], np.asarray(model["sizes"])
+    # Node 0 is the root. A single cluster is the root itself, and has no split.
+    children = np.arange(1, k + 1) if k > 1 else np.empty(0, int)
+    sizes = np.asarray(model["sizes"])
     split = {"node": 0, "children": children, **space, "centers": model["centers"], "sizes": sizes}
     splits = {"0": split | {"temperature": model["temperatures"][0]}} if k > 1 else {}
 

@@ -12,8 +12,9 @@ from ..core.runtime.arrays import Floats
 
 def positions_of(genes: NDArray[Any], names: pd.Index) -> NDArray[np.intp]:
     """The first position in `names` of each of the `genes`, or -1."""
-    ours, theirs = match_genes(pd.DataFrame(index=genes), pd.DataFrame(index=names))
-    return np.append(GeneMatch.first_columns(theirs), -1)[ours]
+    match = match_genes(pd.DataFrame(index=genes), pd.DataFrame(index=names))
+    # An unmatched gene has the number -1, which picks the -1 that is appended.
+    return np.append(GeneMatch.first_columns(match.new), -1)[match.reference]
 
 
 def take_columns(values: Floats, positions: NDArray[np.intp]) -> Floats:

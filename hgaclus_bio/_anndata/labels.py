@@ -16,7 +16,7 @@ from .selection import reselect, select
 
 
 def labelled(data: Any, labels: str | ArrayLike, options: dict[str, Any]) -> tuple[Geometry, Labels]:
-    """Resolve the arguments that every score takes."""
+    """The data to score and a cluster number for each row. `labels` is a column of ``obs`` or the labels themselves."""
     if (isinstance(data, AnnData) or is_layered(data)) and isinstance(labels, str):
         selection, groups = reselect(data, labels, **options)
         geometry = selection.geometry
@@ -25,9 +25,8 @@ def labelled(data: Any, labels: str | ArrayLike, options: dict[str, Any]) -> tup
             f"labels={labels!r} names a column of obs, but the data is a matrix. Pass the labels."
         )
     else:
-        geometry = (
-            select(data, **options).geometry if isinstance(data, AnnData) else _geometry(data, **options)
-        )
+        is_matrix = not isinstance(data, AnnData)
+        geometry = _geometry(data, **options) if is_matrix else select(data, **options).geometry
         groups = pd.Categorical(labels).remove_unused_categories()
     if len(groups) != geometry.n:
         raise ValueError(f"There are {len(groups):,} labels for {geometry.n:,} samples.")
@@ -37,7 +36,8 @@ def labelled(data: Any, labels: str | ArrayLike, options: dict[str, Any]) -> tup
 
 
 def _geometry(matrix: Any, metric: str = "euclidean", n_jobs: int | None = None) -> Geometry:
-    if not (sparse.issparse(matrix) or hasattr(matrix, "chunks")):
+    is_lazy = hasattr(matrix, "chunks")
+    if not (sparse.issparse(matrix) or is_lazy):
         matrix = np.asarray(matrix)
     if metric == "precomputed":
         return Distances.of(matrix)

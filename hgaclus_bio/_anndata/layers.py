@@ -22,48 +22,53 @@ Data: TypeAlias = Union[AnnData, "MuData"]
 
 
 class View(NamedTuple):
-    """One layer. Without a `name`, it is the whole cohort."""
+    """One layer of a cohort. An AnnData object is its own single layer, whose `name` is None."""
 
     name: str | None
     adata: AnnData
     rows: NDArray[np.intp] | None = None
-    """Each patient's row in it, or -1."""
+    """For each patient of a MuData object, their row in this layer, or -1 if they lack it."""
 
     def for_patients(self, source: Source, patients: NDArray[np.intp] | None = None) -> Source | Padded:
-        """One of its matrices, with a row for each of the cohort's `patients`, or for all."""
+        """Rearrange a matrix of this layer to have a row for each of the cohort's `patients`, by default all."""
         whole = source if self.rows is None else Padded(source, self.rows)
         return whole if patients is None else whole.subset(patients)
 
     def own_columns(self, names: list[str], sheet: pd.DataFrame) -> list[str]:
-        """Its own copies of these columns, where the layers' differ."""
-        return [
-            own if (own := f"{self.name}:{name}") in sheet and name not in sheet else name for name in names
-        ]
+        """The columns to read for this layer: "rna:batch" for "batch", if the layers differ in that; see `sheet_of`."""
+
+        def own_name(name: str) -> str:
+            prefixed = f"{self.name}:{name}"
+            return prefixed if prefixed in sheet and name not in sheet else name
+
+        return [own_name(name) for name in names]
 
     def own(self, option: Any, default: Any = None) -> Any:
-        """Its value of an option, which may be a dictionary by layer."""
+        """This layer's value of an option, which may be a dictionary by layer."""
         return option.get(self.name, default) if isinstance(option, Mapping) else option
 
 
 def is_layered(data: Any) -> bool:
+    """Whether this is a MuData object."""
     # Importing mudata takes a while, and whoever holds such an object has done it.
     return "mudata" in sys.modules and isinstance(data, sys.modules["mudata"].MuData)
 
 
 def views(data: Data) -> list[View]:
+    """The layers of a cohort, in order."""
     if not is_layered(data):
         return [View(None, data)]
     if data.axis != 0 or not len(data.mod):
         raise ValueError("A MuData object must hold layers that were measured on the same patients (axis=0).")
-    found = []
+    layers = []
     for name, adata in data.mod.items():
         require_unique_samples(name, adata)
         if not adata.obs_names.isin(data.obs_names).all():
             raise ValueError(
                 f"The samples of {name!r} changed after the MuData object was made. Call its update()."
             )
-        found.append(View(name, adata, adata.obs_names.get_indexer(data.obs_names)))
-    return found
+        layers.append(View(name, adata, adata.obs_names.get_indexer(data.obs_names)))
+    return layers
 
 
 def require_unique_samples(name: str, layer: AnnData) -> None:
@@ -90,24 +95,34 @@ def sheet_of(data: Data) -> pd.DataFrame:
     """
     if not is_layered(data):
         return data.obs
-    found: dict[str, dict[str, pd.Series]] = {}
+    # For each name that obs lacks, the column of each layer that has it, under a name like "rna:batch".
+    copies_by_name: dict[str, dict[str, pd.Series]] = {}
     for view in views(data):
         for name, values in view.adata.obs.items():
             if name not in data.obs:
-                found.setdefault(name, {})[f"{view.name}:{name}"] = values.reindex(data.obs_names)
-    sheet = data.obs.drop(columns=[copy for columns in found.values() for copy in columns], errors="ignore")
-    for name, columns in found.items():
-        first, *others = columns.values()
-        for other in others:
-            both = first.notna() & other.notna()
-            if (first[both].to_numpy(object) != other[both].to_numpy(object)).any():
-                sheet = sheet.assign(**columns)
-                break
-            if first.hasnans:
-                first = first.astype(object).where(first.notna(), other.astype(object)).infer_objects()
+                copies_by_name.setdefault(name, {})[f"{view.name}:{name}"] = values.reindex(data.obs_names)
+    # MuData may have put such copies into obs itself.
+    prefixed_names = [prefixed for copies in copies_by_name.values() for prefixed in copies]
+    sheet = data.obs.drop(columns=prefixed_names, errors="ignore")
+    for name, copies in copies_by_name.items():
+        merged = _merged(list(copies.values()))
+        if merged is None:
+            sheet = sheet.assign(**copies)
         else:
-            sheet[name] = first
+            sheet[name] = merged
     return sheet
+
+
+def _merged(columns: list[pd.Series]) -> pd.Series | None:
+    """One column in which the `columns` fill each other's gaps; None if they disagree about any patient."""
+    merged, *others = columns
+    for other in others:
+        in_both = merged.notna() & other.notna()
+        if (merged[in_both].to_numpy(object) != other[in_both].to_numpy(object)).any():
+            return None
+        if merged.hasnans:
+            merged = merged.astype(object).where(merged.notna(), other.astype(object)).infer_objects()
+    return merged
 
 
 def patients_of(data: Data) -> AnnData:

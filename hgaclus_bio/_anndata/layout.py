@@ -11,6 +11,10 @@ from numpy.typing import NDArray
 
 
 def cluster_names(k: int, restriction: Mapping[str, Any] | None = None) -> list[str]:
+    """
+    >>> cluster_names(2), cluster_names(2, {"categories": ["B", "T"]})
+    (['0', '1'], ['B-T,0', 'B-T,1'])
+    """
     return [f"{name_prefix(restriction)}{cluster}" for cluster in range(k)]
 
 
@@ -32,14 +36,14 @@ def named(codes: NDArray[np.integer], names: Sequence[str]) -> pd.Categorical:
 
 
 def spread_out(values: NDArray[Any], rows: NDArray[np.integer], n: int, fill: Any) -> NDArray[Any]:
-    """Put `values` at `rows` of an array of `n` rows."""
+    """Put `values` at `rows` of an array of `n` rows, whose others hold `fill`."""
     out = np.full((n, *values.shape[1:]), fill, values.dtype)
     out[rows] = values
     return out
 
 
 def square_out(matrix: NDArray[Any], rows: NDArray[np.intp], n: int) -> NDArray[Any]:
-    """Put `matrix` at `rows` of an identity matrix of `n` rows."""
+    """Put the square `matrix` at these `rows`, and the same columns, of an identity matrix of `n` rows."""
     out = np.eye(n, dtype=matrix.dtype)
     out[np.ix_(rows, rows)] = matrix
     return out

@@ -1,4 +1,4 @@
-"""How plots and sentences call the clusters of a column. A study keeps that in ``uns[key + "_names"]``."""
+"""What plots and sentences call the clusters of a column. A study keeps that in ``uns[key + "_names"]``."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -10,8 +10,9 @@ from .layers import Data
 
 class Naming(NamedTuple):
     title: str
-    """Of a legend or a table's column."""
+    """The heading of a legend or of a table's column."""
     noun: str
+    """Such as "subtype", "group" or "cluster"."""
     labels: Mapping[str, str]
     """Each cluster's name with its description, such as "0 (ESR1, GATA3)"."""
 

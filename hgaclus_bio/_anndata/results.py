@@ -18,12 +18,16 @@ from .slots import is_result, make_room
 
 
 def result_key(key_added: str, default: str, restrict_to: RestrictTo = None) -> str:
-    """The key to write under. As in `scanpy.tl.leiden`, the default gains "_R" under `restrict_to`, once a level."""
+    """The key to write under. As in `scanpy.tl.leiden`, the default gains "_R" for each level of `restrict_to`.
+
+    >>> result_key("pam", "pam", ("site", ["liver"])), result_key("pam", "pam", ("pam_R", ["0,1"]))
+    ('pam_R', 'pam_R_R')
+    """
     if not isinstance(key_added, str) or not key_added or "/" in key_added:
         raise ValueError(f"key_added must be a name without '/', which h5ad cannot store, not {key_added!r}.")
     if restrict_to is None:
         return key_added
-    parent = restriction_of(restrict_to)[0]
+    parent, _ = restriction_of(restrict_to)
     if key_added == default:
         return f"{parent}_R" if re.fullmatch(f"{default}(_R)+", str(parent)) else f"{default}_R"
     if key_added == parent:
@@ -50,7 +54,7 @@ def store(
     """
     columns, result = clustering_fields(adata, selection.rows, clustering, params | selection.params)
     if clustering.centres is not None:
-        result["model"] = _model_of(selection, clustering)
+        result["model"] = _model_fields(selection, clustering)
 
     adata = make_room(adata, key, copy=copy, keep=[("obsm", selection.params.get("use_rep"))])
     adata.obs[key], adata.obs[f"{key}_medoid"] = columns
@@ -90,22 +94,23 @@ def stored(adata: AnnData, key: str) -> dict[str, Any]:
 
 
 @functools.lru_cache(maxsize=64)
-def _numbered(k: int) -> pd.CategoricalDtype:
-    return pd.CategoricalDtype([str(c) for c in range(k)])
+def _cluster_dtype(k: int) -> pd.CategoricalDtype:
+    return pd.CategoricalDtype(cluster_names(k))
 
 
 def _labels(
     adata: AnnData, rows: Any, restriction: dict[str, Any] | None, clustering: Clustering
 ) -> pd.Categorical:
+    """The column of ``obs``. Samples outside a `restriction` keep the category that they have in its column."""
     k = len(clustering.medoids) if clustering.centres is None else len(clustering.centres)
-    labels = pd.Categorical.from_codes(clustering.labels, dtype=_numbered(k), validate=False)
+    labels = pd.Categorical.from_codes(clustering.labels, dtype=_cluster_dtype(k), validate=False)
     if restriction is None:
         return labels
     parents = text_categories(adata.obs[restriction["key"]])
     return nested(parents, rows, labels.rename_categories(cluster_names(k, restriction)))
 
 
-def _model_of(selection: Selection, clustering: Clustering) -> dict[str, Any]:
+def _model_fields(selection: Selection, clustering: Clustering) -> dict[str, Any]:
     """The ``model`` entry of a result; see `store`."""
     assert clustering.centres is not None and clustering.distances is not None
     distances = np.asarray(clustering.distances, np.float64)

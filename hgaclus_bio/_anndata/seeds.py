@@ -9,9 +9,13 @@ Seed = int | np.random.Generator | np.random.RandomState | np.random.SeedSequenc
 
 
 def generator(rng: Seed, random_state: Seed | EllipsisType = ...) -> tuple[np.random.Generator, int | str]:
-    """Return a generator, and what to record of it. For None, that is a fresh seed that repeats the run."""
+    """Return a generator, and the seed to record in the result.
+
+    For None, a fresh seed is drawn, so that the run can be repeated. Of a Generator, only its type is recorded.
+    """
     if random_state is not ...:
-        if not (isinstance(rng, Integral) and rng == 0):
+        rng_is_default = isinstance(rng, Integral) and rng == 0
+        if not rng_is_default:
             raise ValueError("Give rng or random_state, not both.")
         rng = random_state
     if rng is None:

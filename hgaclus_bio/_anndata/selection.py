@@ -25,7 +25,17 @@ log = logging.getLogger("hgaclus_bio")
 MaskVar = str | ArrayLike | EllipsisType | None
 RestrictTo = tuple[str, Sequence[Any]] | None
 
-MATRIX_PARAMS = ("metric", "use_rep", "n_pcs", "layer", "mask_var", "obsp")
+MATRIX_CHOICES = ("use_rep", "n_pcs", "layer", "mask_var", "obsp")
+"""The options that choose a matrix and its columns."""
+MATRIX_PARAMS = ("metric", *MATRIX_CHOICES)
+_MAX_NAMES_SHOWN = 12
+
+
+class MissingKeyError(KeyError, ValueError):
+    """An option names a slot that is not there. scanpy raises either of the two for this."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])
 
 
 @dataclass(frozen=True)
@@ -34,6 +44,7 @@ class Selection:
 
     geometry: Geometry
     rows: NDArray[np.intp] | None
+    """The samples that `restrict_to` chose; None for all."""
     genes: NDArray[Any] | None
     """The names of the columns, where they are genes."""
     params: dict[str, Any]
@@ -80,25 +91,33 @@ def select(
     else:
         if use_rep is not None or n_pcs is not None:
             use_rep, matrix, columns = _representation(adata, use_rep, n_pcs)
-            name, mask_var, labels = f"obsm[{use_rep!r}]", None, None
+            name, mask_var, column_names = f"obsm[{use_rep!r}]", None, None
         else:
             name = "X" if layer is None else f"layers[{layer!r}]"
             matrix = _layer(adata, layer)
             mask_var, columns = _mask(adata, mask_var)
-            labels = adata.var_names
-            genes = np.array(labels if columns is None else labels[columns], dtype=object)
-        names = (adata.obs_names, labels)
+            column_names = adata.var_names
+            genes = np.array(column_names if columns is None else column_names[columns], dtype=object)
+        names = (adata.obs_names, column_names)
         geometry = Points.of(matrix, metric, rows=rows, columns=columns, n_threads=n_threads, names=names)
         if columns is not None:
             name += f", {len(columns):,} of {matrix.shape[1]:,} columns"
     log.info("Using %s for %s samples, with metric %s.", name, f"{geometry.n:,}", metric)
-    chosen = (metric, use_rep, None if n_pcs is None else int(n_pcs), layer, mask_var, obsp)
-    params = {"matrix": name, **dict(zip(MATRIX_PARAMS, chosen, strict=True)), "restrict_to": restriction}
+    params = {
+        "matrix": name,
+        "metric": metric,
+        "use_rep": use_rep,
+        "n_pcs": None if n_pcs is None else int(n_pcs),
+        "layer": layer,
+        "mask_var": mask_var,
+        "obsp": obsp,
+        "restrict_to": restriction,
+    }
     return Selection(geometry, rows, genes, params)
 
 
 def select_as_asked(arguments: Mapping[str, Any]) -> Selection:
-    """`select`, with those of a tool's own `arguments`, its ``locals()``, that choose the data."""
+    """Call `select` with the options that it takes from a tool's `arguments`, which are the tool's ``locals()``."""
     options = {
         name: arguments[name] for name in (*MATRIX_PARAMS, "restrict_to", "n_jobs") if name in arguments
     }
@@ -122,22 +141,29 @@ def reselect(adata: AnnData, key: str, **overrides: Any) -> tuple[Selection, pd.
     result = adata.uns[key] if is_result(adata.uns.get(key)) else {}
     params = result["params"] if "matrix" in result.get("params", ()) else {}
     options = {name: params[name] for name in MATRIX_PARAMS if name in params}
-    if overrides.keys() & set(MATRIX_PARAMS[1:]):
-        keeps_metric = "obsp" not in overrides and options.get("obsp") is None
-        options = {"metric": options["metric"]} if "metric" in options and keeps_metric else {}
-    if restriction := params.get("restrict_to"):
-        # The result's own labels say which rows it covers even if the parent has changed, unless they were renamed.
-        own = [name for name in labels.categories if name.startswith(name_prefix(restriction))]
-        is_whole = len(own) == len(result.get("medoids", own))
-        options["restrict_to"] = (
-            (key, own) if own and is_whole else (restriction["key"], list(restriction["categories"]))
-        )
-    if params and labels.isna().any() and "restrict_to" not in options:
-        options["restrict_to"] = key, list(labels.categories)
+    if overrides.keys() & set(MATRIX_CHOICES):
+        # Another matrix replaces the stored choice whole. The metric stays, unless either matrix holds distances.
+        keeps_metric = "metric" in options and "obsp" not in overrides and options.get("obsp") is None
+        options = {"metric": options["metric"]} if keeps_metric else {}
+    if params:
+        options["restrict_to"] = _clustered_samples(key, labels, result)
     selection = select(adata, **options | overrides)
-    return selection, (
-        labels if selection.rows is None else labels[selection.rows]
-    ).remove_unused_categories()
+    if selection.rows is not None:
+        labels = labels[selection.rows]
+    return selection, labels.remove_unused_categories()
+
+
+def _clustered_samples(key: str, labels: pd.Categorical, result: Mapping[str, Any]) -> RestrictTo:
+    """A value of `restrict_to` that chooses the samples that the `result` under `key` gave `labels` to."""
+    restriction = result["params"].get("restrict_to")
+    if not restriction:
+        return (key, list(labels.categories)) if labels.isna().any() else None
+    # The result's own labels say which rows it covers even if the parent has changed, unless they were renamed.
+    clusters = [name for name in labels.categories if name.startswith(name_prefix(restriction))]
+    has_every_cluster = "medoids" not in result or len(clusters) == len(result["medoids"])
+    if clusters and has_every_cluster:
+        return key, clusters
+    return restriction["key"], list(restriction["categories"])
 
 
 def require_anndata(adata: Any) -> None:
@@ -158,28 +184,26 @@ def _layer(adata: AnnData, layer: str | None) -> Any:
 
 
 def _refuse_conflicts(*groups: dict[str, Any]) -> None:
-    given = [names[0] for group in groups if (names := [name for name in group if group[name] is not None])]
+    """Each group of options chooses a matrix, so only one group may be used."""
+    given = []
+    for group in groups:
+        given += [name for name, value in group.items() if value is not None][:1]
     if len(given) > 1:
         raise ValueError(f"{given[0]} and {given[1]} choose different matrices; give one of them.")
 
 
 def _lookup(slot: Any, slot_name: str, option: str, key: str) -> Any:
+    """``slot[key]``, or an error that names the `option` which asked for it."""
     if not isinstance(key, str) or key not in slot:
-        present = some((name for name in slot if name is not None), 12) or "nothing"
+        present = some((name for name in slot if name is not None), _MAX_NAMES_SHOWN) or "nothing"
         raise MissingKeyError(f"{option}={key!r} is not in adata.{slot_name}, which has {present}.")
     return slot[key]
-
-
-class MissingKeyError(KeyError, ValueError):
-    """An option names a slot that is not there. scanpy raises either of the two for this."""
-
-    def __str__(self) -> str:
-        return str(self.args[0])
 
 
 def _representation(
     adata: AnnData, use_rep: str | None, n_pcs: int | None
 ) -> tuple[str, Any, NDArray[np.intp] | None]:
+    """The key in ``obsm``, its matrix, and the columns to use, or None for all."""
     if use_rep is None:
         use_rep = next((name for name in ("X_pca", "pca") if name in adata.obsm), None)
         if use_rep is None:
@@ -196,7 +220,10 @@ def _representation(
 
 
 def _mask(adata: AnnData, mask_var: MaskVar) -> tuple[Any, NDArray[np.intp] | None]:
-    """As in `scanpy.pp.pca`, the default is ``var["highly_variable"]`` where that exists."""
+    """The value of `mask_var` to record, and the columns to use, or None for all.
+
+    As in `scanpy.pp.pca`, the default is ``var["highly_variable"]`` where that exists.
+    """
     if mask_var is ...:
         mask_var = "highly_variable" if "highly_variable" in adata.var else None
     if mask_var is None:
@@ -210,18 +237,20 @@ def _mask(adata: AnnData, mask_var: MaskVar) -> tuple[Any, NDArray[np.intp] | No
         )
     if not mask.any():
         raise ValueError("mask_var selects no gene.")
-    return mask_var if isinstance(mask_var, str) else mask, None if mask.all() else np.flatnonzero(mask)
+    recorded = mask_var if isinstance(mask_var, str) else mask
+    return recorded, None if mask.all() else np.flatnonzero(mask)
 
 
 def restricted_rows(
     adata: AnnData, restrict_to: RestrictTo
 ) -> tuple[NDArray[np.intp] | None, dict[str, Any] | None]:
+    """The rows that `restrict_to` chooses, and the record of it for a result's ``params``."""
     if restrict_to is None:
         return None, None
     key, categories = restriction_of(restrict_to)
     groups = text_categories(_lookup(adata.obs, "obs", "restrict_to", key))
     if not categories or not set(categories) <= set(groups.categories):
-        present = some(groups.categories, 12)
+        present = some(groups.categories, _MAX_NAMES_SHOWN)
         raise ValueError(f"restrict_to asks for {categories} in obs[{key!r}], which has {present}.")
     restriction: dict[str, Any] = {"key": key, "categories": categories}
     if is_result(parent := adata.uns.get(key)) and "score" in parent:
@@ -233,13 +262,17 @@ def restricted_rows(
 
 
 def current_names(adata: AnnData, key: str) -> NDArray[Any] | None:
-    """What the clusters of a result are called now, since the user may have renamed them. Their medoids tell."""
+    """What the clusters of a result are called now, since the user may have renamed them.
+
+    These are the labels of their medoids. None if a medoid is gone, or two have the same label.
+    """
     labels = pd.Series(text_categories(adata.obs[key]), adata.obs_names)
     names = labels[~adata.obs_names.duplicated()].reindex(adata.uns[key]["medoids"])
     return names.to_numpy(object) if names.notna().all() and names.is_unique else None
 
 
 def restriction_of(restrict_to: tuple[str, Sequence[Any]]) -> tuple[str, list[str]]:
+    """Check `restrict_to`, and return its column and its categories as text."""
     if isinstance(restrict_to, str) or len(restrict_to) != 2:
         raise ValueError(f"restrict_to must be (column of obs, [categories]), not {restrict_to!r}.")
     key, wanted = restrict_to
@@ -248,6 +281,5 @@ def restriction_of(restrict_to: tuple[str, Sequence[Any]]) -> tuple[str, list[st
 
 def text_categories(column: Any) -> pd.Categorical:
     """A column of obs, lazy or not, as a categorical of strings."""
-    return pd.Categorical(column if isinstance(column, pd.Series) else np.asarray(column)).rename_categories(
-        str
-    )
+    values = column if isinstance(column, pd.Series) else np.asarray(column)
+    return pd.Categorical(values).rename_categories(str)

@@ -39,14 +39,19 @@ _SEX_GENES = {
     "LINC00278": ("ENSG00000231535",),
 }
 _FORMER_SYMBOLS = ("RPS4Y", "JARID1D", "SMCY", "DBY", "CYORF15A", "CYORF15B", "TXLNG2P")
-_SEX = "|".join([*_SEX_GENES, *_FORMER_SYMBOLS, *(name for ids in _SEX_GENES.values() for name in ids)])
+_SEX_ENSEMBL_IDS = [ensembl_id for ids in _SEX_GENES.values() for ensembl_id in ids]
+_SEX = "|".join([*_SEX_GENES, *_FORMER_SYMBOLS, *_SEX_ENSEMBL_IDS])
 
+# The last six digits of the human Ensembl IDs.
 _HUMAN_MITOCHONDRIAL = (
-    "198888|198763|198804|198712|228253|198899|198938|198840|212907|198886|198786|198695|198727"
+    "198888|198763|198804|198712|228253|198899|198938|198840|212907|198886|198786|198695|198727|211459|210082"
 )
-_MITOCHONDRIAL = (
-    rf"MT-\w+|ENSG00000({_HUMAN_MITOCHONDRIAL}|211459|210082)|ENSMUSG000000(643(3[6-9]|[4-6]\d|7[0-2])|65947)"
-)
+# The last five digits of the mouse ones: 64336 to 64372, and 65947.
+_MOUSE_MITOCHONDRIAL = r"643(3[6-9]|[4-6]\d|7[0-2])|65947"
+_MITOCHONDRIAL = rf"MT-\w+|ENSG00000({_HUMAN_MITOCHONDRIAL})|ENSMUSG000000({_MOUSE_MITOCHONDRIAL})"
+
+_SEPARATOR = r"[|/,;_]"
+_VERSION = r"(?:\.\d+)?"
 
 
 def sex_specific(var: pd.DataFrame) -> NDArray[np.bool_]:
@@ -54,7 +59,7 @@ def sex_specific(var: pd.DataFrame) -> NDArray[np.bool_]:
     >>> sex_specific(pd.DataFrame(index=["Xist", "ENSG00000129824.16", "UTY|7404", "SRY1", "TP53"])).tolist()
     [True, True, True, False, False]
     """
-    return _named(var, _SEX)
+    return _matching(var, _SEX)
 
 
 def mitochondrial(var: pd.DataFrame) -> NDArray[np.bool_]:
@@ -62,14 +67,16 @@ def mitochondrial(var: pd.DataFrame) -> NDArray[np.bool_]:
     >>> mitochondrial(pd.DataFrame({"symbol": ["mt-Co1", "MT1A", ""]}, ["a", "b", "ENSG00000198888"])).tolist()
     [True, False, True]
     """
-    return _named(var, _MITOCHONDRIAL)
+    return _matching(var, _MITOCHONDRIAL)
 
 
-def _named(var: pd.DataFrame, pattern: str) -> NDArray[np.bool_]:
-    """The genes whose name, or a column of symbols or IDs, has one of these as a whole part."""
-    whole = re.compile(rf"(?:^|[|/,;_])\s*(?:{pattern})(?:\.\d+)?\s*(?:$|[|/,;_])", re.IGNORECASE)
-    columns = *id_columns(var), gene_symbols(var)
-    return np.any(
-        [[name != "" and bool(whole.search(name)) for name in map(str, list(names))] for names in columns],
-        axis=0,
+def _matching(var: pd.DataFrame, pattern: str) -> NDArray[np.bool_]:
+    """The genes that have a name, ID or symbol which matches `pattern`, whole or in one of its joined parts."""
+    whole_part = re.compile(
+        rf"(?:^|{_SEPARATOR})\s*(?:{pattern}){_VERSION}\s*(?:$|{_SEPARATOR})", re.IGNORECASE
     )
+    is_match = np.zeros(len(var), bool)
+    for ids in (*id_columns(var), gene_symbols(var)):
+        names = map(str, list(ids))
+        is_match |= np.array([name != "" and bool(whole_part.search(name)) for name in names], bool)
+    return is_match
