@@ -8,18 +8,19 @@ from .._gene_ids import shown_names
 from ..core.runtime.blas import one_blas_thread
 from ..core.runtime.counts import check_count
 from ..core.runtime.threads import thread_count
-from ..core.transfer.discriminant import N_FOLDS, N_MARKERS, Centroids
+from ..core.transfer.cohorts import MIN_CENTRED_GENES
+from ..core.transfer.discriminant import N_FOLDS, N_MARKERS, Centroids, balanced_accuracy
 from ..core.transfer.panel import choose_genes, cross_validate, on_panel
 from ._layers import chosen_layer
-from ._transfer.learned import balanced_accuracy
 from ._transfer.reference import Reference
 
 log = logging.getLogger("hgaclus_bio")
 
-SIZES = (5, 10, 20, 50, 100, 200)
-LEAST_GENES = 3
-"""Subtracting a sample's mean leaves one number of two genes, and none of one."""
-_OWN_COLUMNS = ("gene", "symbol", "sd")
+CURVE_SIZES = (5, 10, 20, 50, 100, 200)
+"""The sizes of panel whose accuracy is measured, besides the one that was asked for."""
+SIMILAR_SIZE = 0.8, 1.25
+"""A size between these multiples of the one that was asked for is left off the curve."""
+_RESERVED_COLUMNS = ("gene", "symbol", "sd")
 _UNITS = {
     "counts": "log2(count + 1)",
     "linear": "log2 expression",
@@ -85,42 +86,39 @@ def panel(
     >>> hb.tl.panel(cohort, "label", n_genes=10).shape
     (10, 5)
     """
-    if not LEAST_GENES <= check_count("n_genes", n_genes) <= N_MARKERS:
-        raise ValueError(f"n_genes must be from {LEAST_GENES} to {N_MARKERS}, not {n_genes}.")
+    if not MIN_CENTRED_GENES <= check_count("n_genes", n_genes) <= N_MARKERS:
+        raise ValueError(f"n_genes must be from {MIN_CENTRED_GENES} to {N_MARKERS}, not {n_genes}.")
     n_threads = thread_count(n_jobs)
-    cohort, matrix = chosen_layer(adata, key, layer)
-    labelled, classes = Reference.of(cohort, key).labelled(least_patients=3, layer=matrix)
-    steps, values = labelled.prepared(n_threads)
-    labels, centres = labelled.labels, steps.centres_samples
+    cohort, matrix_name = chosen_layer(adata, key, layer)
+    training, classes = Reference.of(cohort, key).training_set(min_patients=3, layer=matrix_name)
+    preprocessing, values = training.preprocess(n_threads)
+    labels, centres_samples = training.labels, preprocessing.centres_samples
 
-    chosen = choose_genes(values, labels, n_genes, centres)
-    centroids, positions = Centroids.fit(on_panel(values, chosen, centres), labels), steps.genes[chosen]
-    others = [size for size in SIZES if not 0.8 < size / len(chosen) < 1.25]
-    sizes = [size for size in sorted([*others, len(chosen)]) if size < values.shape[1]]
-    held_out = cross_validate(
-        values, labels, labelled.patients, [*sizes, values.shape[1]], centres, n_threads
-    )
-    curve = {
-        "n_genes": [*sizes, cohort.n_vars],
-        "accuracy": (held_out.by_classifier == labels).mean(axis=1),
-        "balanced_accuracy": [balanced_accuracy(labels, found) for found in held_out.by_classifier],
-        "centroid_accuracy": (held_out.by_centroid == labels).mean(axis=1),
-    }
+    chosen = choose_genes(values, labels, n_genes, centres_samples)
+    centroids = Centroids.fit(on_panel(values, chosen, centres_samples), labels)
+    positions = preprocessing.genes[chosen]
     genes = {
         "gene": np.array(cohort.var_names[positions], object),
         "symbol": shown_names(cohort.var)[positions].astype(str).astype(object),
         "position": positions,
         "sd": centroids.sd,
     }
+
+    sizes = _curve_sizes(len(chosen), values.shape[1])
+    held_out = cross_validate(values, labels, training.patients, sizes, centres_samples, n_threads)
+    curve = {
+        "n_genes": [*sizes, cohort.n_vars],
+        "accuracy": (held_out.by_classifier == labels).mean(axis=1),
+        "balanced_accuracy": [balanced_accuracy(labels, predicted) for predicted in held_out.by_classifier],
+        "centroid_accuracy": (held_out.by_centroid == labels).mean(axis=1),
+    }
+
     adata.uns[f"{key}_panel"] = result = {
         "genes": pd.DataFrame(genes),
         "classes": np.array(classes, object),
         "centroids": centroids.means.T,
         "curve": pd.DataFrame(curve),
-        "rule": f"Take {_UNITS[str(labelled.choices.scale)]}"
-        + ", and subtract from each sample its mean over these genes" * centres
-        + ". For each class, divide each gene's difference from the centroid by sd, and add up the squares. The "
-        "class with the least sum is the sample's.",
+        "rule": _rule(str(training.choices.scale), centres_samples),
     }
     log.info("%s", panel_summary(result))
     return panel_table(result)
@@ -128,19 +126,36 @@ def panel(
 
 def panel_table(result: dict) -> pd.DataFrame:
     """The stored panel as one table."""
-    centroids = pd.DataFrame(
-        result["centroids"],
-        columns=[f"{name} centroid" if name in _OWN_COLUMNS else name for name in result["classes"]],
-    )
-    return pd.concat([result["genes"][["symbol", "sd"]], centroids], axis=1).set_index(
-        result["genes"]["gene"]
-    )
+    genes = result["genes"]
+    headers = [f"{name} centroid" if name in _RESERVED_COLUMNS else name for name in result["classes"]]
+    centroids = pd.DataFrame(result["centroids"], columns=headers)
+    return pd.concat([genes[["symbol", "sd"]], centroids], axis=1).set_index(genes["gene"])
 
 
 def panel_summary(result: dict) -> str:
+    """A sentence on the stored panel's accuracy."""
     curve, size = result["curve"], len(result["genes"])
-    own = curve[curve["n_genes"] >= size].iloc[0]
+    of_panel = curve["accuracy"][curve["n_genes"] >= size].iloc[0]
+    of_all_genes = curve["accuracy"].iloc[-1]
     return (
         f"In {N_FOLDS}-fold cross-validation, with genes chosen inside each fold, a panel of {size} genes places "
-        f"{own['accuracy']:.0%} of the samples in their class, and all genes place {curve['accuracy'].iloc[-1]:.0%}."
+        f"{of_panel:.0%} of the samples in their class, and all genes place {of_all_genes:.0%}."
+    )
+
+
+def _curve_sizes(panel_size: int, n_candidates: int) -> list[int]:
+    """
+    >>> _curve_sizes(45, 150)
+    [5, 10, 20, 45, 100]
+    """
+    low, high = SIMILAR_SIZE
+    others = [size for size in CURVE_SIZES if not low < size / panel_size < high]
+    return [size for size in sorted([*others, panel_size]) if size < n_candidates]
+
+
+def _rule(scale: str, centres_samples: bool) -> str:
+    centring = ", and subtract from each sample its mean over these genes" if centres_samples else ""
+    return (
+        f"Take {_UNITS[scale]}{centring}. For each class, divide each gene's difference from the centroid by sd, and "
+        "add up the squares. The class with the least sum is the sample's."
     )

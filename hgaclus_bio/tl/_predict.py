@@ -83,6 +83,7 @@ def predict(
     >>> new.obs["hgaclus"].tolist(), new.obs["hgaclus_outlier"].tolist()
     (['1', '1'], [False, True])
     """
-    written = result_key(key if key_added is None else key_added, key)
-    adata = Prediction(adata, Reference.of(reference, key), layer, use_rep).write(written, copy)
+    key_added = result_key(key if key_added is None else key_added, key)
+    prediction = Prediction(adata, Reference.of(reference, key), layer, use_rep)
+    adata = prediction.write(key_added, copy)
     return adata if copy else None

@@ -1,14 +1,11 @@
 import logging
 from collections.abc import Iterable
-from functools import reduce
 from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from numpy.typing import NDArray
-from scipy.stats import false_discovery_control
 
 from .._anndata import Seed, generator, result_key
 from .._anndata.layers import Data, sheet_of
@@ -16,22 +13,18 @@ from .._anndata.slots import DERIVED
 from .._gene_ids import GeneMatch, shown_names
 from ..core.runtime.blas import one_blas_thread
 from ..core.runtime.naming import some
-from ..core.transfer.transfer import filled
-from ..core.transfer.validation import ClassEvidence, joint_axis_p_values, share_p_values, weigh_evidence
+from ..core.stats.p_values import benjamini_hochberg
 from ._associations import annotations, associations
 from ._columns import names as column_names
-from ._nuisances import patient_numbers, replicate_column
 from ._survival import survival
-from ._transfer.learned import Learned
 from ._transfer.prediction import Prediction
+from ._transfer.recurrence import LayerEvidence, recurrence_of
 from ._transfer.reference import Reference
 
 log = logging.getLogger("hgaclus_bio")
 
 FDR = 0.05
-LEAST_PATIENTS = 6
-LEAST_FIT = 0.5
-"""A sample counts for its subtype if it is likelier of that than of any other kind."""
+"""A subtype is confirmed at this false discovery rate."""
 
 
 @one_blas_thread()
@@ -95,138 +88,29 @@ def validate(
     >>> hb.tl.validate(hb.datasets.model1(rng=1), cohort, "label", key_added="subtype").shape[0]
     3
     """
-    written, random = result_key(key if key_added is None else key_added, key), generator(rng)[0]
-    if (time is None) != (event is None) or (time is None and (covariates or event_value is not None)):
+    key_added = result_key(key if key_added is None else key_added, key)
+    random, _ = generator(rng)
+    asks_for_survival = any(option is not None for option in (time, event, event_value)) or covariates
+    if asks_for_survival and (time is None or event is None):
         raise ValueError("Survival needs both time and event.")
-    prediction = Prediction(adata, Reference.of(reference, key), layer, None)
-    result = weigh_subtypes(prediction, random)
+    prediction = Prediction(adata, Reference.of(reference, key), layer, use_rep=None)
+    result = _validation(prediction, random)
 
-    # The sheet is tested on the side, so that a bad column leaves `adata` as it was.
-    sheet, _ = prediction.write_into(AnnData(obs=sheet_of(adata).copy(), uns=dict(adata.uns)), written)
+    # The annotations are tested on a copy, so that a bad column leaves `adata` as it was.
+    sheet, _ = prediction.write_into(AnnData(obs=sheet_of(adata).copy(), uns=dict(adata.uns)), key_added)
     if variables is None:
-        variables = [name for name in annotations(sheet, written) if name not in (time, event)]
+        variables = [name for name in annotations(sheet, key_added) if name not in (time, event)]
     if tested := column_names(variables):
-        associations(sheet, written, tested, rng=random)
+        associations(sheet, key_added, tested, rng=random)
     if time is not None and event is not None:
-        survival(sheet, time, event, key=written, covariates=covariates, event_value=event_value)
-    prediction.write(written, copy=False)
-    adata.uns.update({name: sheet.uns[name] for suffix in DERIVED if (name := written + suffix) in sheet.uns})
-    adata.uns[f"{written}_validation"] = result
+        survival(sheet, time, event, key=key_added, covariates=covariates, event_value=event_value)
+
+    prediction.write(key_added, copy=False)
+    derived = [key_added + suffix for suffix in DERIVED]
+    adata.uns.update({name: sheet.uns[name] for name in derived if name in sheet.uns})
+    adata.uns[f"{key_added}_validation"] = result
     log.info("%s", result["verdict"])
     return result["table"]
-
-
-def weigh_subtypes(prediction: Prediction, rng: np.random.Generator) -> dict[str, Any]:
-    """What ``uns[key + "_validation"]`` holds."""
-    layers, ratings, names = prediction.learned, prediction.ratings, prediction.learned[0].classes
-    is_unaligned = prediction.details["shifted"] and not prediction.details["aligned"]
-    fits = (ratings["_confidence"] > LEAST_FIT * prediction.trust) & (not is_unaligned)
-    labels = np.where(fits, pd.Index(names).get_indexer(ratings[""].astype(object)), -1)
-    patients = patient_numbers(prediction.data, replicate_column(prediction.data, None))
-    rows = [layer.rows[_once_each(labels[layer.rows], patients[layer.rows])] for layer in layers]
-    if len(rows[0]) < LEAST_PATIENTS:
-        raise ValueError(
-            f"Validation needs at least {LEAST_PATIENTS} patients with values, not {len(rows[0])}."
-        )
-    by_layer = [
-        (
-            layer,
-            weigh_evidence(
-                layer.transfer.classifier, _members(layer), filled(layer.prepared(own)), labels[own], rng
-            ),
-        )
-        for layer, own in zip(layers, rows, strict=True)
-        if len(own) >= LEAST_PATIENTS
-    ]
-    # Each subtype is judged in the layer that shows it best, and pays for that choice.
-    best = [
-        min(
-            ((layer, found[label]) for layer, found in by_layer),
-            key=lambda pair: max(pair[1].p_axis, pair[1].p_markers),
-        )
-        for label in range(len(names))
-    ]
-    evidence = [found for _, found in best]
-    tests = (len(by_layer) * pd.DataFrame(evidence)[["p_axis", "p_markers"]]).clip(upper=1)
-    if len(layers) > 1 and (joint := _joint_axes(layers, rows, rng)):
-        tests["p_axis"] = (2 * np.minimum(tests["p_axis"], joint)).clip(upper=1)
-    tests["p_share"] = share_p_values(labels[np.unique(np.concatenate(rows))], *_cross_validated(layers))
-    p_values, sizes = tests.max(axis=1), np.bincount(labels[labels >= 0], minlength=len(names))
-    fdr, known = (
-        false_discovery_control(p_values.clip(upper=1)),
-        prediction.reference.classes().value_counts(normalize=True),
-    )
-    table = pd.DataFrame(
-        {
-            "cluster": np.array(names, object),
-            "confirmed": fdr <= FDR,
-            "n": sizes,
-            "share": sizes / ratings[""].count(),
-            "reference_share": known[names].to_numpy(),
-            "in_group_proportion": [found.in_group_proportion for found in evidence],
-            "marker_agreement": [(found.agreement > 0).mean() for found in evidence],
-            **tests,
-            "p_value": p_values,
-            "fdr": fdr,
-        }
-    )
-    verdict = _verdict(table, (prediction.reference.result or {}).get("evidence"))
-    return {
-        "verdict": verdict,
-        "table": table,
-        "markers": pd.concat(map(_marker_table, names, best), ignore_index=True),
-    }
-
-
-def _joint_axes(
-    layers: list[Learned], rows: list[NDArray[np.intp]], rng: np.random.Generator
-) -> list[float] | None:
-    """On the patients of both cohorts who have every layer; None if those are too few, or lack a subtype."""
-    members = [pd.Series(own := _members(layer), layer.members.index[own]) for layer in layers]
-    known, shared = pd.concat(members, axis=1, join="inner").to_numpy().T, reduce(np.intersect1d, rows)
-    sizes = np.bincount(layers[0].transfer.classifier.labels[known[0]], minlength=len(layers[0].classes))
-    if len(shared) < LEAST_PATIENTS or sizes.min() < 2:
-        return None
-    pairs = zip(layers, known, strict=True)
-    return joint_axis_p_values(
-        [(layer.transfer.classifier, own, filled(layer.prepared(shared))) for layer, own in pairs], rng
-    )
-
-
-def _once_each(labels: NDArray[np.integer], patients: NDArray[np.intp]) -> NDArray[np.intp]:
-    """Each patient's first sample in each class."""
-    return np.sort(np.unique(np.column_stack([labels, patients]), axis=0, return_index=True)[1])
-
-
-def _members(layer: Learned) -> NDArray[np.intp]:
-    return _once_each(layer.transfer.classifier.labels, layer.members.to_numpy())
-
-
-def _cross_validated(layers: list[Learned]) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-    """The classes of the reference's patients, and those that all their layers give them when they are held out."""
-    known, chances = [], []
-    for layer in layers:
-        classifier, members = layer.transfer.classifier, _members(layer)
-        names = members if len(layers) == 1 else layer.members.index[members]
-        known.append(pd.Series(classifier.labels[members], names))
-        chances.append(pd.DataFrame(classifier.held_out_chances[members], names))
-    found = pd.concat(chances).groupby(level=0).sum().idxmax(axis=1)
-    return pd.concat(known).groupby(level=0).first().to_numpy(np.int32), found.to_numpy(np.int32)
-
-
-def _marker_table(name: str, best: tuple[Learned, ClassEvidence]) -> pd.DataFrame:
-    layer, found = best
-    var, columns = layer.reference.adata.var, GeneMatch.first_columns(layer.match.reference)
-    positions = columns[layer.transfer.steps.genes][found.markers]
-    table = {
-        "cluster": name,
-        "gene": np.array(var.index[positions], object),
-        "symbol": shown_names(var)[positions].astype(str).astype(object),
-        "reference_difference": found.effects[0],
-        "difference": found.effects[1],
-        "agrees": found.agreement > 0,
-    }
-    return pd.DataFrame(table | ({} if layer.reference.name is None else {"layer": layer.reference.name}))
 
 
 def noun_of(reference_evidence: str | None) -> str:
@@ -234,15 +118,65 @@ def noun_of(reference_evidence: str | None) -> str:
     return "group" if reference_evidence in ("graded", "none") else "subtype"
 
 
+def _validation(prediction: Prediction, rng: np.random.Generator) -> dict[str, Any]:
+    """What ``uns[key + "_validation"]`` holds."""
+    names, reference = prediction.learned_layers[0].classes, prediction.reference
+    sizes, p_values, best_layers = recurrence_of(prediction, rng)
+    largest_p = p_values.max(axis=1)
+    fdr = benjamini_hochberg(largest_p)
+    table = pd.DataFrame(
+        {
+            "cluster": np.array(names, object),
+            "confirmed": fdr <= FDR,
+            "n": sizes,
+            "share": sizes / prediction.calls["label"].count(),
+            "reference_share": reference.classes().value_counts(normalize=True)[names].to_numpy(),
+            "in_group_proportion": [best.evidence.in_group_proportion for best in best_layers],
+            "marker_agreement": [best.evidence.marker_agrees.mean() for best in best_layers],
+            **p_values,
+            "p_value": largest_p,
+            "fdr": fdr,
+        }
+    )
+    return {
+        "verdict": _verdict(table, (reference.result or {}).get("evidence")),
+        "table": table,
+        "markers": pd.concat(map(_marker_table, names, best_layers), ignore_index=True),
+    }
+
+
+def _marker_table(name: str, best: LayerEvidence) -> pd.DataFrame:
+    layer, evidence = best
+    var = layer.reference.adata.var
+    # From the classifier's genes to the shared genes, and from those to the reference's columns.
+    shared_genes = layer.transfer.preprocessing.genes[evidence.markers]
+    positions = GeneMatch.first_columns(layer.match.reference)[shared_genes]
+    table = pd.DataFrame(
+        {
+            "cluster": name,
+            "gene": np.array(var.index[positions], object),
+            "symbol": shown_names(var)[positions].astype(str).astype(object),
+            "reference_difference": evidence.reference_differences,
+            "difference": evidence.cohort_differences,
+            "agrees": evidence.marker_agrees,
+        }
+    )
+    return table if layer.reference.name is None else table.assign(layer=layer.reference.name)
+
+
 def _verdict(table: pd.DataFrame, reference_evidence: str | None) -> str:
     k, n_confirmed, noun = len(table), table["confirmed"].sum(), noun_of(reference_evidence)
-    if not n_confirmed:
-        return f"{f'Neither {noun}' if k == 2 else f'None of the {k} {noun}s'} is confirmed in this cohort."
-    text = f"{'Both' if k == 2 else f'All {k}'} {noun}s are confirmed in this cohort."
-    if n_confirmed < k:
+    if n_confirmed == 0:
+        subject = f"Neither {noun}" if k == 2 else f"None of the {k} {noun}s"
+        return f"{subject} is confirmed in this cohort."
+    if n_confirmed == k:
+        subject = f"Both {noun}s" if k == 2 else f"All {k} {noun}s"
+        text = f"{subject} are confirmed in this cohort."
+    else:
+        verb = "is" if n_confirmed == 1 else "are"
+        unconfirmed = some(table["cluster"][~table["confirmed"]], 20)
         text = (
-            f"{n_confirmed} of the {k} {noun}s {'is' if n_confirmed == 1 else 'are'} confirmed in this cohort. "
-            f"Not confirmed: {some(table['cluster'][~table['confirmed']], 20)}."
+            f"{n_confirmed} of the {k} {noun}s {verb} confirmed in this cohort. Not confirmed: {unconfirmed}."
         )
     if noun == "group":
         text += (

@@ -14,7 +14,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import balanced_accuracy_score
 
 import hgaclus_bio as hb
-from hgaclus_bio.core.transfer.cohorts import combined
+from hgaclus_bio.core.transfer.columns import collapse_genes
 from hgaclus_bio.core.transfer.discriminant import Discriminant, folds
 
 KEYS = ["subtype", "label"]
@@ -136,8 +136,8 @@ def test_what_cannot_be_learned_is_named(halves):
 
 def test_repeated_genes_are_added_or_averaged_and_copies_count_once():
     values, genes = np.array([[1, 3, 5, 5, np.nan, 9], [2, 2, 7, 7, 4, 9]]), np.array([1, 1, 0, 0, 1, -1])
-    assert combined(values, genes, "counts").tolist() == [[5, 6], [7, 8]]
-    np.testing.assert_allclose(combined(values, genes, "log"), [[5, 2], [7, 8 / 3]])
+    assert collapse_genes(values, genes, "counts").tolist() == [[5, 6], [7, 8]]
+    np.testing.assert_allclose(collapse_genes(values, genes, "log"), [[5, 2], [7, 8 / 3]])
 
 
 def test_the_discriminant_is_scikit_learns_under_the_same_covariance():

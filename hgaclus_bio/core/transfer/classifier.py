@@ -1,8 +1,9 @@
-"""A discriminant whose confidence is set by cross-validation, and which allows for "none of these"."""
+"""A discriminant whose confidence is calibrated by cross-validation, and which allows for "none of these"."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,18 +19,32 @@ from ..subtypes.spaces import GeneSpace
 from .discriminant import Discriminant, folds
 from .votes import Votes
 
-Chooser = Callable[[NDArray[np.bool_]], Floats]
-"""Gives all samples' values for the genes that some of them would choose."""
+GeneSelector = Callable[[NDArray[np.bool_]], Floats]
+"""Takes a mask of training samples, selects genes on those alone, and returns all samples' values for these genes."""
 
-TAIL_FREEDOM = 10
+T_DEGREES_OF_FREEDOM = 10
 """Classes follow Student's t with these degrees of freedom. Gaussian ones gave too much confidence."""
-LEAST_AXIS = 0.01
+MIN_AXIS_EIGENVALUE = 0.01
 """An axis along which the classes' squared distances add up to less is rounding error."""
+SPHERICAL_PRIOR_SAMPLES = 2
+"""With few samples for each axis, their covariance is unreliable. It is shrunk toward a spherical one, which the
+discriminant itself expects, and which counts as this many samples of each class."""
 
 
 def log_density(squared: Floats, n_axes: int) -> Floats:
-    """Of a class, at these squared distances from its centre, up to a constant."""
-    return -(TAIL_FREEDOM + n_axes) / 2 * np.log1p(squared / TAIL_FREEDOM)
+    """The log density of a class at these `squared` distances from its centre, up to a constant."""
+    return -(T_DEGREES_OF_FREEDOM + n_axes) / 2 * np.log1p(squared / T_DEGREES_OF_FREEDOM)
+
+
+class Envelopes(NamedTuple):
+    """How far the reference's samples lie from the centres of their classes, on two lists of genes."""
+
+    variable_genes: Envelope
+    """Among these, a class that the reference lacks has markers of its own."""
+    markers: Envelope
+
+    def stretched_to(self, values: Floats) -> "Envelopes":
+        return Envelopes(*(envelope.stretched_to(values) for envelope in self))
 
 
 @dataclass(frozen=True)
@@ -38,89 +53,116 @@ class Classifier:
 
     discriminant: Discriminant
     to_axes: Floats
-    """From the discriminant's scores to positions."""
-    held_out: Floats
-    """Each member's position by a discriminant that had not seen it."""
+    """Classes x axes: turns the discriminant's scores into positions."""
+    held_out_positions: Floats
+    """Each training sample's position by a discriminant that had not seen it."""
     values: Floats
+    """The training samples x genes."""
     labels: Labels
 
     @classmethod
     def fit(
-        cls, values: Floats, labels: Labels, patients: NDArray[np.intp], chosen_anew: Chooser | None = None
+        cls,
+        values: Floats,
+        labels: Labels,
+        patients: NDArray[np.intp],
+        select_genes: GeneSelector | None = None,
     ) -> "Classifier":
-        """Each class needs two patients. If the genes were chosen by these labels, `chosen_anew` repeats that."""
-        discriminant, k = Discriminant.fit(values, labels), labels.max() + 1
-        scores = np.empty((len(labels), k))
-        for held in folds(labels, patients):
-            own = values if chosen_anew is None else chosen_anew(~held)
-            partial = Discriminant.fit(own[~held], labels[~held])
-            scores[held] = partial.scores(own[held]) * _reach(discriminant) / _reach(partial)
-        # The classes' own scores span k - 1 axes, or fewer if there are fewer genes.
-        spreads, axes = np.linalg.eigh(discriminant.scores(discriminant.centroids.means))
-        real = np.flatnonzero(spreads >= min(LEAST_AXIS, spreads[-1]))[1 - k :]
-        axes = axes[:, real] / np.sqrt(np.maximum(spreads[real], 1e-30))
-        scores = scores @ axes
-        residuals = scores - centres_of(scores, labels)[labels]
-        # With few samples for each axis, the covariance leans on the sphere that the discriminant itself expects.
-        scatter, freedom, lean = residuals.T @ residuals, len(labels) - k, 2 * k
-        sphere = max(np.trace(scatter) / len(real) / freedom, 1e-9) * np.eye(len(real))
-        whitening = np.linalg.inv(np.linalg.cholesky((scatter + lean * sphere) / (freedom + lean))).T
-        return cls(discriminant, axes @ whitening, scores @ whitening, values, labels)
+        """Each class needs two patients.
+
+        If the genes were selected by these same labels, `select_genes` repeats the selection inside each fold.
+        """
+        discriminant = Discriminant.fit(values, labels)
+        scores = np.empty((len(labels), labels.max() + 1))
+        for is_held_out in folds(labels, patients):
+            is_training = ~is_held_out
+            fold_values = values if select_genes is None else select_genes(is_training)
+            fold_discriminant = Discriminant.fit(fold_values[is_training], labels[is_training])
+            fold_scores = fold_discriminant.scores(fold_values[is_held_out])
+            scores[is_held_out] = fold_scores * _score_scale(discriminant) / _score_scale(fold_discriminant)
+        axes = _class_axes(discriminant)
+        positions = scores @ axes
+        whitening = _whitening(positions, labels)
+        return cls(discriminant, axes @ whitening, positions @ whitening, values, labels)
 
     @cached_property
     def centres(self) -> Floats:
-        return centres_of(self.held_out, self.labels)
+        """Classes x axes."""
+        return centres_of(self.held_out_positions, self.labels)
 
     @cached_property
-    def held_out_chances(self) -> Floats:
-        """Members x classes: the log chances that each would get, were it new."""
-        squared = costs_as_if_new(cdist(self.held_out, self.centres, "sqeuclidean"), self.labels)
-        return log_density(squared, self.held_out.shape[1])
+    def held_out_log_likelihoods(self) -> Floats:
+        """Training samples x classes: the log likelihoods that each sample would get if it were new."""
+        squared = cdist(self.held_out_positions, self.centres, "sqeuclidean")
+        return log_density(costs_as_if_new(squared, self.labels), self.centres.shape[1])
 
     @property
-    def cross_validated(self) -> NDArray[np.intp]:
-        return self.held_out_chances.argmax(axis=1)
+    def held_out_labels(self) -> NDArray[np.intp]:
+        """The class that cross-validation gives each training sample."""
+        return self.held_out_log_likelihoods.argmax(axis=1)
 
-    def envelopes(self, floor: Floor) -> list[Envelope]:
-        """On the most variable genes, where a new class has markers of its own, and on the known classes' markers."""
-        weights = gene_weights(floor.transform(self.values).var(axis=0), MOST_GENES, True)
+    def envelopes(self, floor: Floor) -> Envelopes:
+        """The `floor` applies to the variable genes only."""
+        weights = gene_weights(floor.transform(self.values).var(axis=0), MOST_GENES, weighted=True)
         markers = self.discriminant.markers
         metric = "correlation" if len(markers) >= FEW_GENES else "euclidean"
-        return [
-            Envelope.fit(
-                GeneSpace(np.flatnonzero(weights), weights[weights > 0], metric),
-                self.values,
-                self.labels,
-                floor,
-            ),
-            Envelope.fit(GeneSpace(markers, np.ones(len(markers)), metric), self.values, self.labels),
-        ]
+        variable_space = GeneSpace(np.flatnonzero(weights), weights[weights > 0], metric)
+        marker_space = GeneSpace(markers, np.ones(len(markers)), metric)
+        return Envelopes(
+            Envelope.fit(variable_space, self.values, self.labels, floor),
+            Envelope.fit(marker_space, self.values, self.labels),
+        )
 
     def positions(self, values: Floats) -> Floats:
+        """Samples x axes."""
         return self.discriminant.scores(values) @ self.to_axes
 
-    def votes(
-        self, values: Floats, positions: Floats, envelopes: list[Envelope], variance: float = 1
-    ) -> Votes:
-        """`variance` is that of a class on each axis of the `positions`."""
-        costs = cdist(positions, self.centres, "sqeuclidean") / variance
-        labels, typical = costs.argmin(axis=1), self.discriminant.centroids.means.mean(axis=0)
-        fits = [envelope.fits(values, labels, typical) for envelope in envelopes]
-        known = np.min(
-            [self._has_the_markers(positions, labels, variance), *(fit.known for fit in fits)], axis=0
+    def votes(self, values: Floats, positions: Floats, envelopes: Envelopes, variance: float = 1) -> Votes:
+        """Rate samples with these `values` and `positions`. `variance` is that within a class on each axis."""
+        squared = cdist(positions, self.centres, "sqeuclidean") / variance
+        labels = squared.argmin(axis=1)
+        typical_sample = self.discriminant.centroids.grand_mean
+        on_variable_genes = envelopes.variable_genes.fits(values, labels, typical_sample)
+        on_markers = envelopes.markers.fits(values, labels, typical_sample)
+        on_axes = self._p_known_on_axes(positions, labels, variance)
+        return Votes(
+            log_likelihoods=log_density(squared, positions.shape[1]),
+            p_known=np.min([on_axes, on_variable_genes.known, on_markers.known], axis=0),
+            is_outlier=on_variable_genes.unlike,
+            has_values=np.isfinite(values).mean(axis=1) >= LEAST_GENE_SHARE,
         )
-        has_values = np.isfinite(values).mean(axis=1) >= LEAST_GENE_SHARE
-        return Votes(log_density(costs, positions.shape[1]), known, fits[0].unlike, has_values)
 
-    def _has_the_markers(self, positions: Floats, labels: NDArray[np.intp], variance: float) -> Floats:
+    def _p_known_on_axes(self, positions: Floats, labels: NDArray[np.intp], variance: float) -> Floats:
         """A sample of an unseen class has no class's markers, so it falls short of its centre, toward the others."""
-        k = len(self.centres)
-        inward = (self.centres.mean(axis=0) - self.centres) * k / (k - 1)
-        lengths = np.maximum(np.linalg.norm(inward, axis=1), 1e-12)[labels]
-        shortfalls = ((positions - self.centres[labels]) * inward[labels]).sum(axis=1) / lengths
-        return chance_known(shortfalls / np.sqrt(variance), lengths / np.sqrt(variance))
+        k, sd = len(self.centres), np.sqrt(variance)
+        # From the centre of each sample's class to the mean of the other centres.
+        to_others = ((self.centres.mean(axis=0) - self.centres) * k / (k - 1))[labels]
+        distances = np.maximum(np.linalg.norm(to_others, axis=1), 1e-12)
+        shortfalls = ((positions - self.centres[labels]) * to_others).sum(axis=1) / distances
+        return chance_known(shortfalls / sd, distances / sd)
 
 
-def _reach(discriminant: Discriminant) -> float:
-    """The size of the classes' own scores, which differs between folds."""
-    return float(np.trace(discriminant.scores(discriminant.centroids.means))) + 1e-30
+def _score_scale(discriminant: Discriminant) -> float:
+    """The size of the centroids' own scores, which differs between folds."""
+    return float(np.trace(discriminant.centroid_scores)) + 1e-30
+
+
+def _class_axes(discriminant: Discriminant) -> Floats:
+    """Classes x axes: the k - 1 axes that the centroids' scores span, or fewer if there are fewer genes."""
+    eigenvalues, eigenvectors = np.linalg.eigh(discriminant.centroid_scores)
+    max_axes = len(eigenvalues) - 1
+    # The eigenvalues are in rising order. The largest is kept however small it is.
+    kept = np.flatnonzero(eigenvalues >= min(MIN_AXIS_EIGENVALUE, eigenvalues[-1]))[-max_axes:]
+    return eigenvectors[:, kept] / np.sqrt(np.maximum(eigenvalues[kept], 1e-30))
+
+
+def _whitening(positions: Floats, labels: Labels) -> Floats:
+    """Axes x axes: the linear map after which the covariance within classes is the identity."""
+    n, n_axes = positions.shape
+    k = labels.max() + 1
+    residuals = positions - centres_of(positions, labels)[labels]
+    scatter = residuals.T @ residuals
+    degrees_of_freedom, prior_samples = n - k, SPHERICAL_PRIOR_SAMPLES * k
+    spherical = max(np.trace(scatter) / n_axes / degrees_of_freedom, 1e-9) * np.eye(n_axes)
+    covariance = (scatter + prior_samples * spherical) / (degrees_of_freedom + prior_samples)
+    return np.linalg.inv(np.linalg.cholesky(covariance)).T

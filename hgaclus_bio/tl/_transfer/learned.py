@@ -1,6 +1,6 @@
 """Place new samples by a classifier that is learned from the reference on the genes that both have."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,120 +18,156 @@ from ...core.runtime.naming import some
 from ...core.runtime.threads import thread_count
 from ...core.subtypes.members import load
 from ...core.subtypes.resampling import POOL_ROWS
-from ...core.transfer.cohorts import Labelled, NewCohort, combined
-from ...core.transfer.transfer import LEAST_COHORT, Transfer, fit_transfer
+from ...core.transfer.cohorts import NewCohort, TrainingSet
+from ...core.transfer.columns import collapse_genes
+from ...core.transfer.discriminant import balanced_accuracy, one_per_patient
+from ...core.transfer.transfer import MIN_COHORT, Transfer, fit_transfer
 from ...core.transfer.votes import Votes
 from .._nuisances import design_of
-from .new_layer import new_matrix, other_scale
+from . import messages
+from .new_layer import new_matrix
 from .reference import Reference, evenly_spaced
 
-ENOUGH_GENES = 100
+MIN_SHARED_GENES = 100
 """Fewer shared genes must be half of one side's, as with a panel. Otherwise they may match by accident."""
-OWN_GENES = 0.1
+PRIVATE_GENE_SHARE = 0.1
 """Two cohorts are from different platforms if each has this share of genes that the other lacks."""
-NO_SAMPLE = "No sample can be placed: each is constant, or lacks over half of the genes in use."
+MIN_SKILL = 0.2
+"""The shared genes tell the classes apart if they take the accuracy this share of the way from chance to 1."""
 
 
-class Learned(NamedTuple):
-    """A `transfer` from one layer of a `reference` to the samples in `source`, of which `rows` stood for the cohort."""
+class LearnedLayer(NamedTuple):
+    """A classifier that was learned from one layer of the reference, and the new samples' values in that layer."""
 
     reference: Reference
     transfer: Transfer
     classes: list[str]
-    members: pd.Series
-    """The patient of each of the reference's samples that the classes were learned from, by its name."""
+    training_patients: pd.Series
+    """The patient's number for each sample that the classes were learned from, indexed by the sample's name."""
     match: GeneMatch
     source: Source | Padded
+    """The new samples x their own genes, as stored."""
     scale: str
     design: Design | None
-    rows: NDArray[np.intp]
+    cohort_rows: NDArray[np.intp]
+    """The new samples that stood for the cohort in fitting: those with values, or `POOL_ROWS` of them."""
 
     @classmethod
-    def fit(cls, data: Data, view: View, reference: Reference, layer: str | None) -> "Learned":
+    def fit(cls, data: Data, view: View, reference: Reference, layer: str | None) -> "LearnedLayer":
         source = view.for_patients(new_matrix(view.adata, layer, reference.layer))
         match = _shared_genes(reference.adata.var, view.adata.var)
-        labelled, classes = reference.labelled(least_patients=2)
+        training, classes = reference.training_set(min_patients=2)
+
         rows = np.arange(data.n_obs) if view.rows is None else np.flatnonzero(view.rows >= 0)
-        values = load(source.subset(rows := rows[evenly_spaced(len(rows), POOL_ROWS)]))
-        if (lacking := lacks_values(values[:, match.new >= 0])).all():
-            raise ValueError(NO_SAMPLE)
-        rows, values, design = (
-            rows[~lacking],
-            values[~lacking],
-            design_of(patients_of(data), reference.nuisances),
-        )
-        cohort = _new_cohort(values, design and design.take(rows), labelled, match)
-        transfer = fit_transfer(labelled, match.reference, cohort, thread_count(None))
+        rows = rows[evenly_spaced(len(rows), POOL_ROWS)]
+        values = load(source.subset(rows))
+        has_values = ~lacks_values(values[:, match.new >= 0])
+        if not has_values.any():
+            raise ValueError(messages.NO_SAMPLE)
+        rows, values = rows[has_values], values[has_values]
+        design = design_of(patients_of(data), reference.nuisances)
+        cohort = _new_cohort(values, design and design.take(rows), training, match)
+
         return cls(
-            reference,
-            transfer,
-            classes,
-            pd.Series(labelled.patients, reference.adata.obs_names[labelled.rows]),
-            match,
-            source,
-            str(cohort.choices.scale),
-            design,
-            rows,
+            reference=reference,
+            transfer=fit_transfer(training, match.reference, cohort, thread_count(None)),
+            classes=classes,
+            training_patients=pd.Series(training.patients, reference.adata.obs_names[training.rows]),
+            match=match,
+            source=source,
+            scale=str(cohort.choices.scale),
+            design=design,
+            cohort_rows=rows,
         )
 
     def votes(self) -> Votes:
+        """For all the new samples, which are read in blocks."""
         return Votes.joined(
-            self.transfer.votes(
-                combined(values, self.match.new, self.scale), self.design and self.design.take(span)
-            )
-            for span, values in self.source.dense_blocks()
+            self.transfer.votes(*self._on_shared_genes(values, rows))
+            for rows, values in self.source.dense_blocks()
         )
 
-    def prepared(self, rows: NDArray[np.intp]) -> Floats:
-        values = combined(load(self.source.subset(rows)), self.match.new, self.scale)
-        return self.transfer.steps.transform(values, self.design and self.design.take(rows))
+    def preprocessed(self, rows: NDArray[np.intp]) -> Floats:
+        """These new samples' values for the classifier's genes."""
+        values = load(self.source.subset(rows))
+        return self.transfer.preprocessing.transform(*self._on_shared_genes(values, rows))
+
+    def _on_shared_genes(self, values: Floats, rows: Any) -> tuple[Floats, Design | None]:
+        return collapse_genes(values, self.match.new, self.scale), self.design and self.design.take(rows)
+
+    @property
+    def independent_training_rows(self) -> NDArray[np.intp]:
+        """Among the classifier's training samples, one for each patient in each class."""
+        return one_per_patient(self.transfer.classifier.labels, self.training_patients.to_numpy())
 
     @property
     def accuracy(self) -> float:
         """The cross-validated balanced accuracy in the reference, on the shared genes."""
         classifier = self.transfer.classifier
-        return balanced_accuracy(classifier.labels, classifier.cross_validated)
+        return balanced_accuracy(classifier.labels, classifier.held_out_labels)
 
     @property
-    def has_own_genes(self) -> bool:
-        return all((side < 0).mean() > OWN_GENES for side in self.match)
+    def tells_classes_apart(self) -> bool:
+        chance = 1 / len(self.classes)
+        return self.accuracy >= chance + MIN_SKILL * (1 - chance)
+
+    @property
+    def is_aligned(self) -> bool:
+        return self.transfer.alignment is not None
+
+    @property
+    def is_usable(self) -> bool:
+        """Whether it tells the classes apart, and the cohort is either aligned or in no need of that."""
+        return self.tells_classes_apart and (self.is_aligned or not self.transfer.is_shifted)
+
+    @property
+    def genes_suggest_another_platform(self) -> bool:
+        return all((gene_numbers < 0).mean() > PRIVATE_GENE_SHARE for gene_numbers in self.match)
+
+    def summary(self) -> str:
+        where = "" if self.reference.name is None else f" of {self.reference.name!r}"
+        text = (
+            f"The classes were learned on the {self.match.n_shared:,} shared genes{where}, with a cross-validated "
+            f"balanced accuracy of {self.accuracy:.2f} in the reference. "
+        )
+        if self.transfer.alignment is None:
+            return text + "Each sample was placed by itself."
+        text += "The cohort was aligned to the reference, allowing for a different mix of classes."
+        if self.transfer.alignment.p_mixture < 0.5:
+            text += " It could also be one population of another kind, so its confidence is low."
+        return text
 
 
-def balanced_accuracy(labels: NDArray[np.integer], found: NDArray[np.integer]) -> float:
-    return float(np.mean(np.bincount(labels, labels == found) / np.bincount(labels)))
+def _new_cohort(values: Floats, design: Design | None, reference: TrainingSet, match: GeneMatch) -> NewCohort:
+    """Recognise the scale of the new `values`, and whether it is the reference's.
 
-
-def too_few_to_align(n: int) -> str:
-    return (
-        f"Another platform is aligned to the reference as a cohort, which takes at least {LEAST_COHORT} samples of "
-        f"two or more classes, and not {n}. Give them together with others from their platform."
-    )
-
-
-def _new_cohort(values: Floats, design: Design | None, reference: Labelled, match: GeneMatch) -> NewCohort:
-    """Tell the scale of the new `values`, and whether it is the reference's.
-
-    All of a side's genes tell that best. A panel's few are compared with the same genes in the reference.
+    That is best judged on all of each side's genes. A panel's few are compared with the same genes in the reference.
     """
-    is_panel, probe = values.shape[1] < ENOUGH_GENES, probe_rows(values)
-    comparable = reference.on_genes(match.reference) if is_panel else reference
-    scaling = Scaling.fit(probe_rows(comparable.values), str(reference.choices.scale), False)
-    is_same_scale = scaling.suits(probe)
-    if not is_same_scale and len(values) < LEAST_COHORT:
-        raise ValueError(f"{other_scale(scaling, probe)} {too_few_to_align(len(values))}")
+    is_panel = values.shape[1] < MIN_SHARED_GENES
     if is_panel:
-        scale, base_factor = scaling.scale if is_same_scale else recognise_scale(probe), 1.0
+        reference = reference.on_genes(match.reference)
+    scaling = Scaling.fit(probe_rows(reference.values), str(reference.choices.scale), normalize=False)
+    subsample = probe_rows(values)
+    has_reference_scale = scaling.suits(subsample)
+    if not has_reference_scale and len(values) < MIN_COHORT:
+        raise ValueError(
+            f"{messages.other_scale(scaling, subsample)} {messages.too_few_to_align(len(values))}"
+        )
+
+    if is_panel:
+        scale = scaling.scale if has_reference_scale else recognise_scale(subsample)
+        base_factor = 1.0
     else:
-        scale, base_factor = None, scaling.base_factor(probe)
+        scale = None  # Recognised by `for_values`.
+        base_factor = scaling.base_factor(subsample)
     choices = Choices(scale, geometry=reference.choices.geometry).for_values(values, match.n_shared)
-    return NewCohort(
-        combined(values, match.new, str(choices.scale)), choices, design, is_same_scale, base_factor
-    )
+    shared_values = collapse_genes(values, match.new, str(choices.scale))
+    return NewCohort(shared_values, choices, design, has_reference_scale, base_factor)
 
 
 def _shared_genes(reference: pd.DataFrame, new: pd.DataFrame) -> GeneMatch:
     match = match_genes(reference, new)
-    if match.n_shared < min(ENOUGH_GENES, len(reference) / 2, len(new) / 2):
+    if match.n_shared < min(MIN_SHARED_GENES, len(reference) / 2, len(new) / 2):
         raise ValueError(
             f"The two cohorts share only {match.n_shared:,} genes; too many are missing. The reference has "
             f"{some(reference.index[:3])}, and the new samples {some(new.index[:3])}. Genes match by name, symbol, "

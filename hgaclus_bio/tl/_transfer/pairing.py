@@ -18,66 +18,86 @@ from ...core.runtime.naming import some
 log = logging.getLogger("hgaclus_bio")
 
 Pairs = dict[str | None, View]
+"""The new samples' layers, by the names of their matches in the reference."""
 
-LEAST_OVERLAP = 0.1
-"""Of the features of the narrower of two layers."""
+MIN_OVERLAP = 0.1
+"""Two layers can match only if they share this much of the narrower one's features."""
+SAME_SCALE_BONUS = 0.5
 
 
 def pair_layers(new: Data, reference: Data, unused: Collection[str | None]) -> Pairs:
-    """By the name of each layer of the `reference`, its counterpart: that of the same name, or else the likest.
+    """Match each layer of the `reference` with the new layer of the same name, or else with the most similar one.
 
-    The reference's `unused` layers, which shaped no subtype, get none.
+    The reference's `unused` layers, which shaped no subtype, are then dropped.
     """
-    ours, theirs = views(reference), views(new)
+    reference_layers, new_layers = views(reference), views(new)
     if not (is_layered(new) or is_layered(reference)):
-        return {None: theirs[0]}
-    pairs = {view.name: view for view in theirs if view.name in [own.name for own in ours]}
-    ours, theirs = ([view for view in side if view.name not in pairs] for side in (ours, theirs))
-    likeness = np.array([[_likeness(own.adata, view.adata) for view in theirs] for own in ours])
-    while likeness.any():
-        row, column = np.unravel_index(likeness.argmax(), likeness.shape)
-        if np.count_nonzero(np.r_[likeness[row], likeness[:, column]] == likeness.max()) > 2:
-            raise ValueError(
-                "Several layers have the same features and scale, so they cannot be paired. Give the new layers the "
-                f"reference's names: {some(own.name for own in views(reference))}."
-            )
-        pairs[ours[row].name] = theirs[column]
-        log.info(
-            "Paired %s with %s of the reference.", *(_called(view) for view in (theirs[column], ours[row]))
-        )
-        likeness[row] = likeness[:, column] = 0
+        return {None: new_layers[0]}
+    reference_names = [view.name for view in reference_layers]
+    pairs = {view.name: view for view in new_layers if view.name in reference_names}
+    pairs |= _pair_by_similarity(
+        [view for view in reference_layers if view.name not in pairs],
+        [view for view in new_layers if view.name not in pairs],
+        reference_names,
+    )
     if not pairs:
         raise ValueError("No layer of the new samples has the name or the features of one in the reference.")
-    if unpaired := [view.name for view in theirs if not any(view is paired for paired in pairs.values())]:
+
+    paired_names = {view.name for view in pairs.values()}
+    if unpaired := [view.name for view in new_layers if view.name not in paired_names]:
         warnings.warn(
             f"Left out the layers that match none of the reference's: {some(unpaired)}.", stacklevel=5
         )
-    if not (used := {name: view for name, view in pairs.items() if name not in unused}):
+    used = {name: view for name, view in pairs.items() if name not in unused}
+    if not used:
         raise ValueError(
             f"The new samples have only {some(pairs)}, which shaped no subtype of the reference."
         )
     return used
 
 
+def _pair_by_similarity(reference: list[View], new: list[View], reference_names: list[str | None]) -> Pairs:
+    """Take the most similar pair, then the most similar of the layers that are left, and so on."""
+    pairs = {}
+    similarity = np.array([[_similarity(one.adata, other.adata) for other in new] for one in reference])
+    while similarity.any():
+        row, column = np.unravel_index(similarity.argmax(), similarity.shape)
+        is_best = similarity == similarity.max()
+        if is_best[row].sum() > 1 or is_best[:, column].sum() > 1:
+            raise ValueError(
+                "Several layers have the same features and scale, so they cannot be paired. Give the new layers the "
+                f"reference's names: {some(reference_names)}."
+            )
+        pairs[reference[row].name] = new[column]
+        log.info("Paired %s with %s of the reference.", _called(new[column]), _called(reference[row]))
+        similarity[row] = similarity[:, column] = 0
+    return pairs
+
+
 def _called(view: View) -> str:
     return "the matrix" if view.name is None else f"the layer {view.name!r}"
 
 
-def _likeness(reference: AnnData, new: AnnData) -> float:
-    """The Jaccard index of the features, plus the rank correlation of their levels, plus a half for the same scale.
+def _similarity(reference: AnnData, new: AnnData) -> float:
+    """The Jaccard index of the features, plus the rank correlation of their means, plus a bonus for the same scale.
 
-    Expression, protein and copy number share their genes.
+    The features alone would not do, since expression, protein and copy number share their genes.
     """
     match = match_genes(pd.DataFrame(reference.var), pd.DataFrame(new.var))
-    if (shared := match.n_shared) < max(LEAST_OVERLAP * min(reference.n_vars, new.n_vars), 1):
+    if match.n_shared < max(MIN_OVERLAP * min(reference.n_vars, new.n_vars), 1):
         return 0.0
-    overlap = shared / (reference.n_vars + new.n_vars - shared)
+    jaccard = match.n_shared / (reference.n_vars + new.n_vars - match.n_shared)
     if reference.X is None or new.X is None:
-        return overlap
-    probes = [probe_of(whole_matrix(adata)) for adata in (reference, new)]
-    scales = {Choices().for_values(probe, probe.shape[1]).scale for probe in probes}
-    levels = (
-        gene_moments(probe)[0][match.first_columns(genes)] for probe, genes in zip(probes, match, strict=True)
-    )
-    correlation = pd.DataFrame(np.column_stack(list(levels))).corr("spearman").fillna(0).to_numpy()[0, 1]
-    return overlap + max(correlation, 0) + (len(scales) == 1) / 2
+        return jaccard
+    reference_scale, reference_means = _scale_and_means(reference, match.first_columns(match.reference))
+    new_scale, new_means = _scale_and_means(new, match.first_columns(match.new))
+    means = pd.DataFrame({"reference": reference_means, "new": new_means})
+    correlation = means.corr("spearman").fillna(0).loc["reference", "new"]
+    return jaccard + max(correlation, 0) + (SAME_SCALE_BONUS if reference_scale == new_scale else 0)
+
+
+def _scale_and_means(adata: AnnData, columns: np.ndarray) -> tuple[str | None, np.ndarray]:
+    """The scale of a layer, and the means of these `columns`, judging by a subsample."""
+    subsample = probe_of(whole_matrix(adata))
+    means, _ = gene_moments(subsample)
+    return Choices().for_values(subsample, adata.n_vars).scale, means[columns]

@@ -16,21 +16,24 @@ from ...core.geometry.source import side_by_side_blocks
 from ...core.prepare.genes import FEW_GENES
 from ...core.subtypes.assignment import NearestCentre, Placement
 from ...core.subtypes.model import SubtypeModel
-from ...core.transfer.transfer import LEAST_COHORT
+from ...core.transfer.transfer import MIN_COHORT
+from .calls import annotated_calls, calls_of, nested_calls
 from .new_layer import NewLayer, NotApplicableError
 from .pairing import Pairs
-from .ratings import given_ratings, ratings_of, within
+
+SUSPECT_OUTLIER_SHARE = 0.5
+"""A cohort with a larger share of outliers may be from another platform."""
 
 
-class Rated(NamedTuple):
-    ratings: pd.DataFrame
+class StoredPrediction(NamedTuple):
+    calls: pd.DataFrame
     n_genes: int = 0
-    missing: NDArray[Any] = np.empty(0, object)
+    missing_genes: NDArray[Any] = np.empty(0, object)
     """The genes that the model uses and the new samples lack."""
     is_shifted: bool = False
     """Whether the samples are all off in one direction, as those of another platform or batch are."""
     may_need_aligning: bool = False
-    """Whether it is worth learning the classes anew to find out."""
+    """Whether the cohort is suspect enough to learn the classes anew, which shows if it can be aligned."""
 
 
 def by_stored_model(
@@ -41,8 +44,8 @@ def by_stored_model(
     layer: str | None,
     use_rep: str | None,
     names: Any = None,
-) -> Rated:
-    """`names` replace those that the clusters have in the reference."""
+) -> StoredPrediction:
+    """Apply the model under `key`. `names` replace those that its clusters have in the reference."""
     result = stored(reference, key)
     if "model" not in result:
         raise NotApplicableError(
@@ -50,32 +53,39 @@ def by_stored_model(
             "neither have those of tl.consensus and tl.choose_k."
         )
     model = model_of(result)
-    names = _names(reference, key, model.n_groups) if names is None else list(names)
-    rated = _rate(model, _new_layers(data, pairs, reference, result, model, layer, use_rep), names)
-    if not (restriction := result["params"].get("restrict_to")):
-        return rated
-    if (parent := _parent_ratings(data, pairs, reference, key, layer, use_rep)) is None:
-        return rated
+    names = _cluster_names(reference, key, model.n_groups) if names is None else list(names)
+    predicted = _apply(model, _new_layers(data, pairs, reference, result, model, layer, use_rep), names)
+    restriction = result["params"].get("restrict_to")
+    parent = _predict_parent(data, pairs, reference, key, layer, use_rep) if restriction else None
+    if parent is None:
+        return predicted
+
     # Samples outside the restriction look shifted to its model, so only those inside, or the parent's model, can tell.
-    inside = parent.ratings[""].isin(restriction["categories"])
-    are_unlike = rated.may_need_aligning and rated.ratings["_outlier"][inside].mean() > 0.5
-    ratings = within(parent.ratings, list(restriction["categories"]), rated.ratings)
-    return Rated(
-        ratings, rated.n_genes, rated.missing, parent.is_shifted, parent.may_need_aligning or are_unlike
+    categories = list(restriction["categories"])
+    outliers_inside = predicted.calls["outlier"][parent.calls["label"].isin(categories)]
+    is_suspect_inside = predicted.may_need_aligning and outliers_inside.mean() > SUSPECT_OUTLIER_SHARE
+    return predicted._replace(
+        calls=nested_calls(parent.calls, categories, predicted.calls),
+        is_shifted=parent.is_shifted,
+        may_need_aligning=parent.may_need_aligning or is_suspect_inside,
     )
 
 
-def _names(reference: Data, key: str, k: int) -> list[str]:
-    own = layout.cluster_names(k, restriction := stored(reference, key)["params"].get("restrict_to"))
+def _cluster_names(reference: Data, key: str, k: int) -> list[str]:
+    """What the reference calls the model's clusters now. The user may have renamed them, but not merged them."""
+    restriction = stored(reference, key)["params"].get("restrict_to")
+    original = layout.cluster_names(k, restriction)
     if key not in reference.obs:
-        return own
-    if (renamed := current_names(reference, key)) is not None and len(renamed) == k:
-        return list(renamed)
-    if not restriction and not set(map(str, reference.obs[key].dropna().unique())) <= set(own):
+        return original
+    current = current_names(reference, key)
+    if current is not None and len(current) == k:
+        return list(current)
+    in_column = set(map(str, reference.obs[key].dropna().unique()))
+    if not restriction and not in_column <= set(original):
         raise NotApplicableError(
             f"obs[{key!r}] was edited, and no longer holds the clusters of the stored model."
         )
-    return own
+    return original
 
 
 def _new_layers(
@@ -90,66 +100,82 @@ def _new_layers(
     """One for each layer of the model."""
     annotations = {view.name: view.adata.var for view in views(reference)}
     layers = []
-    for number, (name, own) in enumerate(layer_results(result).items()):
+    for number, (name, layer_result) in enumerate(layer_results(result).items()):
         weights = model.weights_in(number) if isinstance(model, SubtypeModel) else model.weights
         if name not in pairs:
             layers.append(NewLayer.absent(data.n_obs, len(weights)))
             continue
         view, var = pairs[name], annotations.get(name, pd.DataFrame())
-        layers.append(NewLayer.of(data, view, own, var, weights, view.own(layer), view.own(use_rep)))
+        layers.append(NewLayer.of(data, view, layer_result, var, weights, view.own(layer), view.own(use_rep)))
     return layers
 
 
-def _rate(model: SubtypeModel | NearestCentre, layers: list[NewLayer], names: list[str]) -> Rated:
-    parts = []
-    for span, blocks in side_by_side_blocks([layer.source for layer in layers]):
-        measured = [layer.measured(values, span) for layer, values in zip(layers, blocks, strict=True)]
+def _apply(model: SubtypeModel | NearestCentre, layers: list[NewLayer], names: list[str]) -> StoredPrediction:
+    placements = []
+    for rows, blocks in side_by_side_blocks([layer.source for layer in layers]):
+        measured = [layer.measured(values, rows) for layer, values in zip(layers, blocks, strict=True)]
         if isinstance(model, SubtypeModel):
-            parts.append(model.predict(model.prepare(measured)))
+            placements.append(model.predict(model.prepare(measured)))
         else:
-            parts.append(model.predict(measured[0].stored))
-    placed, n_genes = Placement.joined(parts), sum(layer.n_genes for layer in layers)
+            placements.append(model.predict(measured[0].stored))
+    placed = Placement.joined(placements)
+
+    n_genes = sum(layer.n_genes for layer in layers)
     is_shifted = isinstance(model, SubtypeModel) and any(
-        layer.is_shifted(own)
-        for layer, own, columns in zip(layers, model.layers, model.columns, strict=True)
+        layer.is_shifted(model_layer)
+        for layer, model_layer, columns in zip(layers, model.layers, model.columns, strict=True)
         if model.weights[columns].any()
     )
-    is_cohort = (
+    could_be_aligned = (
         any(layer.are_genes for layer in layers)
         and n_genes >= FEW_GENES
-        and len(placed.labels) >= LEAST_COHORT
+        and len(placed.labels) >= MIN_COHORT
+        and len(names) > 1
     )
-    is_suspect = is_shifted or placed.outlier.mean() > 0.5 or any(layer.is_centred() for layer in layers)
-    missing = np.concatenate([layer.missing for layer in layers])
-    return Rated(
-        ratings_of(placed, names), n_genes, missing, is_shifted, is_cohort and is_suspect and len(names) > 1
+    is_suspect = (
+        is_shifted
+        or placed.outlier.mean() > SUSPECT_OUTLIER_SHARE
+        or any(layer.is_centred() for layer in layers)
+    )
+    return StoredPrediction(
+        calls=calls_of(placed, names),
+        n_genes=n_genes,
+        missing_genes=np.concatenate([layer.missing_genes for layer in layers]),
+        is_shifted=is_shifted,
+        may_need_aligning=could_be_aligned and is_suspect,
     )
 
 
-def _parent_ratings(
+def _predict_parent(
     data: Data, pairs: Pairs, reference: Data, key: str, layer: str | None, use_rep: str | None
-) -> Rated | None:
-    """The new samples in the column that the result under `key` was restricted by, if that can be known."""
+) -> StoredPrediction | None:
+    """The new samples' classes in the column that the result under `key` was restricted by.
+
+    They come from that column's own model, or else from the new samples' annotations. None if there is neither.
+    """
     restriction = stored(reference, key)["params"]["restrict_to"]
-    column, parent = restriction["key"], reference.uns.get(restriction["key"])
+    column, categories = restriction["key"], list(restriction["categories"])
+    parent = reference.uns.get(column)
     if column != key and is_result(parent) and "model" in parent:
         if not np.isclose(restriction.get("parent_score", parent["score"]), parent["score"], equal_nan=True):
             raise ValueError(
                 f"uns[{key!r}] divides an earlier result under {column!r}, which was replaced. Run it again."
             )
-        on_genes = all(genes_of(own) is not None for own in layer_results(stored(reference, column)).values())
-        layer, use_rep = (layer, None) if on_genes else (None, use_rep)
-        rated = by_stored_model(
+        parent_layers = layer_results(stored(reference, column)).values()
+        if all(genes_of(layer_result) is not None for layer_result in parent_layers):
+            use_rep = None
+        else:
+            layer = None
+        predicted = by_stored_model(
             data, pairs, reference, column, layer, use_rep, restriction.get("parent_names")
         )
-        if set(restriction["categories"]) & set(rated.ratings[""].cat.categories) or parent["params"].get(
-            "restrict_to"
-        ):
-            return rated
+        has_the_categories = predicted.calls["label"].cat.categories.isin(categories).any()
+        if has_the_categories or parent["params"].get("restrict_to"):
+            return predicted
     if column in sheet_of(data):
-        return Rated(given_ratings(sheet_of(data)[column]))
+        return StoredPrediction(annotated_calls(sheet_of(data)[column]))
     warnings.warn(
-        f"The reference covers only samples whose {column!r} is in {list(restriction['categories'])}. adata has no "
+        f"The reference covers only samples whose {column!r} is in {categories}. adata has no "
         "such column, so all its samples are taken to be among those.",
         stacklevel=5,
     )
