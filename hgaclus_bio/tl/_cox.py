@@ -112,7 +112,7 @@ def _proportional_hazards_tests(
     rows = []
     for name, is_tested in [*each_variable, (ALL_TERMS, np.ones(len(score), bool))]:
         precision = np.linalg.pinv(variance[np.ix_(is_tested, is_tested)], hermitian=True)
-        statistic, df = score[is_tested] @ precision @ score[is_tested], is_tested.sum()
+        statistic, df = float(score[is_tested] @ precision @ score[is_tested]), int(is_tested.sum())
         rows.append((name, statistic, df, chi_squared_p_value(statistic, df)))
     return typed_table(rows, _PROPORTIONAL_HAZARDS_COLUMNS)
 

@@ -52,10 +52,10 @@ def markers(
 
     Returns
     -------
-    A table, best first within each cluster and among equals by the larger difference, also stored in
-    ``uns[key + "_markers"]``: ``cluster``, ``gene``, its ``symbol`` (or its name again, if none is known), its
-    ``position`` in ``var``, ``auc`` (the chance that a member is higher than another sample), the ``difference`` of
-    the means, ``p_value`` and ``fdr``.
+    A table, best first within each cluster and among equals by the larger difference, also stored in ``uns[key +
+    "_markers"]``: ``cluster``, ``gene``, its
+    ``symbol`` (or its name again, if none is known), its ``position`` in ``var``, ``auc`` (the chance that a member
+    is higher than another sample), the ``difference`` of the means, ``p_value`` and ``fdr``.
     """
     if is_layered(adata):
         names = list(adata.mod) if layer is None else [layer]

@@ -53,7 +53,7 @@ def fit_mixture(positions: Floats, centres: Floats) -> Mixture:
 def one_population_log_likelihood(positions: Floats) -> float:
     """The alternative to a mixture: one t distribution of any covariance, with the constant of `log_density`."""
     n, n_axes = positions.shape
-    weights = np.ones(n)
+    weights: Floats = np.ones(n)
     for _ in range(ONE_POPULATION_ITERATIONS):
         offsets = positions - np.average(positions, axis=0, weights=weights)
         # The identity counts as one sample for each axis.
