@@ -47,7 +47,7 @@ def recorded_replicates(adata: AnnData, key: str) -> str | Literal[False] | None
     """The `replicates` option of the result under `key`. None if it has none, or the column is gone."""
     result = adata.uns.get(key)
     replicates = result["params"].get("replicates") if is_result(result) else None
-    return replicates if replicates in (False, *adata.obs.columns) else None
+    return replicates if replicates in (False, *sheet_of(adata).columns) else None
 
 
 def typed_table(rows: Iterable[Any], dtypes: Mapping[str, Any]) -> pd.DataFrame:

@@ -2,6 +2,7 @@ import anndata as ad
 import numpy as np
 import pandas as pd
 import pytest
+from populations import layered_cohort, with_layers
 from rscript import ask_r
 
 import hgaclus_bio as hb
@@ -199,3 +200,12 @@ def test_pairwise_tests_and_proportional_hazards_equal_rs(digits):
 def test_times_that_differ_only_by_rounding_are_tied():
     result = hb.tl.survival(small([70.3 - 70.1, 1, 60.4 - 60.2, 2], [1, 1, 1, 1]), "time", "event")
     assert result["logrank"]["statistic"] == pytest.approx(3 / 7)
+
+
+def test_replicates_that_only_one_layer_names_still_count_once():
+    cohort = layered_cohort([24, 24], [[0, 1], [0, 1]], n_genes=300)
+    cohort["layer0"].obs["pair"] = [f"x{number // 2}" for number in range(48)]
+    cohort = with_layers(cohort)
+    cohort.obs["time"], cohort.obs["event"] = np.arange(48) // 2 + 1.0, 1
+    hb.tl.subtypes(cohort, 2, replicates="pair", n_resamples=2)
+    assert hb.tl.survival(cohort, "time", "event")["n_repeats"] == 24
