@@ -2,6 +2,7 @@ from pathlib import Path
 
 import anndata as ad
 import matplotlib.pyplot as plt
+import mudata
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,6 +16,7 @@ import hgaclus_bio as hb
 from hgaclus_bio._anndata import FORMAT_VERSION
 
 SAVED = sorted((Path(__file__).parents[1] / "saved").glob("*.h5ad"))
+SAVED_WITH_LAYERS = sorted((Path(__file__).parents[1] / "saved").glob("*.h5mu"))
 
 
 @pytest.fixture(scope="module")
@@ -113,27 +115,27 @@ def test_a_cohort_predicts_its_own_labels(tool, size, metric):
 
 
 def test_repeated_gene_names_match_in_order():
-    reference, new = planted([10, 10]), planted([3, 3], seed=1)
-    names = ["twice", "twice", *reference.var_names[2:]]
+    """The clusters differ only in which of two genes of one name is high."""
     with pytest.warns(UserWarning, match="not unique"):
-        reference.var_names = new.var_names = names
+        var = pd.DataFrame(index=["twice", "twice", "once"])
+        reference = AnnData(np.array([[9.0, 0, 1], [8, 1, 1], [9, 1, 1], [0, 9, 1], [1, 8, 1]]), var=var)
+        new = AnnData(np.array([[1.0, 0, 9], [1, 9, 0]]), var=var.iloc[[2, 0, 1]])
         hb.tl.hgaclus(reference, 2)
-        assert not len(
-            hb.tl.predict(new, reference, "hgaclus", copy=True).uns["hgaclus_prediction"]["missing_genes"]
-        )
+        rated = predicted(new, reference, "hgaclus")
+    assert rated["hgaclus"].tolist() == reference.obs["hgaclus"].iloc[[-1, 0]].tolist()
 
 
 def test_a_representation_is_used_if_it_is_named_and_else_the_genes():
-    adata = planted([10, 10])
-    adata.obsm["X_pca"] = adata.X[:, :50]
-    hb.tl.hgaclus(adata, 2, n_pcs=30)
-    assert predicted(adata, adata, "hgaclus")["hgaclus"].tolist() == adata.obs["hgaclus"].tolist()
+    reference = planted([10, 10])
+    reference.obsm["X_pca"] = reference.X[:, :50]
+    hb.tl.hgaclus(reference, 2, n_pcs=30)
+    # The new samples' representation contradicts their genes.
+    new, labels = reference.copy(), reference.obs["hgaclus"].tolist()
+    new.obsm["X_pca"] = new.obsm["X_pca"][::-1].copy()
+    assert predicted(new, reference, "hgaclus")["hgaclus"].tolist() == labels
+    assert predicted(new, reference, "hgaclus", use_rep="X_pca")["hgaclus"].tolist() == labels[::-1]
     with pytest.raises(ValueError, match="use_rep"):
-        predicted(adata, AnnData(obs=adata.obs, var=adata.var, uns=adata.uns), "hgaclus")
-    assert (
-        predicted(adata, adata, "hgaclus", use_rep="X_pca")["hgaclus"].tolist()
-        == adata.obs["hgaclus"].tolist()
-    )
+        predicted(new, AnnData(obs=reference.obs, var=reference.var, uns=reference.uns), "hgaclus")
 
 
 def test_what_is_no_reference_is_refused(cohorts, tmp_path):
@@ -170,8 +172,32 @@ def test_results_that_earlier_versions_saved_are_drawn_and_left_as_they_are(path
     assert f"format{saved.uns['subtype']['format_version']}" == path.stem
 
 
-def test_the_current_format_has_a_saved_file():
-    assert SAVED[-1].stem == f"format{FORMAT_VERSION}"
+@pytest.mark.parametrize("case", ["both", "layer0", "layer1"])
+@pytest.mark.parametrize("path", SAVED_WITH_LAYERS, ids=lambda path: path.stem)
+def test_models_of_several_layers_that_earlier_versions_saved_still_predict(path, case):
+    saved = mudata.read_h5mu(path)
+    names = list(saved.mod) if case == "both" else [case]
+    new = mudata.MuData({name: AnnData(saved.uns["new"][name], var=saved[name].var[[]]) for name in names})
+    hb.tl.predict(new, path)
+    expected = saved.uns[f"expected_{case}"]
+    assert "stored model" in new.uns["subtype_prediction"]["summary"]
+    assert new.obs["subtype"].tolist() == expected["subtype"].tolist()
+    assert new.obs["subtype"].iloc[[0, -1]].tolist() == ["0", "1"]
+    assert expected["subtype_confidence"].min() < 0.99  # Or the next line would test little.
+    np.testing.assert_allclose(new.obs["subtype_confidence"], expected["subtype_confidence"], atol=1e-5)
+
+
+@pytest.mark.parametrize("path", SAVED_WITH_LAYERS, ids=lambda path: path.stem)
+def test_models_of_several_layers_that_earlier_versions_saved_still_open(path):
+    saved = hb.read(path)
+    assert hb.pl.tree(saved, show=False).has_data()
+    plt.close("all")
+    assert set(hb.tl.markers(saved)["layer"]) == {"layer0", "layer1"}
+    assert f"format{saved.uns['subtype']['format_version']}" == path.stem
+
+
+def test_the_current_format_has_saved_files():
+    assert SAVED[-1].stem == SAVED_WITH_LAYERS[-1].stem == f"format{FORMAT_VERSION}"
 
 
 def test_groups_behind_a_programme_are_predicted_behind_it_even_with_genes_missing():
