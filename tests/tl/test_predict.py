@@ -200,6 +200,20 @@ def test_the_current_format_has_saved_files():
     assert SAVED[-1].stem == SAVED_WITH_LAYERS[-1].stem == f"format{FORMAT_VERSION}"
 
 
+@pytest.mark.parametrize(("sizes", "keeps_labels"), [([19, 1], True), ([10, 10], False)])
+def test_the_stored_model_is_used_where_the_classes_cannot_be_learned_for_aligning(sizes, keeps_labels):
+    """A centred cohort may need aligning, but a cluster of one cannot be learned, nor can labels that are gone."""
+    reference, new = planted(sizes, effect=8), planted(sizes, seed=1, effect=8)
+    for cohort in (reference, new):
+        cohort.X -= cohort.X.mean(axis=0)
+    hb.tl.hgaclus(reference, 2)
+    if not keeps_labels:
+        del reference.obs["hgaclus"]
+    with pytest.warns(UserWarning, match="may need aligning, and cannot be"):
+        rated = predicted(new, reference, "hgaclus")
+    assert adjusted_rand_score(rated["label"], rated["hgaclus"]) == 1
+
+
 def test_groups_behind_a_programme_are_predicted_behind_it_even_with_genes_missing():
     both = expression_cohort([60, 60, 60], gradient="strong", n_genes=2000)
     reference, new = both[::2].copy(), both[1::2, 400:].copy()

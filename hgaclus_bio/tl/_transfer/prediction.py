@@ -118,11 +118,11 @@ class Prediction:
         except NotApplicableError as reason:
             return self._by_learning_instead(str(reason))
         try:
-            if stored.may_need_aligning and self._is_better_learned(stored):
-                return self._by_learning()
-        except NoMatrixError as reason:
+            is_better_learned = stored.may_need_aligning and self._is_better_learned(stored)
+        except ValueError as reason:  # The classes cannot be learned, but the stored model still applies.
             warnings.warn(f"The cohort may need aligning, and cannot be. {reason}", stacklevel=5)
-        return self._from_stored(stored)
+            is_better_learned = False
+        return self._by_learning() if is_better_learned else self._from_stored(stored)
 
     def _is_better_learned(self, stored: StoredPrediction) -> bool:
         """Learning is better if a layer can be aligned, or if the shifted layers can be left out."""
