@@ -94,7 +94,7 @@ def _rendered(text: str) -> str:
 def _fold(kind: str, about: dict[str, Any]) -> str:
     if kind == "fold":
         return f"<details><summary>{html.escape(' '.join(about['title'].split()))}</summary>"
-    return "</details>" * (kind == "end of fold")
+    return "</details>" if kind == "end of fold" else ""
 
 
 def _sections(parts: list[tuple[str, str, dict[str, Any]]]) -> list[str]:

@@ -36,7 +36,7 @@ class Runner:
 
     def __enter__(self) -> Self:
         self._stack = ExitStack()
-        environment = {FOLDER_VARIABLE: str(self._folder), MARKDOWN_VARIABLE: "1" * self._markdown}
+        environment = {FOLDER_VARIABLE: str(self._folder), MARKDOWN_VARIABLE: "1" if self._markdown else ""}
         self._kernel = self._stack.enter_context(own_kernel(**environment))
         return self
 

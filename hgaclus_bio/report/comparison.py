@@ -215,7 +215,7 @@ def _titles(methods: Any) -> str:
 
 
 def _marked(method: str) -> str:
-    return METHODS[method].title + " †" * METHODS[method].addition
+    return METHODS[method].title + (" †" if METHODS[method].addition else "")
 
 
 def _tally(judged: pd.DataFrame) -> str:
@@ -225,6 +225,6 @@ def _tally(judged: pd.DataFrame) -> str:
     partly = tested - held - counts.get(claims.FAILS, 0)
     return (
         f"The paper's claims held in {held} of {tested} tests"
-        + f", and in part in {partly} more" * bool(partly)
+        + (f", and in part in {partly} more" if partly else "")
         + "."
     )

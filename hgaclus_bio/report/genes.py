@@ -67,7 +67,7 @@ def comparison(found: GeneClusters) -> None:
         "{pairs}.{sampled}",
         pairs=listing(f"{pair.ari:.2f} between {pair.one} and {pair.other}" for pair in pairs),
         sampled=Escaped(
-            " The silhouettes are estimated on a sample." * (found.adata.n_obs > SILHOUETTE_ROWS)
+            " The silhouettes are estimated on a sample." if found.adata.n_obs > SILHOUETTE_ROWS else ""
         ),
     )
 
@@ -85,7 +85,7 @@ def profiles(found: GeneClusters) -> None:
         " from its node on average (the quantisation error), and for {folds:.1%} of the genes the two nearest nodes"
         " do not touch (the topographic error).{empty}",
         schedule=result["params"]["schedule"].upper(),
-        empty=Escaped(f" Nodes that got no gene, here {empty}, are left blank." * bool(empty)),
+        empty=Escaped(f" Nodes that got no gene, here {empty}, are left blank." if empty else ""),
         shape=" x ".join(map(str, result["params"]["shape"])),
         steps=result["params"]["n_steps"],
         error=result["quantization_error"],

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from .. import __version__
-from ..core.transfer.validation import MARKERS_A_CLASS, N_PERMUTATIONS
+from ..core.transfer.validation import MARKERS_PER_CLASS, N_PERMUTATIONS
 from ..tl._validate import FDR
 from ..workflows._grouped import DOUBTFUL, KEY
 from ..workflows._validation import Validation
@@ -83,7 +83,7 @@ def placement(study: Validation) -> None:
     say(
         "{summary}{missing}",
         summary=without_options(prediction["summary"]),
-        missing=Escaped(f" Genes of the reference that this cohort lacks: {missing:,}." * bool(missing)),
+        missing=Escaped(f" Genes of the reference that this cohort lacks: {missing:,}." if missing else ""),
     )
     show(study, "confidence")
 
@@ -98,12 +98,13 @@ def methods(study: Validation) -> None:
         f"Samples were assigned with hgaclus_bio {__version__} by"
         f" {'the stored model of the reference' if np.isnan(prediction['accuracy']) else learned}.",
         "The cohort's offset, scale and class shares were fitted together by expectation-maximisation."
-        * bool(prediction["aligned"]),
+        if prediction["aligned"]
+        else "",
         f"The variance along each {noun}'s axis was tested against {N_PERMUTATIONS} permutations of the reference's"
-        f" labels, the coherence of its best markers (at most {MARKERS_A_CLASS}) against shuffled genes, and its share"
-        f" against the cross-validated rate of false assignments by the binomial test. A {noun} was confirmed if the"
-        f" largest of these p-values gave a Benjamini-Hochberg FDR of at most {FDR}. The in-group proportion (Kapp and"
-        " Tibshirani 2007) is given for description.",
+        f" labels, the coherence of its best markers (at most {MARKERS_PER_CLASS}) against shuffled genes, and its"
+        f" share against the cross-validated rate of false assignments by the binomial test. A {noun} was confirmed if"
+        f" the largest of these p-values gave a Benjamini-Hochberg FDR of at most {FDR}. The in-group proportion (Kapp"
+        " and Tibshirani 2007) is given for description.",
     ]
     methods_section({"Validation": sentences, "Statistics": statistics(study)})
     record(study.seed, study.hashes)

@@ -82,7 +82,7 @@ def quality_decision(grouping: Grouping, quality: Floats) -> str:
         return "These values show no library size, genes detected or mitochondrial share that varies."
     subject = "The groups explain" if grouping.splits else "The best split, which was not made, explains"
     n_technical = sum(split.is_technical for split in grouping.tree.splits)
-    technical = f" Splits of the tree that depth alone would produce: {n_technical}." * bool(n_technical)
+    technical = f" Splits of the tree that depth alone would produce: {n_technical}." if n_technical else ""
     return f"{subject} {listing(known)}.{technical}"
 
 
@@ -101,7 +101,11 @@ def _scale(members: Members) -> str:
     text = f"Values were taken as {kind}."
     if scaling.size_factors is not None:
         method = "their totals" if scaling.size_factors.reference is None else "the median of ratios"
-        trend = ", and their trend along the genes' mean level was removed" * (preparation.trend is not None)
+        trend = (
+            ", and their trend along the genes' mean level was removed"
+            if preparation.trend is not None
+            else ""
+        )
         text += f" Samples were scaled to a common depth by {method}{trend}."
     return text
 
@@ -128,7 +132,8 @@ def _genes(described: Described, members: Members) -> str:
     text = f"The first split used all {n_genes:,} {noun}"
     if len(weights) < n_genes:
         text = f"The first split used the {len(weights):,} most variable of {n_genes:,} {noun}"
-    text += ", with more weight for the more variable" * bool(np.ptp(weights))
+    if np.ptp(weights):
+        text += ", with more weight for the more variable"
     text += ". That choice uses no labels, and was made anew in each later split."
     if len(described.sex_genes):
         text += f" Sex-specific genes were left out: {some(described.sex_genes)}."

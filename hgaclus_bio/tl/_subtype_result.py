@@ -107,7 +107,7 @@ def _findings(analysis: Analysis, group_names: list[str], options: dict[str, Any
     verdict += layer_sentence(layered, grouping)
     decisions = _decisions(analysis, qualities, options, verdict)
     for row in decisions.itertuples():
-        log.info("%s%s: %s", row.step.capitalize(), f" ({row.layer})" * bool(row.layer), row.decision)
+        log.info("%s%s: %s", row.step.capitalize(), f" ({row.layer})" if row.layer else "", row.decision)
     tree = tree_table(grouping, names[members.rows], group_names, fit.in_node.sum(axis=0), fit.stability)
     return {
         "n_clusters": grouping.n_groups,

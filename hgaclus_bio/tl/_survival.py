@@ -95,7 +95,7 @@ def survival(
     data, event_values = follow_up(adata, time, event, event_value, clusters(adata, key))
     n_missing = adata.n_obs - len(data)
     patient = patient_column(adata, key, replicates)
-    data, n_repeats, n_undecided = once_a_patient(data, patient_numbers(adata, patient))
+    data, n_repeats, n_undecided = one_row_per_patient(data, patient_numbers(adata, patient))
     if not data["event"].any():
         raise UndecidedError(
             f"No event is left once each {patient!r} counts once. Patients whose samples tie between clusters are "
@@ -136,7 +136,7 @@ def patient_column(adata: AnnData, key: str, replicates: str | Literal[False] | 
     return replicate_column(adata, recorded_replicates(adata, key) if replicates is None else replicates)
 
 
-def once_a_patient(data: pd.DataFrame, patients: np.ndarray) -> tuple[pd.DataFrame, int, int]:
+def one_row_per_patient(data: pd.DataFrame, patients: np.ndarray) -> tuple[pd.DataFrame, int, int]:
     """Keep each patient's first sample in the cluster that holds most of their samples.
 
     Return those rows, the number of samples beyond one for each patient, and the number of patients who were left out

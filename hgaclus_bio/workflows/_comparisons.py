@@ -15,7 +15,7 @@ from ..tl._associations import associate, read_variables
 from ..tl._follow_up import follow_up
 from ..tl._kaplan_meier import curves_of, group_table, logrank
 from ..tl._nuisances import patient_numbers
-from ..tl._survival import once_a_patient, patient_column
+from ..tl._survival import one_row_per_patient, patient_column
 from ._grouped import KEY
 from ._markers import Markers
 from ._study import Study
@@ -67,7 +67,7 @@ def _survival_test(study: Study) -> Callable[[pd.Series], pd.DataFrame | None]:
     patients = patient_numbers(study.adata, patient_column(study.adata, KEY, None))
 
     def test(parts: pd.Series) -> pd.DataFrame | None:
-        data = once_a_patient(times.assign(cluster=parts).dropna(), patients)[0]
+        data = one_row_per_patient(times.assign(cluster=parts).dropna(), patients)[0]
         if not data["event"].any():
             return None
         return group_table(curves_of(data)).assign(p_value=logrank(data)["p_value"])

@@ -73,7 +73,7 @@ class GeneClusters(Result):
     def _plots(self) -> dict[str, Plot]:
         genes, plots = self.adata, {}
         for key, name in METHODS.items():
-            caption = f"The clusters of {name}" + ", each at its place on the map" * (key == "som")
+            caption = f"The clusters of {name}" + (", each at its place on the map" if key == "som" else "")
             caption += ": the mean standardised profile, with a band of one standard deviation."
             plots[key] = Plot(
                 partial(pl.profiles, genes, key, x="minutes" if is_yeast(genes) else None), caption

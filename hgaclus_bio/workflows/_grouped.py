@@ -189,15 +189,13 @@ class Grouped(Result):
         if (found := self.found("survival")) is not None:
             from ..pl._survival import MOST_BANDS, MOST_CENSOR_MARKS
 
-            caption = (
-                f"{endpoint(found['params'])}{f' by {noun}' * (self.k > 1)}, as estimated by Kaplan and Meier's "
-                "method."
-            )
+            by_group = f" by {noun}" if self.k > 1 else ""
+            caption = f"{endpoint(found['params'])}{by_group}, as estimated by Kaplan and Meier's method."
             censored = found["curves"].query("n_censored > 0")["cluster"].value_counts()
-            caption += " Ticks mark censoring." * bool(
-                len(censored) > 0 and censored.max() <= MOST_CENSOR_MARKS
-            )
-            caption += " Shading shows 95% confidence intervals." * (len(found["groups"]) <= MOST_BANDS)
+            if len(censored) > 0 and censored.max() <= MOST_CENSOR_MARKS:
+                caption += " Ticks mark censoring."
+            if len(found["groups"]) <= MOST_BANDS:
+                caption += " Shading shows 95% confidence intervals."
             plots["survival"] = self.plot_of(pl.survival, caption)
             if len(found["cox"]):
                 caption = (

@@ -29,7 +29,8 @@ def _heatmaps(study: "Study") -> Iterator[tuple[str, Plot]]:
             genes = markers.groupby("cluster").head(max(1, HEATMAP_GENES // study.k))["position"].unique()
             what = f"the {features} that are most raised in each {study.naming.noun}"
         caption = f"Columns are samples, and rows are {what}, each standardised."
-        caption += " The strips show the annotations that go with the grouping most clearly." * bool(strips)
+        if strips:
+            caption += " The strips show the annotations that go with the grouping most clearly."
         options = {
             "genes": genes,
             "annotations": strips,
@@ -39,8 +40,8 @@ def _heatmaps(study: "Study") -> Iterator[tuple[str, Plot]]:
         if layer == best:
             has_tree = study.k > 1 or (nodes["evidence"] != "none").any()
             caption = (
-                "The splits of the cohort with their evidence, above a heatmap. " * bool(has_tree) + caption
-            )
+                "The splits of the cohort with their evidence, above a heatmap. " if has_tree else ""
+            ) + caption
             yield "overview", study.plot_of(pl.overview, caption, **options)
         else:
             yield f"heatmap-{number}", study.plot_of(pl.heatmap, caption, **options)
@@ -50,7 +51,10 @@ def _structure(study: "Study") -> Iterator[tuple[str, Plot]]:
     result, noun, is_divided = study.result, study.naming.noun, study.k > 1
     if len(result["tree"]) > 1:
         caption = "The whole tree of splits, with the number of samples in each node."
-        yield "tree", study.plot_of(pl.tree, caption + f" The {noun}s have coloured boxes." * is_divided)
+        yield (
+            "tree",
+            study.plot_of(pl.tree, caption + (f" The {noun}s have coloured boxes." if is_divided else "")),
+        )
     if (result["table"]["k"] > 1).sum() > 1:
         caption = (
             "Each criterion against the number of groups, with the chosen number shaded. In the first panel, a "

@@ -72,7 +72,7 @@ def _by_index(
         if holds:
             held.append(title)
         figures = ", ".join(f"{METHODS[name].title} {values[name]:.4f}" for name in deciding)
-        evidence.append(f"{'SD of ' * (statistic == 'std')}{title}: {figures}")
+        evidence.append(f"SD of {title}: {figures}" if statistic == "std" else f"{title}: {figures}")
     verdict = FAILS if not held else HOLDS if len(held) == len(_INDICES) else f"holds for {held[0]} only"
     return verdict, "; ".join(evidence)
 

@@ -13,7 +13,7 @@ from hgaclus_bio.tl._cox import CoxError, cox_model
 from hgaclus_bio.tl._enrichment import best_sets
 from hgaclus_bio.tl._event_coding import event_values
 from hgaclus_bio.tl._follow_up import follow_up
-from hgaclus_bio.tl._survival import once_a_patient
+from hgaclus_bio.tl._survival import one_row_per_patient
 from hgaclus_bio.tl._transfer.reference import capped_classes
 
 
@@ -93,7 +93,7 @@ def test_a_factor_with_too_many_levels_for_its_samples_is_refused(n, max_levels)
 
 def test_a_patient_counts_in_their_commonest_cluster_and_not_at_all_in_a_tie():
     data = pd.DataFrame({"cluster": pd.Categorical(list("abbaba"))})
-    kept, n_repeats, n_undecided = once_a_patient(data, np.array([0, 0, 0, 1, 1, 2]))
+    kept, n_repeats, n_undecided = one_row_per_patient(data, np.array([0, 0, 0, 1, 1, 2]))
     assert (kept.index.tolist(), n_repeats, n_undecided) == ([1, 5], 3, 1)
 
 

@@ -54,7 +54,7 @@ class GeneSpace:
         weights = self.weights if self.metric == "euclidean" else self.weights / self.weights.sum()
         scaled = np.sqrt(weights)[:, None] * directions
         found, squares = values.moments(self.genes, weights, np.column_stack([scaled, weights]))
-        along, means = found[:, :-1], found[:, -1] * (self.metric == "correlation")
+        along, means = found[:, :-1], found[:, -1] if self.metric == "correlation" else np.zeros(len(found))
         if self.metric == "euclidean":
             return Products(along, squares, np.ones(len(values)))
         variances = squares - means**2

@@ -26,7 +26,7 @@ RIDGE = 2
 """The penalty, in units of a standardised gene's variance. A class's axis then leans away from the strongest
 expression programmes."""
 N_PERMUTATIONS = 999
-MARKERS_A_CLASS = 50
+MARKERS_PER_CLASS = 50
 
 
 class ClassEvidence(NamedTuple):
@@ -64,7 +64,7 @@ def class_evidence(
 
     evidence = []
     for label, effects in enumerate(classifier.discriminant.centroids.effects):
-        markers = np.argsort(-np.abs(effects), kind="stable")[:MARKERS_A_CLASS]
+        markers = np.argsort(-np.abs(effects), kind="stable")[:MARKERS_PER_CLASS]
         inside = labels == label
         evidence.append(
             ClassEvidence(

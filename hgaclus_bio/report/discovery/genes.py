@@ -54,7 +54,7 @@ def pathways(study: Study) -> None:
             "over-representation, against all measured genes. Up to {count} sets are shown for each, without "
             "those that mostly repeat the genes of a better one.",
             noun=study.naming.noun,
-            where=Escaped(f" in {escape(study.gene_set_layer)}" * bool(study.gene_set_layer)),
+            where=Escaped(f" in {escape(study.gene_set_layer)}" if study.gene_set_layer else ""),
             most=N_MARKERS,
             fdr=FDR,
             count=SETS_PER_GROUP,
@@ -88,7 +88,7 @@ def panel(study: Study) -> None:
         " cohort.{where}",
         summary=panel_summary(found).replace("their class", f"their {noun}"),
         noun=noun,
-        where=Escaped(f" The panel is from {escape(layer)}, which shows them best." * bool(layer)),
+        where=Escaped(f" The panel is from {escape(layer)}, which shows them best." if layer else ""),
     )
     show(study, "panel")
     genes = study.tables["panel"].drop(columns="gene").rename(columns={"symbol": "Gene", "sd": "SD"})

@@ -76,7 +76,9 @@ def _clustering(study: Study) -> list[str]:
     return [
         "In each split, the layers were scaled to the same root mean square similarity between samples, and "
         "weighted by the share of it that independent features would not give. The search favoured what the "
-        "layers shared, as found by ridge regression of each on the others." * (len(study.layers) > 1),
+        "layers shared, as found by ridge regression of each on the others."
+        if len(study.layers) > 1
+        else "",
         f"The cohort, and then each part, was divided into 2 to {split.MOST_PARTS} parts of at least "
         f"{separation.LEAST_MEMBERS} samples by a memetic form of HGACLUS (Pan et al. 2003), a genetic search "
         "over medoids that maximises the variance ratio criterion (Caliński and Harabasz 1974).",
@@ -114,7 +116,8 @@ def _evidence(study: Study) -> list[str]:
         f"({recurrence.LEAST_RECURRENCE_ON_SAME_COLUMNS} between two clusterings, for an embedding or very few "
         "genes).",
         f"A recurrence of {recurrence.LEAST_SUPPORT} in one layer that showed the split by itself was enough."
-        * (len(study.layers) > 1),
+        if len(study.layers) > 1
+        else "",
         "It was graded too if it passed the first check with a separation of"
         f" {separation.FLAT_SEPARATION:.2f}, that of a uniform continuum, or was part of a finer division of its parent"
         " that passed that check.",
@@ -129,7 +132,9 @@ def _stability(study: Study) -> list[str]:
         f"samples (at most {MOST_ROWS}), for the Jaccard stability of its parts (Hennig 2007). A graded split "
         "was searched afresh each time; a distinct one kept its labels and placed only the samples left out.",
         "A sample's confidence is its leave-one-out Gaussian posterior probability, times the share of the resamples"
-        " without it that placed it in its group." * (study.k > 1),
+        " without it that placed it in its group."
+        if study.k > 1
+        else "",
         "Each number of groups was also rated by consensus clustering (Monti et al. 2003), the proportion of "
         f"pairs with a consensus between {AMBIGUOUS[0]} and {AMBIGUOUS[1]} (Şenbabaoğlu et al. 2014), the "
         "agreement of halves (Lange et al. 2004) and the gap statistic (Tibshirani et al. 2001).",
@@ -142,35 +147,46 @@ def _genes(study: Study) -> list[str]:
         for each in study.collections
         if not each["fault"]
     ]
-    return [
-        "Markers were ranked by the rank-sum test (Wilcoxon 1945) of each group against the rest, corrected for ties."
-        * (study.found("markers") is not None),
-        f"Up to {N_MARKERS} of each group's raised markers with an FDR below {FDR} were tested for "
-        f"over-representation in {listing(tested)}, by the hypergeometric test against all measured genes; each "
-        "collection was corrected separately." * bool(tested),
-        f"The panel was chosen by forward selection under a linear discriminant, anew in each of {N_FOLDS} folds of"
-        " cross-validation." * (study.found("panel") is not None),
-    ]
+    sentences = []
+    if study.found("markers") is not None:
+        sentences.append(
+            "Markers were ranked by the rank-sum test (Wilcoxon 1945) of each group against the rest, corrected for "
+            "ties."
+        )
+    if tested:
+        sentences.append(
+            f"Up to {N_MARKERS} of each group's raised markers with an FDR below {FDR} were tested for "
+            f"over-representation in {listing(tested)}, by the hypergeometric test against all measured genes; each "
+            "collection was corrected separately."
+        )
+    if study.found("panel") is not None:
+        sentences.append(
+            f"The panel was chosen by forward selection under a linear discriminant, anew in each of {N_FOLDS} folds "
+            "of cross-validation."
+        )
+    return sentences
 
 
 def statistics(study: Grouped) -> list[str]:
     """The tests of annotations and survival."""
-    survival, has_associations = study.found("survival"), study.found("associations") is not None
-    sentences = [
-        "Numeric annotations were compared by the Kruskal-Wallis test (Kruskal and Wallis 1952), and "
-        f"categories by Pearson's chi-squared test; where a cell expected fewer than {FEW_EXPECTED} samples, by "
-        f"Fisher's exact test or up to {PERMUTATIONS:,} random tables." * has_associations
-    ]
+    survival, sentences = study.found("survival"), []
+    if study.found("associations") is not None:
+        sentences.append(
+            "Numeric annotations were compared by the Kruskal-Wallis test (Kruskal and Wallis 1952), and "
+            f"categories by Pearson's chi-squared test; where a cell expected fewer than {FEW_EXPECTED} samples, by "
+            f"Fisher's exact test or up to {PERMUTATIONS:,} random tables."
+        )
     if survival is not None:
-        compared = ", and compared by the log-rank test (Mantel 1966)" * (study.k > 1)
+        compared = ", and compared by the log-rank test (Mantel 1966)" if study.k > 1 else ""
         sentences.append(
             f"Survival was estimated by the product-limit method (Kaplan and Meier 1958){compared}."
         )
     if survival is not None and len(survival["cox"]):
-        adjusted = f", adjusted for {listing(survival['params']['covariates'])}"
+        covariates = survival["params"]["covariates"]
+        adjusted = f", adjusted for {listing(covariates)}" if len(covariates) else ""
         sentences.append(
             "Hazard ratios are from a proportional hazards model (Cox 1972) with Efron's method for ties "
-            f"(Efron 1977){adjusted * bool(len(survival['params']['covariates']))}. Proportionality was checked "
+            f"(Efron 1977){adjusted}. Proportionality was checked "
             "by the score test on the Kaplan-Meier time scale (Grambsch and Therneau 1994)."
         )
     if study.k > 1:

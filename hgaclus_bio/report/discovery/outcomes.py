@@ -69,7 +69,8 @@ def associations(study: Grouped) -> None:
             " discovery rate (FDR) corrects for the number of variables.{floor}",
             floor=Escaped(
                 " A permuted p-value cannot fall below 1e-05."
-                * ("chi-squared, permuted" in set(tested["test"]))
+                if "chi-squared, permuted" in set(tested["test"])
+                else ""
             ),
         )
         association_table(tested)
@@ -82,7 +83,7 @@ def associations(study: Grouped) -> None:
             table(shown.rename_axis(study.naming.title).reset_index(allow_duplicates=True))
     if len(untested):
         reasons = (f"{row.variable} ({row.note})" for row in untested.head(_MOST_VARIABLES).itertuples())
-        more = Escaped(" and more" * (len(untested) > _MOST_VARIABLES))
+        more = Escaped(" and more" if len(untested) > _MOST_VARIABLES else "")
         say("Not tested: {reasons}{more}.", reasons="; ".join(reasons), more=more)
 
 
@@ -120,7 +121,7 @@ def survival(study: Grouped) -> None:
         values=" or ".join(params["event_values"]),
         events=counted(groups["n_events"].sum(), "event"),
         patients=counted(groups["n"].sum(), "patient"),
-        once=Escaped(", each counted once" * bool(found["n_repeats"])),
+        once=Escaped(", each counted once" if found["n_repeats"] else ""),
         left_out=Escaped(
             "".join(f" It leaves out {count:,} {why}." for why, count in left_out.items() if count)
         ),
@@ -164,7 +165,7 @@ def _cox(study: Grouped, found: Mapping[str, Any]) -> None:
         f"{counted(test['n_events'], 'event')}."
     )
     if test["df"]:
-        given = ", given the other terms," * bool(len(found["params"]["covariates"]))
+        given = ", given the other terms," if len(found["params"]["covariates"]) else ""
         text += f" The likelihood-ratio test of the {noun}s{given} has {p_text(test['p_value'])}."
     if test["n_events"] < EVENTS_PER_TERM * len(found["cox"]):
         text += f" With fewer than {EVENTS_PER_TERM} events for each term, the estimates are rough."

@@ -45,7 +45,7 @@ def groups(study: Study) -> None:
         noun=naming.noun,
         unstable=UNSTABLE,
         markers=Escaped(
-            "The top markers of each are in brackets. " * bool((found["label"] != found["cluster"]).any())
+            "The top markers of each are in brackets. " if (found["label"] != found["cluster"]).any() else ""
         ),
     )
     titles = {"label": naming.title, "n": "Samples", "evidence": "Its split", "medoid": "Medoid"}
@@ -141,7 +141,7 @@ def agreement(study: Study) -> None:
     most = study.result["params"].get("max_clusters")
     say(
         text,
-        limit=Escaped(f", up to {most}" * bool(most)),
+        limit=Escaped(f", up to {most}" if most else ""),
         n=len(seeds),
         k=study.k,
         counts=listing(seeds["n_groups"]),

@@ -29,7 +29,7 @@ def verdict(study: Study) -> None:
     findings.append(_depth(study))
     kind = {DISTINCT: "Subtypes", GRADED: "Graded groups"}.get(study.result["evidence"], "Unsupported groups")
     say(
-        "# {kind} in {name}\n\n" + "> {warning}\n>\n" * bool(warning) + "> {findings}",
+        "# {kind} in {name}\n\n" + ("> {warning}\n>\n" if warning else "") + "> {findings}",
         kind=kind if study.k > 1 else "A search for subtypes",
         name=study.title,
         findings=Escaped(" ".join(filter(None, findings))),
@@ -72,8 +72,10 @@ def _confidence(study: Study) -> str:
     obs, n = study.adata.obs, study.labels.count()
     sure = (obs[f"{KEY}_confidence"] >= DOUBTFUL).sum()
     outliers = (obs[f"{KEY}_outlier"] & obs[KEY].notna()).sum()
-    unlike = f", and {outliers:,} {'is' if outliers == 1 else 'are'} unlike every {study.naming.noun}" * bool(
-        outliers
+    unlike = (
+        f", and {outliers:,} {'is' if outliers == 1 else 'are'} unlike every {study.naming.noun}"
+        if outliers
+        else ""
     )
     count = (
         f"All {n:,} samples are"
