@@ -7,13 +7,16 @@ font, that takes longer than laying out and drawing the figure. A copy with the 
 import functools
 from collections.abc import Iterator
 from contextlib import contextmanager
+from hashlib import sha256
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from fontTools import subset
+from matplotlib import get_cachedir
 from matplotlib.figure import Figure
 from matplotlib.font_manager import findfont
 from matplotlib.text import Text
+
+from .. import io
 
 USUAL_LETTERS = frozenset(map(chr, [*range(0x20, 0x7F), *range(0xA0, 0x100)])) | frozenset("\n−–…≤≥")
 """Latin-1, and the signs that the plots write."""
@@ -36,21 +39,25 @@ def small_fonts(figure: Figure) -> Iterator[None]:
 
 
 @functools.cache
-def _small_copy(font_file: str) -> str:
-    """It keeps the font's name, so that an editor finds the whole font. Only plain TrueType files are copied."""
-    if Path(font_file).suffix.lower() != ".ttf":
-        return font_file
+def _small_copy(font_file: str) -> Path:
+    """In matplotlib's cache folder. Only plain TrueType files are copied."""
+    original = Path(font_file)
+    if original.suffix.lower() != ".ttf":
+        return original
+    digest = sha256(original.read_bytes() + "".join(sorted(USUAL_LETTERS)).encode()).hexdigest()
+    copy = Path(get_cachedir(), "hgaclus-fonts", f"{digest[:16]}.ttf")
+    if not copy.exists():
+        with io.atomic_file(copy) as staged:
+            _cut(original, staged)
+    return copy
+
+
+def _cut(original: Path, copy: Path) -> None:
+    """The copy keeps the font's name, so that an editor finds the whole font."""
     options = subset.Options(layout_features=["kern"], name_IDs=["*"], glyph_names=True, hinting=False)
     options.drop_tables += ["FFTM", "MATH"]
     cutter = subset.Subsetter(options)
     cutter.populate(text="".join(USUAL_LETTERS))
-    with subset.load_font(font_file, options) as font:
+    with subset.load_font(original, options) as font:
         cutter.subset(font)
-        font.save(copy := Path(_folder().name, f"{hash(font_file):x}.ttf"))
-    return str(copy)
-
-
-@functools.cache
-def _folder() -> TemporaryDirectory[str]:
-    """It is removed when Python exits."""
-    return TemporaryDirectory(prefix="hgaclus-fonts-")
+        font.save(copy)
