@@ -40,7 +40,7 @@ MOST_STRAYS = 0.1
 THOROUGH = Effort(population_size=36, stall=800)
 THOROUGH_SAMPLES = 150
 """Cohorts up to this size get the thorough search, so that seeds agree on them. Near-optima of more samples differ only
-at the borders, so the effort falls with the size of the node and of the cohort, down to `LEAST_EFFORT`."""
+at the borders, so the effort falls from here. A node gets its share of the cohort's effort, or `LEAST_EFFORT`."""
 LEAST_EFFORT = 1 / 16
 LEAST_GAIN = 1e-4
 """A search does not wait for gains in VRC below this share."""
@@ -171,7 +171,7 @@ def optimum(squared: Floats, k: int, stream: Stream, share: float = 1.0) -> Labe
     """
     rows = np.arange(len(squared), dtype=np.int32)
     least_rows = max((1 - MOST_STRAYS) * len(rows), LEAST_MEMBERS * k)
-    fraction = np.clip(share * (THOROUGH_SAMPLES / len(rows)) ** 2, LEAST_EFFORT, 1)
+    fraction = max(share * min(1, THOROUGH_SAMPLES / len(rows)) ** 2, LEAST_EFFORT)
     effort = Effort(
         round(THOROUGH.population_size * fraction**0.5), round(THOROUGH.stall * fraction), LEAST_GAIN
     )
