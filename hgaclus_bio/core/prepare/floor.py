@@ -1,5 +1,6 @@
 """The soft floor. Near the detection limit a logarithm magnifies noise, so low values are flattened."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -54,11 +55,11 @@ class Floor(NamedTuple):
     def transform(self, logs: Floats) -> Floats:
         if not self.applies:
             return logs
+        # numpy's exp and log are twice as fast as exp2 and log2, and this runs on every value.
+        to_natural = self.unit * math.log(2)
         with np.errstate(invalid="ignore"):
-            return (
-                np.maximum(logs, self.level)
-                + np.log2(1 + np.exp2(-self.unit * np.abs(logs - self.level))) / self.unit
-            )
+            excess = np.log(1 + np.exp(-to_natural * np.abs(logs - self.level))) * (1 / to_natural)
+            return np.maximum(logs, self.level) + excess
 
 
 NO_FLOOR = Floor(-np.inf)

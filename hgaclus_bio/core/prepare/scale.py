@@ -1,5 +1,6 @@
 """Bring stored values to a scale on which differences mean the same for all genes, and to a common depth."""
 
+import math
 from dataclasses import dataclass, replace
 from itertools import permutations
 from typing import Any
@@ -135,7 +136,7 @@ class Scaling:
             return values
         depths = (self.depths(values) if depths is None else depths)[:, None].astype(values.dtype)
         if self.adds_one:
-            return np.log2(self._unlogged(values) * np.exp2(-depths) + 1) / self.unit
+            return self._log_plus_one(values, np.exp2(-depths))
         if self.scale == "linear":
             return np.log2(np.maximum(values * np.exp2(-depths), self.baseline))
         return (self._plain_logs(values) - depths) / self.unit
@@ -147,9 +148,10 @@ class Scaling:
     def transform_sparse(self, values: Any) -> Any:
         """As `transform`, for a CSR matrix of finite values, if this `keeps_zeros`."""
         logs = values.astype(np.float32)
-        of_entries = np.repeat(self._sparse_depths(logs).astype(np.float32), np.diff(logs.indptr))
-        for span in cached_spans(logs.nnz, 1):
-            logs.data[span] = self.transform(logs.data[span, None], of_entries[span]).ravel()
+        if self.adds_one:
+            factors = np.repeat(np.exp2(-self._sparse_depths(logs)).astype(np.float32), np.diff(logs.indptr))
+            for span in cached_spans(logs.nnz, 1):
+                logs.data[span] = self._log_plus_one(logs.data[span], factors[span])
         return logs
 
     def _sparse_depths(self, values: Any) -> Floats:
@@ -162,6 +164,9 @@ class Scaling:
             with np.errstate(divide="ignore"):
                 depths[failed] = np.log2((linear @ np.ones(values.shape[1]))[failed] / factors.profile.sum())
         return np.where(np.isfinite(depths), depths, 0)
+
+    def _log_plus_one(self, values: Floats, factors: Floats) -> Floats:
+        return np.log(self._unlogged(values) * factors + 1) * (1 / (self.unit * math.log(2)))
 
     def _unlogged(self, values: Floats) -> Floats:
         return np.maximum(np.exp2(values * self.unit) - 1 if self.scale == "log" else values, 0)

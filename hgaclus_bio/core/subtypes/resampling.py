@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import NDArray
+from scipy import sparse
 
 from ..geometry import Distances, Geometry
 from ..geometry.scores import Labels, require_squares
@@ -20,6 +21,8 @@ from ..search.subsets import search_subsets
 
 POOL_ROWS = 2000
 """The most rows that resamples are drawn from, and so the side of the largest matrix."""
+SPARSE_MEMBERS = 0.08
+"""Below this share of ones, a table of clusters x rows is multiplied faster as a sparse matrix."""
 _LARGE = 500
 _BATCH_PAIRS = 2**21
 
@@ -123,7 +126,8 @@ class Centroids:
         members = np.zeros((len(subsets), k, len(squared)), np.float32)
         members[np.arange(len(subsets))[:, None], labels, subsets] = 1
         flat, sizes = members.reshape(-1, len(squared)), members.sum(axis=2)
-        sums = (flat @ squared).reshape(members.shape)
+        is_sparse = subsets.shape[1] < SPARSE_MEMBERS * k * len(squared)
+        sums = ((sparse.csr_array(flat) if is_sparse else flat) @ squared).reshape(members.shape)
         return cls(members, sizes, np.einsum("ijk,ijk->ij", sums, members) / (2 * np.maximum(sizes, 1)), sums)
 
     def assign(self, squared: Floats | None = None) -> NDArray[np.intp]:

@@ -44,6 +44,8 @@ at the borders, so the effort falls from here. A node gets its share of the coho
 LEAST_EFFORT = 1 / 16
 LEAST_GAIN = 1e-4
 """A search does not wait for gains in VRC below this share."""
+LEAST_HIDDEN_GAIN = 1e-2
+"""The same for a search that counts only if it finds a gap. Smaller gains just polish a cut through noise."""
 
 
 class Division(NamedTuple):
@@ -73,12 +75,12 @@ def best_division(
     scores = embedding.scores
     smooth = squared_distances(embedding.smoothed)
 
-    def candidates(squared: Floats, most_parts: int, n_damped: int) -> list[Division]:
+    def candidates(squared: Floats, most_parts: int, n_damped: int, least_gain: float) -> list[Division]:
         counts = range(2, min(most_parts, len(scores) // LEAST_MEMBERS, count_distinct(squared)) + 1)
         streams = new_streams(rng, len(counts))
 
         def divide(k: int) -> Division | None:
-            labels = optimum(squared, k, streams[k - 2], share)
+            labels = optimum(squared, k, streams[k - 2], share, least_gain)
             if np.bincount(labels).min() < LEAST_MEMBERS or not _mixes_patients(labels, embedding.patients):
                 return None
             return Division(
@@ -87,7 +89,7 @@ def best_division(
 
         return [division for division in thread_map(divide, counts, n_threads) if division]
 
-    graded = candidates(smooth, MOST_PARTS, 0)
+    graded = candidates(smooth, MOST_PARTS, 0, LEAST_GAIN)
     distinct = [division for division in graded if division.gap.is_distinct]
     for n_damped in DAMPED_COMPONENTS:
         too_many = n_damped >= scores.shape[1] or (
@@ -95,9 +97,8 @@ def best_division(
         )
         if distinct or too_many:
             break
-        found = candidates(
-            squared_distances(scores * embedding.damping(n_damped)), MOST_HIDDEN_PARTS, n_damped
-        )
+        damped = squared_distances(scores * embedding.damping(n_damped))
+        found = candidates(damped, MOST_HIDDEN_PARTS, n_damped, LEAST_HIDDEN_GAIN)
         distinct = [
             division
             for division in found
@@ -164,7 +165,9 @@ def _fewest_parts(divisions: list[Division], squared: Floats) -> Division | None
     return divisions[np.argmax(widths >= widths.max() - (1 - NEARLY_AS_GOOD) * abs(widths.max()))]
 
 
-def optimum(squared: Floats, k: int, stream: Stream, share: float = 1.0) -> Labels:
+def optimum(
+    squared: Floats, k: int, stream: Stream, share: float = 1.0, least_gain: float = LEAST_GAIN
+) -> Labels:
     """The HGACLUS optimum of a node that holds `share` of the cohort.
 
     Samples that take a part alone or in a pair are left out, and then join the nearest.
@@ -173,7 +176,7 @@ def optimum(squared: Floats, k: int, stream: Stream, share: float = 1.0) -> Labe
     least_rows = max((1 - MOST_STRAYS) * len(rows), LEAST_MEMBERS * k)
     fraction = max(share * min(1, THOROUGH_SAMPLES / len(rows)) ** 2, LEAST_EFFORT)
     effort = Effort(
-        round(THOROUGH.population_size * fraction**0.5), round(THOROUGH.stall * fraction), LEAST_GAIN
+        round(THOROUGH.population_size * fraction**0.5), round(THOROUGH.stall * fraction), least_gain
     )
     while True:
         (found,), _ = search_subsets(squared, rows[None], k, stream[None], effort)
