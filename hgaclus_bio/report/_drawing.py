@@ -7,7 +7,6 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from io import BytesIO
 from multiprocessing import get_context
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 import pandas as pd
 from PIL import Image
@@ -26,18 +25,18 @@ class Drawing(NamedTuple):
     """By format: PNG for a Markdown page, and else PDF and SVG."""
 
 
-_ahead: WeakKeyDictionary[Any, dict[str, Future[Drawing]]] = WeakKeyDictionary()
-_inherited: dict[str, Any] = {}
-"""What a forked process draws from. It is never pickled."""
+_latest: dict[str, Any] = {}
+"""The `result` whose figures were `started` last, and its `figures`, which a forked process inherits."""
 
 
 def drawing(result: Any, name: str) -> Drawing:
     """One of the result's figures. Asking for the first starts all the others."""
     if not _may_draw_ahead():
         return _draw(result.figures, name)
-    if result not in _ahead:
-        _ahead[result] = _start_all(result.figures)
-    return _ahead[result][name].result()
+    if _latest.get("result") is not result:
+        _latest["figures"] = result.figures
+        _latest.update(result=result, started=_start_all(_latest["figures"]))
+    return _latest["started"][name].result()
 
 
 def _may_draw_ahead() -> bool:
@@ -47,7 +46,7 @@ def _may_draw_ahead() -> bool:
 
 def _start_all(figures: Any) -> dict[str, Future[Drawing]]:
     count = min(thread_count(None), MOST_PROCESSES, len(figures))
-    pool = ProcessPoolExecutor(count, get_context("fork"), _inherited.update, ({"figures": figures},))
+    pool = ProcessPoolExecutor(count, get_context("fork"))
     with warnings.catch_warnings():
         # The kernel's other threads only pass messages, and ours are idle.
         warnings.filterwarnings("ignore", ".*multi-threaded", DeprecationWarning)
@@ -57,7 +56,7 @@ def _start_all(figures: Any) -> dict[str, Future[Drawing]]:
 
 
 def _draw_inherited(name: str) -> Drawing:
-    return _draw(_inherited["figures"], name)
+    return _draw(_latest["figures"], name)
 
 
 def _draw(figures: Any, name: str) -> Drawing:

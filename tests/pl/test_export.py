@@ -59,21 +59,18 @@ def test_a_pdf_has_every_letter_and_leaves_the_figure_as_it_was(title):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Figures are drawn ahead only on Linux.")
 def test_figures_drawn_ahead_equal_those_drawn_in_place_and_pass_on_their_errors(monkeypatch, tmp_path):
-    class Result(SimpleNamespace):
-        __hash__ = object.__hash__
-
     def broken(show):
         raise ValueError("Nothing to draw.")
 
     plots = {name: Plot(lambda show, name=name: labelled(name, show), "") for name in ("first", "second")}
-    result = Result(figures=Figures(plots | {"broken": Plot(broken, "")}))
+    result = SimpleNamespace(figures=Figures(plots | {"broken": Plot(broken, "")}))
     in_place = _drawing.drawing(result, "second")
-    assert result not in _drawing._ahead
+    assert _drawing._latest.get("result") is not result
 
     monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path))
     monkeypatch.setattr(_drawing, "thread_count", lambda _: 2)
     ahead = _drawing.drawing(result, "second")
-    assert result in _drawing._ahead
+    assert _drawing._latest["result"] is result
     assert ahead.files == in_place.files and ahead.numbers.equals(in_place.numbers)
     with pytest.raises(ValueError, match="Nothing to draw"):
         _drawing.drawing(result, "broken")
