@@ -53,8 +53,9 @@ def _read_mtx(matrix: Path) -> ad.AnnData:
             f"it has {adata.n_obs:,} cells and {adata.n_vars:,} genes, but {len(barcodes):,} barcodes and "
             f"{len(features):,} features are listed"
         )
+    symbols = features.get(1, features[0])
     adata.obs_names = barcodes[0].to_numpy()
-    adata.var_names = make_index_unique(pd.Index(features[1].to_numpy()))
+    adata.var_names = make_index_unique(pd.Index(symbols.where(symbols != "", features[0]).to_numpy()))
     adata.var["gene_ids"] = features[0].to_numpy()
     if features.shape[1] < 3:
         return adata

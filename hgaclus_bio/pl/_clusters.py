@@ -84,7 +84,7 @@ def pca(
         entries["Medoid"] = swatch("white", markeredgecolor=INK, markeredgewidth=1.4, markersize=9)
     legend(ax, entries, None if naming.title == key else naming.title)
     names = [f"PC{i + 1}" + ("" if shares is None else f" ({shares[i]:.0%} of variance)") for i in range(2)]
-    ax.set(xlabel=names[0], ylabel=names[1], title=literal(key) * (naming.title == key))
+    ax.set(xlabel=names[0], ylabel=names[1], title=literal(key) if naming.title == key else "")
     data = {
         "sample": adata.obs_names[rows],
         key: groups[rows],

@@ -9,11 +9,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
+from typing import NamedTuple
 
 from fontTools import subset
 from matplotlib import get_cachedir
 from matplotlib.figure import Figure
-from matplotlib.font_manager import findfont
+from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.text import Text
 
 from .. import io
@@ -22,34 +23,41 @@ USUAL_LETTERS = frozenset(map(chr, [*range(0x20, 0x7F), *range(0xA0, 0x100)])) |
 """Latin-1, and the signs that the plots write."""
 
 
+class SmallFont(NamedTuple):
+    file: Path
+    letters: frozenset[str]
+
+
 @contextmanager
 def small_fonts(figure: Figure) -> Iterator[None]:
-    """Within this block, text that has only usual letters is set in the small copy of its font."""
-    texts = [text for text in figure.findobj(Text) if USUAL_LETTERS.issuperset(text.get_text())]
-    originals = [text.get_fontproperties() for text in texts]
-    for text, original in zip(texts, originals, strict=True):
-        small = original.copy()
-        small.set_file(_small_copy(findfont(original)))
-        text.set_fontproperties(small)
+    """Within this block, text is set in the small copy of its font, if that has all its letters."""
+    small_copy = functools.cache(_small_copy)
+    originals: dict[Text, FontProperties] = {}
     try:
+        for text in figure.findobj(Text):
+            original = text.get_fontproperties()
+            small = small_copy(findfont(original))
+            if small and small.letters.issuperset(text.get_text()):
+                originals.setdefault(text, original)
+                text.set_fontproperties(original)  # This makes a copy.
+                text.get_fontproperties().set_file(small.file)
         yield
     finally:
-        for text, original in zip(texts, originals, strict=True):
+        for text, original in originals.items():
             text.set_fontproperties(original)
 
 
-@functools.cache
-def _small_copy(font_file: str) -> Path:
-    """In matplotlib's cache folder. Only plain TrueType files are copied."""
+def _small_copy(font_file: str) -> SmallFont | None:
+    """It is kept in matplotlib's cache folder. Only plain TrueType files are copied."""
     original = Path(font_file)
     if original.suffix.lower() != ".ttf":
-        return original
+        return None
     digest = sha256(original.read_bytes() + "".join(sorted(USUAL_LETTERS)).encode()).hexdigest()
     copy = Path(get_cachedir(), "hgaclus-fonts", f"{digest[:16]}.ttf")
     if not copy.exists():
         with io.atomic_file(copy) as staged:
             _cut(original, staged)
-    return copy
+    return SmallFont(copy, frozenset(map(chr, get_font(copy).get_charmap())) | {"\n"})
 
 
 def _cut(original: Path, copy: Path) -> None:

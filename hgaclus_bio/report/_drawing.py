@@ -4,8 +4,12 @@ import os
 import sys
 import warnings
 from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
+from dataclasses import dataclass, field
 from io import BytesIO
-from multiprocessing import get_context
+from multiprocessing import get_context, parent_process
+from threading import Thread
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -25,18 +29,31 @@ class Drawing(NamedTuple):
     """By format: PNG for a Markdown page, and else PDF and SVG."""
 
 
-_latest: dict[str, Any] = {}
-"""The `result` whose figures were `started` last, and its `figures`, which a forked process inherits."""
+@dataclass
+class _Ahead:
+    """The figures of one result, as other processes draw them."""
+
+    result: Any
+    figures: Any
+    drawings: dict[str, Future[Drawing]] = field(default_factory=dict)
+
+
+_ahead: _Ahead | None = None
+"""Of the result that is being shown. It is global so that forked processes inherit it, and nothing is pickled."""
 
 
 def drawing(result: Any, name: str) -> Drawing:
     """One of the result's figures. Asking for the first starts all the others."""
-    if not _may_draw_ahead():
-        return _draw(result.figures, name)
-    if _latest.get("result") is not result:
-        _latest["figures"] = result.figures
-        _latest.update(result=result, started=_start_all(_latest["figures"]))
-    return _latest["started"][name].result()
+    global _ahead
+    if _may_draw_ahead():
+        # If the system kills a process for its memory, this one draws what is left.
+        with suppress(BrokenProcessPool):
+            if _ahead is None or _ahead.result is not result:
+                _ahead = _Ahead(result, result.figures)
+                _start_all(_ahead)
+            if name in _ahead.drawings:
+                return _ahead.drawings[name].result()
+    return _draw(result.figures, name)
 
 
 def _may_draw_ahead() -> bool:
@@ -44,19 +61,32 @@ def _may_draw_ahead() -> bool:
     return FOLDER_VARIABLE in os.environ and sys.platform == "linux" and thread_count(None) > 1
 
 
-def _start_all(figures: Any) -> dict[str, Future[Drawing]]:
-    count = min(thread_count(None), MOST_PROCESSES, len(figures))
-    pool = ProcessPoolExecutor(count, get_context("fork"))
+def _start_all(ahead: _Ahead) -> None:
+    count = min(thread_count(None), MOST_PROCESSES, len(ahead.figures))
+    pool = ProcessPoolExecutor(count, get_context("fork"), _exit_with_parent)
     with warnings.catch_warnings():
         # The kernel's other threads only pass messages, and ours are idle.
         warnings.filterwarnings("ignore", ".*multi-threaded", DeprecationWarning)
-        started = {name: pool.submit(_draw_inherited, name) for name in figures}
+        for name in ahead.figures:
+            ahead.drawings[name] = pool.submit(_draw_inherited, name)
     pool.shutdown(wait=False)
-    return started
+
+
+def _exit_with_parent() -> None:
+    """A pool's processes would otherwise wait for ever after the kernel is killed."""
+
+    def watch() -> None:
+        parent = parent_process()
+        assert parent is not None
+        parent.join()
+        os._exit(1)
+
+    Thread(target=watch, daemon=True).start()
 
 
 def _draw_inherited(name: str) -> Drawing:
-    return _draw(_latest["figures"], name)
+    assert _ahead is not None
+    return _draw(_ahead.figures, name)
 
 
 def _draw(figures: Any, name: str) -> Drawing:

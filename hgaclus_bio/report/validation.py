@@ -42,7 +42,7 @@ def evidence(study: Validation) -> None:
         naming.title: (labels := list(map(naming.label, found["cluster"]))),
         "Confirmed": np.where(found["confirmed"], "yes", "no"),
         "Assigned": study.labels.value_counts()[found["cluster"]].to_numpy(),
-        "Counted": found["n"],
+        "Tested": found["n"],
         "Share": found["share"],
         "In the reference": found["reference_share"],
         "In-group proportion": found["in_group_proportion"],
@@ -53,7 +53,7 @@ def evidence(study: Validation) -> None:
     say(
         "Every sample is assigned to its nearest {noun}, and the annotations and survival below use them all. The tests"
         " count only those with a better than even chance of belonging to it, allowing for kinds that the reference"
-        " lacks. The share is theirs. The in-group proportion is the"
+        " lacks. Share is their part of the cohort. The in-group proportion is the"
         " share of a {noun}'s samples whose nearest neighbour is in it too. A marker agrees if it goes with the"
         " {noun}'s other markers as it does in the"
         " reference, which half of them would do by chance.\n\nAny classifier fills its classes, so a {noun} is"

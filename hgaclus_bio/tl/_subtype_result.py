@@ -15,7 +15,7 @@ from .._anndata.layers import Data
 from .._anndata.results import clustering_fields
 from .._anndata.slots import make_room
 from ..core.geometry import Points
-from ..core.geometry.scores import dispersion
+from ..core.geometry.scores import Labels, dispersion
 from ..core.runtime.arrays import Floats
 from ..core.search.clustering import Clustering
 from ..core.subtypes.criteria import Criteria
@@ -35,6 +35,13 @@ from ._layer_findings import layer_coverage, layer_sentence, layer_tables
 log = logging.getLogger("hgaclus_bio")
 
 
+class Repeat(NamedTuple):
+    """The groups that another seed gives to the `rows` of the input that shaped its tree."""
+
+    rows: NDArray[np.intp]
+    labels: Labels
+
+
 class Analysis(NamedTuple):
     """The stages of one call, in order."""
 
@@ -45,7 +52,7 @@ class Analysis(NamedTuple):
     grouping: Grouping
     fit: Fit
     criteria: Criteria
-    repeats: list[Grouping]
+    repeats: list[Repeat]
 
     @property
     def member_rows(self) -> NDArray[np.intp]:
@@ -118,14 +125,18 @@ def _findings(analysis: Analysis, group_names: list[str], options: dict[str, Any
         "tree": tree.join(quality_table(grouping, qualities)),
         **tables_over_k(criteria),
         **layered,
-        **({"repeats": _repeat_table(grouping, repeats)} if repeats else {}),
+        **({"repeats": _repeat_table(fit.placement.labels, repeats)} if repeats else {}),
         "outliers": names[fit.placement.outlier],
         "variance_ratio": members.root.variance_ratio,
     }
 
 
-def _repeat_table(grouping: Grouping, repeats: list[Grouping]) -> pd.DataFrame:
-    rows = [(other.n_groups, rand_index(grouping.labels, other.labels)) for other in repeats]
+def _repeat_table(labels: NDArray[np.integer], repeats: list[Repeat]) -> pd.DataFrame:
+    """`labels` are the result's, for every row of the input."""
+    rows = []
+    for other in repeats:
+        ours = labels[other.rows]
+        rows.append((int(other.labels.max()) + 1, rand_index(ours[ours >= 0], other.labels[ours >= 0])))
     return pd.DataFrame(rows, columns=["n_groups", "ari"])
 
 

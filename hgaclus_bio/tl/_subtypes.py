@@ -29,7 +29,7 @@ from ..core.subtypes.resampling import pool_rows
 from ._columns import names
 from ._findings import check_evidence
 from ._input import Described, Samples, describe, naming_layer
-from ._subtype_result import Analysis, write_result
+from ._subtype_result import Analysis, Repeat, write_result
 from ._wording import set_aside
 
 
@@ -130,7 +130,8 @@ def subtypes(
     n_resamples
         How many resamples for each split and each k. They rate the groups, and do not change them.
     n_repeats
-        Repeat the search this many times with other random numbers, and compare the groups. That does not change them.
+        Repeat the search this many times with other random numbers, past 2,000 samples on other draws of them, and
+        compare the groups. That does not change them.
     use_rep, n_pcs
         A key of ``obsm``, such as the PCA of single cells, and how many of its columns. They are used as they are.
     layer, mask_var, restrict_to, rng, random_state, n_jobs, key_added, copy
@@ -216,7 +217,17 @@ def subtypes(
     members = _join(described, samples, given_weights, outliers, random, n_threads)
     finder = Finder(members.cohort, members.root, evidence, int(random.integers(2**63)), bool(merge))
     count = None if n_clusters is None else cluster_counts(n_clusters, len(members.rows))[0]
-    others = [replace(finder, seed=int(other)) for other in random.integers(2**63, size=n_repeats)]
+
+    def repeat(other_seed: int) -> Repeat:
+        """Where the tree rests on a draw of the samples, that is repeated too."""
+        own = members
+        if len(samples.rows) > len(members.rows) + len(members.set_aside):
+            own = _join(
+                described, samples, given_weights, outliers, np.random.default_rng(other_seed), n_threads
+            )
+        other = replace(finder, cohort=own.cohort, root=own.root, seed=other_seed)
+        return Repeat(own.rows, other.answer(count, max_clusters).labels)
+
     grouping, _ = together(
         n_threads,
         lambda: finder.answer(count, max_clusters),
@@ -226,7 +237,7 @@ def subtypes(
         n_threads,
         partial(rate_on_components, finder, grouping, n_clusters is not None, max_clusters, n_resamples),
         partial(fit_model, [each.data for each in described], members, finder, grouping, n_resamples),
-        *(partial(other.answer, count, max_clusters) for other in others),
+        *(partial(repeat, int(other)) for other in random.integers(2**63, size=n_repeats)),
     )
 
     if len(unlabelled := samples.names[fit.placement.labels < 0]):

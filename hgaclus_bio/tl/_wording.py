@@ -20,7 +20,7 @@ def verdict(grouping: Grouping, n_distinct: int, *, asked: bool) -> str:
     k = grouping.n_groups
     if k > 1 and grouping.evidence == DISTINCT:
         finer = f" Finer splits in the tree are distinct too, and make {n_distinct} populations in all."
-        return f"{k} distinct subtypes: a gap separates the parts of every split." + finer * (n_distinct > k)
+        return f"{k} distinct subtypes: a gap separates the parts of every split.{finer if n_distinct > k else ''}"
     opening = (
         "No distinct subtypes." if n_distinct == 1 else f"The cohort holds {n_distinct} distinct populations."
     )

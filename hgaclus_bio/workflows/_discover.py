@@ -161,11 +161,11 @@ def _choose_panel(study: Study) -> None:
 def _compare_methods(study: Study) -> None:
     """Note how well the search's repeats agree with the groups, and how well other methods do at this k."""
     study.agreement = study.result["repeats"].assign(method="HGACLUS").to_dict("records")
-    ours, components = (
-        study.labels.cat.codes.to_numpy()[study.members],
-        AnnData(study.adata.obsm[f"X_{KEY}"][study.members]),
-    )
-    for name, tool in (("PAM", tl.pam), ("K-means", tl.kmeans)) if study.k > 1 else ():
+    if study.k == 1:
+        return
+    ours = study.labels.cat.codes.to_numpy()[study.members]
+    components = AnnData(study.adata.obsm[f"X_{KEY}"][study.members])
+    for name, tool in (("PAM", tl.pam), ("K-means", tl.kmeans)):
         tool(components, study.k, rng=study.seed, key_added=KEY)
         theirs = components.obs[KEY]
         study.agreement.append(

@@ -1,3 +1,4 @@
+import os
 import re
 import sys
 import zlib
@@ -38,7 +39,7 @@ def letters_of(pdf):
 
 def test_the_small_font_has_the_name_and_widths_of_the_whole():
     whole = TTFont(file := findfont("DejaVu Sans"))
-    small = TTFont(_small_copy(file))
+    small = TTFont(_small_copy(file).file)
 
     def widths(font):
         return {letter: font["hmtx"][font.getBestCmap()[ord(letter)]][0] for letter in USUAL_LETTERS - {"\n"}}
@@ -65,12 +66,25 @@ def test_figures_drawn_ahead_equal_those_drawn_in_place_and_pass_on_their_errors
     plots = {name: Plot(lambda show, name=name: labelled(name, show), "") for name in ("first", "second")}
     result = SimpleNamespace(figures=Figures(plots | {"broken": Plot(broken, "")}))
     in_place = _drawing.drawing(result, "second")
-    assert _drawing._latest.get("result") is not result
+    assert getattr(_drawing._ahead, "result", None) is not result
 
     monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path))
     monkeypatch.setattr(_drawing, "thread_count", lambda _: 2)
     ahead = _drawing.drawing(result, "second")
-    assert _drawing._latest["result"] is result
+    assert _drawing._ahead.result is result
     assert ahead.files == in_place.files and ahead.numbers.equals(in_place.numbers)
     with pytest.raises(ValueError, match="Nothing to draw"):
         _drawing.drawing(result, "broken")
+
+    def dies_if_forked(show, parent=os.getpid()):  # noqa: B008
+        return labelled("second", show) if os.getpid() == parent else os._exit(1)
+
+    killed = SimpleNamespace(figures=Figures({"only": Plot(dies_if_forked, "")}))
+    assert _drawing.drawing(killed, "only").files == in_place.files
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_letter_that_the_first_font_lacks_comes_from_the_next():
+    with plt.rc_context({"font.family": ["cmr10", "DejaVu Sans"], "axes.formatter.use_mathtext": True}):
+        assert {"é", "≥"} <= letters_of(encoded(labelled("Cramér ≥ 1"), "pdf")["pdf"])
+    plt.close("all")

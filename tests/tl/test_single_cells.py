@@ -12,6 +12,8 @@ from sklearn.metrics import adjusted_rand_score
 
 import hgaclus_bio as hb
 from hgaclus_bio.core.prepare.sparse_rows import SparseRows
+from hgaclus_bio.core.subtypes import resampling
+from hgaclus_bio.core.subtypes.rare import lies_beyond_a_valley
 from hgaclus_bio.core.subtypes.spaces import GeneSpace
 
 
@@ -59,6 +61,41 @@ def test_a_type_too_rare_for_a_random_draw_is_found():
     hb.tl.subtypes(cells, evidence="distinct", n_resamples=2)
     assert cells.uns["subtype"]["n_distinct"] == 3
     assert adjusted_rand_score(cells.obs["label"], cells.obs["subtype"]) > 0.99
+
+
+@pytest.mark.parametrize(
+    ("n_far", "draw", "is_a_type"),
+    [
+        (12, lambda rng, n: rng.normal(14, 1, n), True),
+        (60, lambda rng, n: rng.normal(14, 3.5, n), True),
+        (3, lambda rng, n: rng.normal(14, 1, n), False),
+        (200, lambda rng, n: rng.uniform(0, 15, n), False),
+        (200, lambda rng, n: rng.exponential(4, n), False),
+    ],
+)
+def test_only_a_tail_beyond_a_valley_is_a_rare_type(n_far, draw, is_a_type):
+    rng = np.random.default_rng(0)
+    found = [lies_beyond_a_valley(np.r_[rng.normal(size=20_000), draw(rng, n_far)]) for _ in range(40)]
+    assert np.mean(np.equal(found, is_a_type)) >= 0.9
+
+
+def test_a_thin_trajectory_is_no_distinct_subtype():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(20_000, 10))
+    values[:200, 0] += rng.uniform(0, 15, 200)
+    hb.tl.subtypes(cells := ad.AnnData(values), max_clusters=2, n_resamples=2)
+    assert cells.uns["subtype"]["n_distinct"] == 1
+
+
+def test_repeats_of_a_large_cohort_draw_their_own_samples(monkeypatch):
+    """A random half holds the three that a group needs of these five only some of the time."""
+    monkeypatch.setattr(resampling, "POOL_ROWS", 100)
+    values = np.random.default_rng(0).normal(size=(200, 10))
+    values[:100, 0] += 30
+    values[:5, 1] += 40
+    hb.tl.subtypes(cohort := ad.AnnData(values), evidence="distinct", n_resamples=2, n_repeats=8)
+    repeats = cohort.uns["subtype"]["repeats"]
+    assert set(repeats["n_groups"]) == {2, 3} and repeats["ari"].min() > 0.8
 
 
 @pytest.mark.parametrize("seed", range(2))

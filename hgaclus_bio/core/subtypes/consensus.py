@@ -105,10 +105,8 @@ def _count(
     """The consensus matrix, PAC, and each row's shares of the votes."""
     n, k = pool.n, matches.shape[1]
     counts_left_out = subsets.shape[1] < int(SHARE * n)
-    together, counted = (
-        np.zeros((n, n), np.float32),
-        np.zeros((1, 1) if counts_left_out else (n, n), np.float32),
-    )
+    co_clustered = np.zeros((n, n), np.float32)
+    counted = np.zeros((1, 1) if counts_left_out else (n, n), np.float32)
     chosen = np.empty((len(subsets), n), np.intp)
     for span in spans(len(subsets), max(1, _VALUES_AT_ONCE // (n * k))):
         centroids = Centroids.of(pool.squared, subsets[span], found[span], k)
@@ -120,10 +118,10 @@ def _count(
             counted += len(placed)
         else:
             counted += drawn.T @ drawn
-        together += members.T @ members
+        co_clustered += members.T @ members
         chosen[span] = np.take_along_axis(matches[span], placed, axis=1)
 
-    matrix = np.divide(together, np.maximum(counted, 1), out=together)
+    matrix = np.divide(co_clustered, np.maximum(counted, 1), out=co_clustered)
     np.fill_diagonal(matrix, 1)
     n_pairs = (
         n * (n - 1) if counts_left_out else np.count_nonzero(counted) - np.count_nonzero(counted.diagonal())

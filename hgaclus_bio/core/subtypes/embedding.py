@@ -21,7 +21,7 @@ N_COMPONENTS = 50
 SAME_PROFILE = 1e-10
 """Samples whose correlations are this close to 1 differ only by rounding."""
 MOST_NEIGHBOURS = 7
-"""That a sample is smoothed toward."""
+"""A sample is smoothed toward at most this many neighbours."""
 PATIENTS_PER_NEIGHBOUR = 5
 """A small node has one neighbour for this many patients, less one, so that smoothing does not bridge its groups."""
 

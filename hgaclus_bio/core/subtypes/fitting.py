@@ -49,10 +49,8 @@ def fit_model(
     """Learn a rule for each split, rate the members as if each were new, and predict the other samples."""
     cohort, tree = members.cohort, grouping.tree
     made = {split.node for split in grouping.splits}
-    stability, others = (
-        tree_stability(finder, grouping, n_resamples),
-        np.setdiff1d(np.arange(len(inputs[0].patients)), members.rows),
-    )
+    stability = tree_stability(finder, grouping, n_resamples)
+    others = np.setdiff1d(np.arange(len(inputs[0].patients)), members.rows)
     # The splits that the grouping does not make need rules only to put other samples in their nodes.
     splits = [split for split in tree.splits if split.node in made or len(others)]
     populations = distinct_populations(tree).labels

@@ -36,6 +36,10 @@ class Input(NamedTuple):
     patients: Rows
     """A number for each sample, which replicates share."""
 
+    @property
+    def are_genes(self) -> bool:
+        return self.mitochondrial is not None
+
 
 @dataclass(frozen=True)
 class Members:
@@ -102,8 +106,15 @@ def _prepare(
     if data.mitochondrial is not None and normalised.usable.sum() >= FEW_GENES:
         patients = _joining_copies(patients, normalised.logs, normalised.usable)
         quality = measure_quality(values, probe_rows(values), choices.scale, data.mitochondrial)
-    are_genes = data.mitochondrial is not None
-    options = choices.geometry, choices.n_genes, choices.weighted, are_genes, n_threads, patients, quality
+    options = (
+        choices.geometry,
+        choices.n_genes,
+        choices.weighted,
+        data.are_genes,
+        n_threads,
+        patients,
+        quality,
+    )
 
     def cohort_of(prepared: PreparedCohort) -> Cohort:
         return Cohort(prepared.values, normalised.usable, *options)

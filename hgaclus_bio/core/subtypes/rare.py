@@ -1,7 +1,9 @@
 """Draw the samples that shape the tree from a large cohort, so that a rare kind is among them.
 
 A random 2,000 of 50,000 cells hold four of a type of 0.2%. Among many more cells, such a type has a principal
-component of its own, on which its members lie far out. So the draw takes some samples from the far tail of each.
+component of its own, on which its members lie far out. So the draw takes some samples from the far tail of each,
+if a valley parts that tail from the rest. Without one it is the end of a continuum, where drawing more densely would
+make up a gap.
 """
 
 from functools import partial, reduce
@@ -10,11 +12,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.special import bdtr
 
 from ..geometry.components import leading_eigenvectors
 from ..geometry.source import Source, stack
 from ..prepare.genes import gene_moments
-from ..prepare.preparation import probe_of
+from ..prepare.preparation import PROBE_ROWS, probe_of
 from ..prepare.recognition import UNLOGGED, recognise_scale
 from ..runtime.arrays import Floats
 from ..runtime.threads import thread_map
@@ -24,8 +27,8 @@ from .outliers import MAD_TO_SD
 from .resampling import POOL_ROWS, pool_rows
 from .spaces import Rows
 
-LEAST_SAMPLES = 2 * POOL_ROWS
-"""Of a smaller cohort, a random draw holds at least half of any type."""
+LEAST_SURVEYED_COHORT = 2 * POOL_ROWS
+"""Of a smaller cohort, a random draw holds over half of each type on average, which is enough."""
 SURVEYED_SAMPLES, SURVEYED_VALUES = 25_000, 2**26
 """The components come from at most this many samples, and this many values or non-zero entries."""
 SURVEYED_GENES = 1500
@@ -39,6 +42,9 @@ FAR_OUT = 4.5
 """In standard deviations. One Gaussian sample in 300,000 lies that far to one side."""
 LEAST_IN_TAIL = 5
 """Fewer samples that far out are outliers, not a type."""
+VALLEY_P_VALUE, VALLEY_STEPS = 0.002, 12
+"""The level at which a stretch counts as emptier than the tail's middle. It is low since many stretches are tried:
+all between this many evenly spaced points."""
 DRAWN_PER_TAIL = 30
 MOST_FROM_TAILS = POOL_ROWS // 5
 """The rest of the draw is random, so that it still shows the common types."""
@@ -47,41 +53,49 @@ MOST_FROM_TAILS = POOL_ROWS // 5
 def draw_with_rare(data: Input, rng: np.random.Generator, n_threads: int) -> Rows:
     """All the rows, or `POOL_ROWS` of them, ascending."""
     source, n = data.source, data.source.shape[0]
-    if n < LEAST_SAMPLES or not isinstance(source, Source) or not len(probe := probe_of(source)):
+    if n < LEAST_SURVEYED_COHORT or not isinstance(source, Source):
         return pool_rows(n, rng)
-    n_stored = max(np.count_nonzero(probe) / len(probe), 1) if source.is_sparse else source.shape[1]
-    rows = np.sort(
-        rng.permutation(n)[: int(np.clip(SURVEYED_VALUES / n_stored, POOL_ROWS, SURVEYED_SAMPLES))]
+    shuffled = rng.permutation(n)
+    if not len(probe := probe_of(source.subset(np.sort(shuffled[:PROBE_ROWS])))):
+        return pool_rows(n, rng)
+    values_per_row = max(np.count_nonzero(probe) / len(probe), 1) if source.is_sparse else source.shape[1]
+    surveyed = np.sort(
+        shuffled[: int(np.clip(SURVEYED_VALUES / values_per_row, POOL_ROWS, SURVEYED_SAMPLES))]
     )
-    scale = "" if data.mitochondrial is None else recognise_scale(probe)
-    are_logged = scale == "log" and source.is_sparse and bool(np.nanmin(probe) >= 0)
-    are_counts = are_logged or scale in UNLOGGED
-    values = stack(source.subset(rows).map_parts(partial(_comparable, are_counts, are_logged), n_threads))
-    scores = _component_scores(values, _variable_genes(values, data.allowed, are_counts), n_threads)
-    rare = rows[_from_tails(scores, rng)]
+    scores = _survey(data, source.subset(surveyed), probe, n_threads)
+    rare = surveyed[_from_tails(scores, rng)]
     others = rng.choice(np.setdiff1d(np.arange(n), rare), POOL_ROWS - len(rare), replace=False)
     return np.sort(np.r_[rare, others])
 
 
-def _comparable(are_counts: bool, are_logged: bool, part: Source, _: None) -> Any:
+def _survey(data: Input, source: Source, probe: Floats, n_threads: int) -> Floats:
+    """The scores of the samples in `source` on their principal components. `probe` shows the kind of values."""
+    scale = recognise_scale(probe) if data.are_genes else None
+    are_log_counts = scale == "log" and source.is_sparse and bool(np.nanmin(probe) >= 0)
+    are_abundances = are_log_counts or scale in UNLOGGED
+    values = stack(source.map_parts(partial(_comparable, are_abundances, are_log_counts), n_threads))
+    return _component_scores(values, _variable_genes(values, data.allowed, are_abundances), n_threads)
+
+
+def _comparable(are_abundances: bool, are_log_counts: bool, part: Source, _: None) -> Any:
     """Counts become shares of their sample's total, since a logarithm would blunt a rare type's markers."""
     values = part.fetch().astype(np.float32)
     entries = values.data if sparse.issparse(values) else values
     entries[~np.isfinite(entries)] = 0
-    if are_logged:
+    if are_log_counts:
         np.expm1(entries, out=entries)
-    if are_counts:
+    if are_abundances:
         factors = 1 / np.maximum(values @ np.ones(values.shape[1], np.float32), np.float32(1e-9))
         entries *= np.repeat(factors, np.diff(values.indptr)) if sparse.issparse(values) else factors[:, None]
     return values
 
 
-def _variable_genes(values: Any, allowed: NDArray[np.bool_], are_counts: bool) -> Rows:
+def _variable_genes(values: Any, allowed: NDArray[np.bool_], are_abundances: bool) -> Rows:
     """The `SURVEYED_GENES` with the highest variance, or for counts the highest dispersion score."""
     means, variances = _moments(values)
     usable = np.flatnonzero(allowed & (variances > 0))
     scores = variances[usable]
-    if are_counts:
+    if are_abundances:
         usable = usable[means[usable] > 0]
         scores = _dispersion_scores(means[usable], variances[usable])
     return np.sort(usable[np.argsort(-scores, kind="stable")[:SURVEYED_GENES]])
@@ -123,10 +137,26 @@ def _moments(values: Any) -> tuple[Floats, Floats]:
 
 def _from_tails(scores: Floats, rng: np.random.Generator) -> Rows:
     """Samples at random from each tail, the farthest tails first. Taking the very farthest would open a false gap."""
-    sides = [side for side in np.hstack([scores, -scores]).T if (side > FAR_OUT).sum() >= LEAST_IN_TAIL]
+    sides = [side for side in np.hstack([scores, -scores]).T if lies_beyond_a_valley(side)]
     drawn = np.empty(0, np.intp)
     for side in sorted(sides, key=lambda side: -(side[side > FAR_OUT] ** 2).sum()):
         rows = np.flatnonzero(side > FAR_OUT)
         wanted = min(DRAWN_PER_TAIL - np.isin(rows, drawn).sum(), MOST_FROM_TAILS - len(drawn))
         drawn = np.r_[drawn, rng.permutation(np.setdiff1d(rows, drawn))[: max(wanted, 0)]]
     return drawn
+
+
+def lies_beyond_a_valley(scores: Floats) -> bool:
+    """Whether there is an upper tail, and some stretch before it is significantly emptier than its middle half."""
+    tail = scores[scores > FAR_OUT]
+    if len(tail) < LEAST_IN_TAIL:
+        return False
+    low, high = np.quantile(tail, [0.25, 0.75])
+    in_middle = np.count_nonzero((tail >= low) & (tail <= high))
+    borders = np.linspace(0, low, VALLEY_STEPS)
+    n_below = np.searchsorted(np.sort(scores), borders)
+    starts, ends = np.triu_indices(VALLEY_STEPS, 1)
+    in_stretch, widths = n_below[ends] - n_below[starts], borders[ends] - borders[starts]
+    # At equal densities, the samples of both would fall into a stretch in proportion to its width.
+    p_values = bdtr(in_stretch, in_stretch + in_middle, widths / (widths + high - low))
+    return bool(p_values.min() < VALLEY_P_VALUE)

@@ -54,7 +54,8 @@ class GeneSpace:
         weights = self.weights if self.metric == "euclidean" else self.weights / self.weights.sum()
         scaled = np.sqrt(weights)[:, None] * directions
         found, squares = values.moments(self.genes, weights, np.column_stack([scaled, weights]))
-        along, means = found[:, :-1], found[:, -1] if self.metric == "correlation" else np.zeros(len(found))
+        along = found[:, :-1]
+        means = found[:, -1] if self.metric == "correlation" else np.zeros(len(found))
         if self.metric == "euclidean":
             return Products(along, squares, np.ones(len(values)))
         variances = squares - means**2

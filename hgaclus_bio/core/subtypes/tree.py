@@ -202,11 +202,12 @@ def _recurrence(cohort: Cohort, candidate: _Candidate, rng: np.random.Generator)
     embedding, labels, k = candidate.embedding, candidate.division.labels, candidate.division.n_parts
     independent, _ = patient_groups(labels, embedding.patients)
     agreement = recurrence(cohort, embedding.rows[independent], embedding.space, k, rng)
-    # A layer with a few extreme patients, as mutations have, can hide what recurs in another.
-    for layer, has in () if is_enough(agreement, cohort) else cohort.layers_showing(embedding, labels):
-        rows = embedding.rows[independent[has[independent]]]
-        if (own := recurrence(layer, rows, layer.gene_space(rows), k, rng)) >= LEAST_SUPPORT:
-            agreement = max(agreement, own)
+    if not is_enough(agreement, cohort):
+        # A layer with a few extreme patients, as mutations have, can hide what recurs in another.
+        for layer, has in cohort.layers_showing(embedding, labels):
+            rows = embedding.rows[independent[has[independent]]]
+            if (own := recurrence(layer, rows, layer.gene_space(rows), k, rng)) >= LEAST_SUPPORT:
+                agreement = max(agreement, own)
     if not candidate.is_forced or k == 2:
         return agreement
     # A few real groups make any finer division recur as a whole, so its two closest parts must recur too.

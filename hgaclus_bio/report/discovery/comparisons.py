@@ -45,7 +45,7 @@ def _split_title(study: Study, node: int) -> str:
         subject += f", {study.naming.phrase(group) if node else 'the whole cohort'},"
     evidence = children["evidence"].iloc[0].replace("none", "no evidence")
     parts = listing(f"{child} (n = {size:,})" for child, size in children["size"].items())
-    made = "" if node in made_splits(nodes) else ", not made"
+    made = "" if node in made_splits(nodes) else ", not used in the grouping"
     return f"{subject} into nodes {parts}: {evidence}{made}"
 
 

@@ -6,8 +6,9 @@ import pandas as pd
 from ... import __version__
 from ...core.prepare.genes import HALVINGS
 from ...core.runtime.naming import listing
-from ...core.subtypes import embedding, grouping, outliers, recurrence, separation, split
+from ...core.subtypes import embedding, grouping, outliers, rare, recurrence, separation, split
 from ...core.subtypes.consensus import AMBIGUOUS, MOST_ROWS, SHARE
+from ...core.subtypes.resampling import POOL_ROWS
 from ...core.subtypes.tree import DISTINCT, USUAL_LEAVES
 from ...core.transfer.discriminant import N_FOLDS
 from ...tl._associations import FEW_EXPECTED, PERMUTATIONS
@@ -72,8 +73,25 @@ def _preparation(study: Study) -> list[str]:
     return sentences
 
 
+def _draw(study: Study) -> str:
+    """Which samples of a large cohort shaped the tree."""
+    if (n := study.adata.n_obs) <= POOL_ROWS:
+        return ""
+    how = "at random"
+    if n >= rare.LEAST_SURVEYED_COHORT and len(study.layers) == 1:
+        how += (
+            f", except for up to {rare.DRAWN_PER_TAIL} from each separate set of samples beyond {rare.FAR_OUT} "
+            "standard deviations on a principal component, so that rare types were included"
+        )
+    return (
+        f"The tree, its tests and the markers rest on {POOL_ROWS:,} of the samples, drawn {how}. The others were "
+        "assigned to the nearest centre in each split."
+    )
+
+
 def _clustering(study: Study) -> list[str]:
     return [
+        _draw(study),
         "In each split, the layers were scaled to the same root mean square similarity between samples, and "
         "weighted by the share of it that independent features would not give. The search favoured what the "
         "layers shared, as found by ridge regression of each on the others."

@@ -48,7 +48,7 @@ def groups(study: Study) -> None:
             "The top markers of each are in brackets. " if (found["label"] != found["cluster"]).any() else ""
         ),
     )
-    titles = {"label": naming.title, "n": "Samples", "evidence": "Its split", "medoid": "Medoid"}
+    titles = {"label": naming.title, "n": "Samples", "evidence": "Evidence for its split", "medoid": "Medoid"}
     titles |= {"stability": "Jaccard index", "mean_confidence": "Mean confidence"}
     table(
         found[list(titles)].rename(columns=titles), formats={"Jaccard index": ".2f", "Mean confidence": ".2f"}

@@ -68,7 +68,8 @@ class Reference:
             results = [name for name, value in found.adata.uns.items() if is_result(value)]
             raise MissingKeyError(
                 f"The reference has no result under key={key!r}, and no such column of classes. Its results are "
-                f"{some(results) or 'none'}, and its columns {some(sheet_of(found.adata).columns, 12) or 'none'}."
+                f"{some(results) or 'none'}, and its columns {some(sheet_of(found.adata).columns, 12) or 'none'}. A "
+                "plain expression table needs a sample sheet with its classes (--model-samples)."
             )
         return found
 
