@@ -37,6 +37,12 @@ def write_cohort(folder, name, n_samples, n_genes):
     (folder / "sets.gmt").write_text("\n".join(sets))
 
 
+def memory(process):
+    """Pages that forked processes share count once, where the system tells."""
+    used = process.memory_full_info()
+    return getattr(used, "pss", used.rss)
+
+
 def measure(folder, arguments):
     """The seconds and the peak memory of the command together with its kernel."""
     start, peak = time.perf_counter(), 0
@@ -51,12 +57,10 @@ def measure(folder, arguments):
     job = psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
     while job.poll() is None:
         try:
-            peak = max(
-                peak, sum(process.memory_info().rss for process in [job, *job.children(recursive=True)])
-            )
+            peak = max(peak, sum(map(memory, [job, *job.children(recursive=True)])))
         except psutil.NoSuchProcess:
             continue
-        time.sleep(0.1)
+        time.sleep(0.5)
     if job.returncode:
         raise RuntimeError(f"hgaclus {' '.join(arguments)} failed")
     return {"Time": duration(time.perf_counter() - start), "Peak memory": f"{peak / 2**30:.1f} GiB"}

@@ -11,7 +11,7 @@ from .._matrix import dense_copy
 from ..core.runtime.counts import check_count
 from ..core.runtime.threads import thread_count
 from ..core.stats.p_values import benjamini_hochberg, normal_p_value
-from ..core.stats.ranks import rank_sums
+from ..core.stats.ranks import RankSumTest
 from ._columns import clusters, typed_table
 from ._layers import layer_cohort
 from ._prepared import log_expression
@@ -89,25 +89,24 @@ class MarkerTests:
             np.ones(len(var), bool) if sparse.issparse(values) else ~np.isnan(values).all(axis=0)
         )
         self._values = _median_imputed(values)
+        self._test = RankSumTest(self._values, thread_count(None))
         self._genes = var.index
         self._symbols = shown_names(var, gene_symbols)
 
     def rank(self, groups: pd.Series, n_genes: int = N_MARKERS) -> pd.DataFrame:
         """The table of `markers`. Samples without a group take no part."""
-        codes, values = groups.cat.codes.to_numpy(), self._values
-        if (codes < 0).any():
-            codes, values = codes[codes >= 0], values[codes >= 0]
-        sizes = np.bincount(codes, minlength=len(groups.cat.categories))
-        testable = np.flatnonzero((sizes > 1) & (sizes < len(codes)))
+        codes = groups.cat.codes.to_numpy()
+        sizes = np.bincount(codes[codes >= 0], minlength=len(groups.cat.categories))
+        testable = np.flatnonzero((sizes > 1) & (sizes < sizes.sum()))
         if not len(testable):
             return typed_table([], _COLUMNS)
 
-        tests = rank_sums(values, codes, len(sizes), thread_count(None))
+        tests = self._test.of(codes, len(sizes))
         tables = []
         for code in testable:
             z = tests.z[code]
             p_values = normal_p_value(z)
-            differences = _mean_differences(values, codes == code)
+            differences = _mean_differences(self._values, codes == code, (codes != code) & (codes >= 0))
             # Many genes can separate a cluster perfectly. Their scores are equal but for rounding.
             best_first = np.lexsort((-differences, -z.round(9)))
             genes = best_first[: min(n_genes, np.count_nonzero(z > 0))]
@@ -125,9 +124,9 @@ class MarkerTests:
         return pd.concat(tables, ignore_index=True).astype(_COLUMNS)
 
 
-def _mean_differences(values: np.ndarray, inside: np.ndarray) -> np.ndarray:
-    """Each gene's mean in the samples `inside` minus that in the others, without copying the matrix."""
-    contrast = np.where(inside, 1 / inside.sum(), -1 / (~inside).sum())
+def _mean_differences(values: np.ndarray, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
+    """Each gene's mean in the samples `inside` minus that in those `outside`, without copying the matrix."""
+    contrast = inside / inside.sum() - outside / outside.sum()
     return contrast.astype(np.result_type(values.dtype, np.float32)) @ values
 
 
