@@ -34,10 +34,12 @@ def quiet_mudata(is_needed: bool = True) -> Iterator[None]:
         return
     import mudata
 
+    # mudata 0.4 has settings in place of set_options. Python 3.11 gets only 0.3.
+    override = mudata.settings.override if hasattr(mudata, "settings") else mudata.set_options
     # set_options logs to the root logger, which would give that a handler of its own if it had none.
     logging.root.addHandler(silent := logging.NullHandler())
     try:
-        with warnings.catch_warnings(), mudata.set_options(pull_on_update=False):
+        with warnings.catch_warnings(), override(pull_on_update=False):
             warnings.filterwarnings(
                 "ignore", "(Cannot join columns|var_names are not unique|Variable names are not)"
             )
