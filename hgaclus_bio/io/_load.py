@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from .._anndata.layers import Data, is_layered, sheet_of
-from ..core.runtime.naming import some
+from ..core.runtime.naming import counted, some
 from ._annotations.among_values import separate_annotations
 from ._cls import Classes
 from ._containers import ANNDATA_SUFFIXES, is_r_file, read_object, read_r
@@ -205,9 +205,8 @@ def _note_what_was_read(data: Data, notes: Notes) -> None:
     if is_layered(data):
         notes.add(f"{opening}: {data.n_obs:,} samples in the layers {some(data.mod, 20)}.")
         return
-    samples = "1 sample" if data.n_obs == 1 else f"{data.n_obs:,} samples"
     notes.add(
-        f"{opening}: {samples} and {data.n_vars:,} genes, "
+        f"{opening}: {counted(data.n_obs, 'sample')} and {data.n_vars:,} genes, "
         f"with genes in {record['genes_in']} because {record['reason']}."
     )
     for kind, names in (("sample", data.obs_names), ("gene", data.var_names)):

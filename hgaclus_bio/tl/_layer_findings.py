@@ -15,6 +15,7 @@ from ..core.subtypes.members import Members
 from ..core.subtypes.recurrence import LEAST_SUPPORT
 from ..core.subtypes.support import layer_support
 from ..core.subtypes.tree import Split
+from ._columns import typed_table
 from ._input import Samples
 
 _SUPPORT = {
@@ -47,8 +48,8 @@ def layer_tables(
             if supports and is_made:
                 conflicts += _conflicts(split, samples, layer, found.parts[:, number])
     return {
-        "layer_support": pd.DataFrame(support, columns=list(_SUPPORT)).astype(_SUPPORT),
-        "layer_conflicts": pd.DataFrame(conflicts, columns=list(_CONFLICTS)).astype(_CONFLICTS),
+        "layer_support": typed_table(support, _SUPPORT),
+        "layer_conflicts": typed_table(conflicts, _CONFLICTS),
     }
 
 

@@ -163,13 +163,12 @@ def _verdict(analysis: Analysis, options: dict[str, Any]) -> str:
     n_distinct, batches = finder.n_distinct_beside(grouping), list(options["batch"])
     is_given = options["n_clusters"] is not None
     limit = None if is_given else options["max_clusters"]
-    n_drawn = len(members.rows) + len(members.set_aside)
     return (
         unremoved_batch(samples.sheet, analysis.member_rows, grouping.labels, batches)
         + wording.verdict(grouping, n_distinct, asked=is_given or grouping is not finder.recommended)
         + confounding(samples.sheet, analysis.member_rows, grouping.labels, batches, n_distinct > 1)
         + wording.adjustments(list(options["covariates"]), samples.patient_column, members.cohort.patients)
-        + wording.limits(grouping, finder.recommended.n_groups, limit, n_drawn, len(samples.rows))
+        + wording.limits(grouping, finder.recommended.n_groups, limit, members.n_drawn, len(samples.rows))
     )
 
 

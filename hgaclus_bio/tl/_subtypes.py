@@ -221,7 +221,7 @@ def subtypes(
     def repeat(other_seed: int) -> Repeat:
         """Where the tree rests on a draw of the samples, that is repeated too."""
         own = members
-        if len(samples.rows) > len(members.rows) + len(members.set_aside):
+        if len(samples.rows) > members.n_drawn:
             own = _join(
                 described, samples, given_weights, outliers, np.random.default_rng(other_seed), n_threads
             )

@@ -38,10 +38,8 @@ def _heatmaps(study: "Study") -> Iterator[tuple[str, Plot]]:
             "layer": layer,
         }
         if layer == best:
-            has_tree = study.k > 1 or (nodes["evidence"] != "none").any()
-            caption = (
-                "The splits of the cohort with their evidence, above a heatmap. " if has_tree else ""
-            ) + caption
+            if study.k > 1 or (nodes["evidence"] != "none").any():
+                caption = f"The splits of the cohort with their evidence, above a heatmap. {caption}"
             yield "overview", study.plot_of(pl.overview, caption, **options)
         else:
             yield f"heatmap-{number}", study.plot_of(pl.heatmap, caption, **options)
@@ -51,10 +49,9 @@ def _structure(study: "Study") -> Iterator[tuple[str, Plot]]:
     result, noun, is_divided = study.result, study.naming.noun, study.k > 1
     if len(result["tree"]) > 1:
         caption = "The whole tree of splits, with the number of samples in each node."
-        yield (
-            "tree",
-            study.plot_of(pl.tree, caption + (f" The {noun}s have coloured boxes." if is_divided else "")),
-        )
+        if is_divided:
+            caption += f" The {noun}s have coloured boxes."
+        yield "tree", study.plot_of(pl.tree, caption)
     if (result["table"]["k"] > 1).sum() > 1:
         caption = (
             "Each criterion against the number of groups, with the chosen number shaded. In the first panel, a "

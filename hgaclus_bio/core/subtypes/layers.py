@@ -146,6 +146,11 @@ class Joined(NamedTuple):
     cohort: Cohort
     root: Embedding
 
+    @property
+    def n_drawn(self) -> int:
+        """Fewer than the input's samples if those were too many to search."""
+        return len(self.rows) + len(self.set_aside)
+
 
 def join_layers(
     layers: list[Members], patients: Rows, given_weights: Floats, rng: np.random.Generator
