@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..core.prepare.adjustment import BatchSpreads
 from ..core.prepare.depth import SizeFactors, Trend
 from ..core.prepare.floor import Floor
 from ..core.prepare.preparation import Preparation
@@ -57,7 +58,7 @@ def layer_fields(layer: Layer, genes: Any, nuisances: Fields | None) -> dict[str
     batch or covariate term that has effects.
     """
     preparation, scaling, envelope = layer.preparation, layer.preparation.scaling, layer.envelope
-    factors, trend = scaling.size_factors, preparation.trend
+    factors, spreads, trend = scaling.size_factors, preparation.spreads, preparation.trend
     return {
         "preparation": {
             "genes": genes,
@@ -69,6 +70,8 @@ def layer_fields(layer: Layer, genes: Any, nuisances: Fields | None) -> dict[str
             "size_factors": factors and {"reference": factors.reference, "profile": factors.profile},
             "detection_limit": preparation.detection_limit,
             "nuisances": nuisances,
+            "spreads": spreads
+            and {"center": spreads.centre, "offsets": spreads.offsets, "log_ratios": spreads.log_ratios},
             "effects": preparation.effects,
             "floor": preparation.floor.level,
             "trend": trend and {"levels": trend.levels, "center": trend.centre},
@@ -142,7 +145,7 @@ def _envelope(fields: Fields) -> Envelope:
 
 def preparation_of(result: Fields) -> Preparation:
     fields = result["preparation"]
-    factors, trend = fields.get("size_factors"), fields.get("trend")
+    factors, spreads, trend = map(fields.get, ("size_factors", "spreads", "trend"))
     size_factors = None if factors is None else SizeFactors(factors.get("reference"), factors.get("profile"))
     return Preparation(
         Scaling(
@@ -154,6 +157,9 @@ def preparation_of(result: Fields) -> Preparation:
             size_factors,
         ),
         fields["detection_limit"],
+        None
+        if spreads is None
+        else BatchSpreads(spreads["center"], spreads["offsets"], spreads["log_ratios"]),
         fields.get("effects"),
         Floor(fields["floor"], fields["unit"]),
         None if trend is None else Trend(trend["levels"], trend["center"]),

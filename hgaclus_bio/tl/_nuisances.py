@@ -91,7 +91,8 @@ def design_of(adata: AnnData, terms: Mapping[str, Any] | None, *, warn: bool = F
                 f"{some(adata.obs_names[~known])}. They are taken to be average in it.",
                 stacklevel=5,
             )
-    return Design(matrix, np.array(batches, np.intp).reshape(-1, adata.n_obs).T)
+    is_batch = (table["level"] != "").to_numpy()
+    return Design(matrix, np.array(batches, np.intp).reshape(-1, adata.n_obs).T, is_batch)
 
 
 def replicate_column(adata: AnnData, replicates: str | Literal[False] | None) -> str | None:

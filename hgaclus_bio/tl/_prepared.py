@@ -17,7 +17,7 @@ from .._anndata.slots import is_result
 from ..core.geometry.source import Source, stack
 from ..core.prepare.adjustment import Design
 from ..core.prepare.imputation import fill_missing
-from ..core.prepare.preparation import Choices, probe_of
+from ..core.prepare.preparation import Choices, Preparation, probe_of
 from ..core.prepare.recognition import UNLOGGED
 from ..core.prepare.scale import Scaling
 from ..core.runtime.arrays import Floats
@@ -93,7 +93,7 @@ class _Steps(NamedTuple):
     positions: NDArray[np.intp]
     detection_limit: float = np.nan
     design: Design | None = None
-    effects: Floats | None = None
+    preparation: Preparation | None = None
 
     @classmethod
     def of(cls, adata: AnnData, source: Source, result: dict[str, Any]) -> "_Steps":
@@ -103,7 +103,7 @@ class _Steps(NamedTuple):
             steps, positions = preparation_of(result), positions_of(genes, adata.var_names)
             if (positions >= 0).mean() >= LEAST_GENE_SHARE and steps.scaling.suits(probe):
                 design = design_of(adata, result["preparation"].get("nuisances"))
-                return cls(steps.scaling, positions, steps.detection_limit, design, steps.effects)
+                return cls(steps.scaling, positions, steps.detection_limit, design, steps)
         choices = Choices().for_values(probe, adata.n_vars)
         # Logarithms that no result vouches for are taken as the user prepared them.
         scaling = Scaling.fit(probe, str(choices.scale), None if choices.scale in UNLOGGED else False)
@@ -119,6 +119,9 @@ class _Steps(NamedTuple):
         for span, values in source.dense_blocks():
             logs = self.scaling.transform(values, self.scaling.depths(take_columns(values, self.positions)))
             logs[np.isnan(logs)] = self.detection_limit
-            if self.design is not None and self.effects is not None:
-                logs[:, self.positions[known]] -= self.design.matrix[span] @ self.effects[:, known]
+            if self.design is not None and self.preparation is not None:
+                cleared = self.preparation.without_nuisances(
+                    take_columns(logs, self.positions), self.design.take(span)
+                )
+                logs[:, self.positions[known]] = cleared[:, known]
             yield logs.astype(np.float32)

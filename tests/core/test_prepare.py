@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import correlation
 
-from hgaclus_bio.core.prepare.adjustment import Design, fit_effects
+from hgaclus_bio.core.prepare.adjustment import BatchSpreads, Design, fit_effects
 from hgaclus_bio.core.prepare.base import log2_unit
 from hgaclus_bio.core.prepare.depth import Trend
 from hgaclus_bio.core.prepare.floor import Floor
@@ -100,9 +100,32 @@ def test_the_trend_along_the_mean_level_is_removed_and_markers_are_kept():
     )
 
 
+def two_batches(batches):
+    indicators = np.eye(2)[batches]
+    return Design(indicators - indicators.mean(axis=0), batches[:, None], np.ones(2, bool))
+
+
+@given(seeds, st.floats(0.2, 5))
+def test_batches_get_one_spread_and_keep_their_means(seed, gain):
+    rng, batches = np.random.default_rng(seed), np.repeat([0, 1], [120, 80])
+    logs = (
+        rng.normal(size=(200, 300)) * np.where(batches, gain, 1)[:, None]
+        + rng.normal(8, 3, (2, 300))[batches]
+    )
+    design = two_batches(batches)
+    equal = BatchSpreads.fit(logs, design, np.ones(300, bool)).transform(logs, design)
+    assert equal[120:].std(axis=0).mean() == pytest.approx(equal[:120].std(axis=0).mean(), rel=0.07)
+    for rows in (slice(120), slice(120, None)):
+        np.testing.assert_allclose(equal[rows].mean(axis=0), logs[rows].mean(axis=0))
+
+
 def test_a_batch_effect_is_estimated_within_groups():
     batches, groups = np.repeat([0, 0, 1, 1], [16, 4, 4, 16]), np.repeat([0, 1, 0, 1], [16, 4, 4, 16])
-    design, logs = Design(batches[:, None] - 0.5, batches[:, None]), (2.0 * batches + 5 * groups)[:, None]
-    assert fit_effects(logs, design, groups)[0, 0] == pytest.approx(2, abs=0.15)
-    assert fit_effects(logs, design, 0 * groups)[0, 0] == pytest.approx(2 + 5 * 0.6)
-    assert fit_effects(logs, design, batches)[0, 0] == pytest.approx(2 + 5 * 0.6)
+    design, logs = two_batches(batches), (2.0 * batches + 5 * groups)[:, None]
+
+    def difference(within):
+        return np.diff(fit_effects(logs, design, within)[:, 0]).item()
+
+    assert difference(groups) == pytest.approx(2, abs=0.15)
+    assert difference(0 * groups) == pytest.approx(2 + 5 * 0.6)
+    assert difference(batches) == pytest.approx(2 + 5 * 0.6)

@@ -33,6 +33,24 @@ def test_classes_survive_the_removal_of_batches_that_hold_them_in_any_mix(shares
     assert ("cannot be told apart" in result["verdict"]) == (len(shares[0]) == 3)
 
 
+def test_batches_that_share_only_their_controls_keep_the_controls_together():
+    adata = in_batches(cohort([40] + [10] * 4, factors=0), [[1, 1]] + [[1, 0], [0, 1]] * 2)
+    assert fit(adata, batch="batch")["n_distinct"] == 5 and agreement(adata) == 1
+
+
+def test_a_platform_that_compresses_fold_changes_shares_the_subtypes_of_the_other(tmp_path):
+    both = in_batches(cohort([40, 40, 40]), [[1, 1]] * 3)
+    both.X[both.obs["batch"] == 1] *= 0.25
+    adata, new = both[np.arange(120) % 4 > 0].copy(), both[::4].copy()
+    assert fit(adata, batch="batch")["n_distinct"] == 3 and agreement(adata) == 1
+    spreads = hb.tl.prepared(adata).to_df().groupby(adata.obs["batch"]).std().mean(axis=1)
+    assert spreads[1] == pytest.approx(spreads[0], rel=0.15)
+
+    adata.write_h5ad(tmp_path / "model.h5ad")
+    hb.tl.predict(new, ad.read_h5ad(tmp_path / "model.h5ad"))
+    assert agreement(new) == 1 and new.obs["subtype_confidence"].median() > 0.9
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_removal_makes_no_subtypes_of_one_population(seed):
     assert fit(in_batches(cohort([60], seed), [[6, 3, 1]], seed), batch="batch")["n_distinct"] == 1

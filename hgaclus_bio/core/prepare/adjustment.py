@@ -1,4 +1,4 @@
-"""Remove batches and continuous nuisances by a linear model that protects known groups, as limma's does."""
+"""Give batches one spread, and remove their means and continuous nuisances by a linear model that protects groups."""
 
 from typing import NamedTuple
 
@@ -6,12 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..runtime.arrays import Floats
+from .genes import gene_moments
 
 LEAST_LINK = 3
 LEAST_LINK_SHARE = 0.1
 """A group with fewer samples in a batch, and a smaller share of it, says nothing of it. They may be misplaced."""
 GROUP_RIDGE = 0.1
 """A slight penalty on group effects, so that a difference which either could explain goes to the batch."""
+SPREAD_PRIOR = 3
+"""A batch's spread is estimated as if it had this many more samples of the usual spread. A few may be of one class."""
 _ALMOST_NOTHING = 1e-3
 
 
@@ -22,9 +25,51 @@ class Design(NamedTuple):
     """Samples x terms: an indicator for each batch, and each standardised covariate; all centred on the cohort."""
     batches: NDArray[np.intp]
     """Samples x batch columns: the number of each sample's batch."""
+    is_batch: NDArray[np.bool_]
+    """For each term, whether it is a batch and not a covariate."""
 
     def take(self, rows: NDArray[np.intp] | slice) -> "Design":
-        return Design(self.matrix[rows], self.batches[rows])
+        return Design(self.matrix[rows], self.batches[rows], self.is_batch)
+
+
+class BatchSpreads(NamedTuple):
+    """Stretches or shrinks each batch about its own mean, so that all vary alike.
+
+    Platforms differ severalfold in the fold changes that they report. Left so, a compressed batch huddles in the middle
+    of the cohort, whatever its subtypes. One factor serves all genes: one for each gene, as in ComBat, would also
+    flatten the markers of a class that only some batches hold.
+    """
+
+    centre: Floats
+    """Each gene's mean."""
+    offsets: Floats
+    """Terms x genes: from there to the mean of a sample's batch, at its covariates."""
+    log_ratios: Floats
+    """For each term, the natural log of its spread over the usual one; 0 for a covariate."""
+
+    @classmethod
+    def fit(cls, logs: Floats, design: Design, usable: NDArray[np.bool_]) -> "BatchSpreads":
+        """A sample's spread is its mean absolute deviation from its batch, over the `usable` genes."""
+        centre = np.nan_to_num(gene_moments(logs)[0]).astype(logs.dtype)
+        offsets = fit_effects(logs, design, np.zeros(len(logs), int))
+        deviations = logs[:, usable] - centre[usable] - design.matrix.astype(logs.dtype) @ offsets[:, usable]
+        spreads = np.abs(deviations).mean(axis=1, dtype=float)
+        # A sample of a small batch has drawn the batch's mean toward itself.
+        left = 1 - 1 / len(logs) - (design.matrix * np.linalg.pinv(design.matrix, 1e-10).T).sum(axis=1)
+        known = (left > _ALMOST_NOTHING) & (spreads > _ALMOST_NOTHING * spreads.mean())
+        log_ratios = np.zeros(len(offsets))
+        if known.any():
+            log_spreads = np.log(spreads[known] / np.sqrt(left[known]))
+            terms = design.matrix[known] * design.is_batch
+            penalty = SPREAD_PRIOR * np.eye(len(offsets))
+            log_ratios = np.linalg.solve(
+                terms.T @ terms + penalty, terms.T @ (log_spreads - log_spreads.mean())
+            )
+        return cls(centre, offsets, log_ratios)
+
+    def transform(self, logs: Floats, design: Design) -> Floats:
+        means = self.centre + design.matrix.astype(logs.dtype) @ self.offsets
+        return means + (logs - means) * np.exp(-design.matrix @ self.log_ratios).astype(logs.dtype)[:, None]
 
 
 def fit_effects(logs: Floats, design: Design, groups: NDArray[np.integer]) -> Floats:

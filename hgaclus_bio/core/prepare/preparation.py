@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ..geometry.source import Source
 from ..runtime.arrays import Floats
 from ..runtime.threads import cached_spans, thread_map
-from .adjustment import Design
+from .adjustment import BatchSpreads, Design
 from .depth import Trend
 from .floor import NO_FLOOR, Floor, are_ratios, keeps_signal
 from .genes import FEW_GENES, MOST_GENES, gene_moments, varies
@@ -79,6 +79,7 @@ class Preparation:
     scaling: Scaling
     detection_limit: float
     """What a missing value stands for; NaN if that is unknown."""
+    spreads: BatchSpreads | None
     effects: Floats | None
     """Of batches and covariates: terms x genes."""
     floor: Floor
@@ -95,10 +96,14 @@ class Preparation:
             logs = np.where(
                 np.isnan(logs) & (True if absent is None else ~absent), self.detection_limit, logs
             )
-        if self.effects is not None and design is not None:
-            logs = logs - design.matrix @ self.effects
-        logs = self.floor.transform(logs)
+        logs = self.floor.transform(self.without_nuisances(logs, design))
         return logs if self.trend is None else self.trend.transform(logs)
+
+    def without_nuisances(self, logs: Floats, design: Design | None) -> Floats:
+        if design is None or self.effects is None:
+            return logs
+        logs = logs if self.spreads is None else self.spreads.transform(logs, design)
+        return logs - design.matrix @ self.effects
 
     @property
     def keeps_sparse(self) -> bool:
@@ -116,7 +121,7 @@ class Preparation:
 
 
 class Normalised(NamedTuple):
-    """A cohort after the steps that need no annotation. `logs` is complete in the `usable` genes."""
+    """A cohort after the steps that need no groups. `logs` is complete in the `usable` genes."""
 
     scaling: Scaling
     detection_limit: float
@@ -125,6 +130,14 @@ class Normalised(NamedTuple):
     imputed: NDArray[np.bool_]
     """Which values of the probe rows were borrowed from other samples."""
     n_filled: int
+    spreads: BatchSpreads | None = None
+
+    def with_equal_spreads(self, design: Design | None) -> "Normalised":
+        """With every batch of the `design`, if there are any, at the same spread."""
+        if design is None or not design.is_batch.any():
+            return self
+        spreads = BatchSpreads.fit(self.logs, design, self.usable)
+        return self._replace(logs=spreads.transform(self.logs, design), spreads=spreads)
 
 
 class PreparedCohort(NamedTuple):
@@ -186,7 +199,7 @@ def finish(
     effects: Floats | None = None,
 ) -> PreparedCohort:
     """Subtract the nuisances' `effects`, and fit the steps that follow. Without them, this works in place."""
-    scaling, limit, logs, usable, imputed, _ = normalised
+    scaling, limit, logs, usable, imputed, _, spreads = normalised
     if design is not None and effects is not None:
         logs = logs - design.matrix.astype(logs.dtype) @ effects
     means = gene_moments(logs)[0] if imputed.any() else logs.mean(axis=0, dtype=float)
@@ -203,7 +216,9 @@ def finish(
     trend = Trend.fit(means, logs, usable) if has_levels and scaling.has_trend else None
     if trend is not None:
         _by_blocks(trend.transform, logs, logs, n_threads)
-    return PreparedCohort(Preparation(scaling, limit, effects, floor, trend, means), logs, has_levels)
+    return PreparedCohort(
+        Preparation(scaling, limit, spreads, effects, floor, trend, means), logs, has_levels
+    )
 
 
 def _harmless_floor(probe: Floats, normalised: Normalised, choices: Choices, n_threads: int) -> Floor:

@@ -121,6 +121,7 @@ def _prepare(
 
     design, effects = None if data.design is None else data.design.take(rows), None
     if design is not None:
+        normalised = normalised.with_equal_spreads(design)
         effects = fit_nuisances(
             normalised.logs,
             design,
