@@ -9,7 +9,7 @@ from rpy2 import robjects
 
 import hgaclus_bio as hb
 from hgaclus_bio.core.geometry import Points
-from hgaclus_bio.core.subtypes.consensus import consensus
+from hgaclus_bio.core.subtypes.consensus import consensus, resample
 from hgaclus_bio.core.subtypes.resampling import Pool
 
 R_CONSENSUS = """function(x) {
@@ -46,7 +46,11 @@ def run():
         pool = Pool.of(Points.of(values, n_threads=2), np.arange(len(values)))
         partitions = {k: pool.partition(k, np.random.default_rng(0)) for k in (2, 4, 6)}
         short, full = (
-            consensus(replace(pool, short=s), partitions, 300, np.random.default_rng(0))
+            consensus(
+                resample(replace(pool, short=s), list(partitions), 300, rng := np.random.default_rng(0)),
+                partitions,
+                rng,
+            )
             for s in (True, False)
         )
         for k in partitions:

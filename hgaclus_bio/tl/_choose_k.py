@@ -21,7 +21,7 @@ from ..core.geometry.space import ANGULAR
 from ..core.runtime.blas import one_blas_thread
 from ..core.runtime.counts import check_count
 from ..core.subtypes.consensus import cluster_counts
-from ..core.subtypes.criteria import rate, usual_counts
+from ..core.subtypes.criteria import Searches, rate, usual_counts
 from ..core.subtypes.embedding import Cohort
 from ..core.subtypes.finder import Finder
 from ..core.subtypes.outliers import isolated
@@ -120,7 +120,8 @@ def choose_k(
     grouping = finder.recommended if counts is None else finder.best_among(counts)
     counts = counts or usual_counts(pool, grouping.n_groups)
     groupings = {k: finder.grouping(k, with_tree=False) for k in counts}
-    criteria = rate(pool, groupings, n_resamples, finder.rng("criteria"), angular=geometry.metric in ANGULAR)
+    searches = Searches.of(finder, pool, counts, n_resamples)
+    criteria = rate(pool, groupings, searches, finder.rng("criteria"), angular=geometry.metric in ANGULAR)
     stability = tree_stability(finder, grouping, n_resamples)
 
     n_distinct = finder.n_distinct_beside(grouping)

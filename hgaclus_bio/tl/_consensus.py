@@ -101,7 +101,8 @@ def consensus(
     partitions = {
         k: pool.partition(k, random) if whole else search(geometry, k, random).labels for k in counts
     }
-    resampled = core.consensus(pool, partitions, n_resamples, random, None if whole else (geometry, drawn))
+    resamples = core.resample(pool, counts, n_resamples, random)
+    resampled = core.consensus(resamples, partitions, random, None if whole else (geometry, drawn))
 
     adata = make_room(adata, key, copy=copy, keep=[("obsm", selection.params["use_rep"])])
     rows = np.arange(n) if selection.rows is None else selection.rows

@@ -19,7 +19,7 @@ from ..core.runtime.counts import check_count
 from ..core.runtime.naming import some
 from ..core.runtime.threads import thread_map, together
 from ..core.subtypes.consensus import cluster_counts
-from ..core.subtypes.criteria import rate_on_components, search_usual_counts
+from ..core.subtypes.criteria import rate_on_components, search_ahead
 from ..core.subtypes.finder import Finder
 from ..core.subtypes.fitting import fit_model
 from ..core.subtypes.layers import Joined, join_layers
@@ -228,14 +228,14 @@ def subtypes(
         other = replace(finder, cohort=own.cohort, root=own.root, seed=other_seed)
         return Repeat(own.rows, other.answer(count, max_clusters).labels)
 
-    grouping, _ = together(
+    grouping, searches = together(
         n_threads,
         lambda: finder.answer(count, max_clusters),
-        lambda: search_usual_counts(finder, max_clusters) if count is None else None,
+        lambda: search_ahead(finder, count, max_clusters, n_resamples),
     )
     criteria, fit, *repeats = together(
         n_threads,
-        partial(rate_on_components, finder, grouping, n_clusters is not None, max_clusters, n_resamples),
+        partial(rate_on_components, finder, grouping, searches),
         partial(fit_model, [each.data for each in described], members, finder, grouping, n_resamples),
         *(partial(repeat, int(other)) for other in random.integers(2**63, size=n_repeats)),
     )

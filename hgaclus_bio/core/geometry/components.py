@@ -25,7 +25,8 @@ def squared_of(gram: Floats) -> Floats:
 def squared_distances(points: Floats) -> Floats:
     """The squared distances among `points` as the search takes them: float32, in units of the points' variance."""
     centred = points - points.mean(axis=0)
-    centred /= np.sqrt(centred.var(axis=0).sum()) or 1  # Identical points have no variance.
+    variance = np.einsum("ij,ij->i", centred, centred).mean()
+    centred /= np.sqrt(variance) or 1  # Identical points have none.
     gram, squared = centred @ centred.T, np.empty((len(points), len(points)), np.float32)
     squared_lengths = gram.diagonal()
     for rows in spans(len(points), max(1, _CACHED_VALUES // len(points))):
@@ -50,7 +51,7 @@ def leading_eigenvectors(gram: Floats, count: int) -> tuple[Floats, Floats]:
 def principal_axes(centred: Floats, count: int) -> Floats:
     """Columns x components: up to `count` orthonormal axes along which the rows vary most."""
     largest = max(centred.max(), -centred.min())
-    points = (centred / (largest or 1)).astype(np.float32)
+    points = (centred / (largest or 1)).astype(np.float32, copy=False)
     n, d = points.shape
     # Decompose the smaller of the two matrices of inner products.
     if n >= d:
@@ -59,7 +60,13 @@ def principal_axes(centred: Floats, count: int) -> Floats:
         max_rank = max(n - 1, 1)
         _, row_weights = leading_eigenvectors(points @ points.T, min(count, max_rank))
         axes = points.T @ row_weights
-    return np.linalg.qr(axes.astype(float)).Q
+    return _orthonormal(axes.astype(float))
+
+
+def _orthonormal(axes: Floats) -> Floats:
+    """Of columns that are orthogonal but for rounding. Then a Cholesky factor is as exact as QR, and far faster."""
+    axes /= np.linalg.norm(axes, axis=0)
+    return axes @ np.linalg.inv(np.linalg.cholesky(axes.T @ axes)).T
 
 
 def classical_scaling(squared: Floats) -> Floats:

@@ -52,14 +52,23 @@ class Floor(NamedTuple):
     def applies(self) -> bool:
         return bool(self.level > -np.inf)
 
+    @property
+    def of_zero(self) -> float:
+        return float(self.transform(np.zeros(1))[0])
+
     def transform(self, logs: Floats) -> Floats:
         if not self.applies:
             return logs
         # numpy's exp and log are twice as fast as exp2 and log2, and this runs on every value.
         to_natural = self.unit * math.log(2)
         with np.errstate(invalid="ignore"):
-            excess = np.log(1 + np.exp(-to_natural * np.abs(logs - self.level))) * (1 / to_natural)
-            return np.maximum(logs, self.level) + excess
+            excess = np.abs(logs - self.level)
+            excess *= -to_natural
+            np.exp(excess, out=excess)
+            excess += 1
+            np.log(excess, out=excess)
+            excess *= 1 / to_natural
+            return np.add(excess, np.maximum(logs, self.level), out=excess)
 
 
 NO_FLOOR = Floor(-np.inf)

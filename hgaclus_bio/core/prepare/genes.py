@@ -54,7 +54,10 @@ def gene_weights(variances: Floats, n_genes: int, weighted: bool) -> Floats:
     No length of gene list suits every cohort, so the list and its first halves, quarters, eighths and
     sixteenths each get the same share of the weighted variance.
     """
-    order = np.argsort(-np.nan_to_num(variances), kind="stable")[: min(n_genes, (variances > 0).sum())]
+    known = np.nan_to_num(variances)
+    cutoff = np.partition(known, -n_genes)[-n_genes] if n_genes < len(known) else 0
+    candidates = np.flatnonzero((known > 0) & (known >= cutoff))
+    order = candidates[np.argsort(-known[candidates], kind="stable")[:n_genes]]
     weights = np.zeros(len(variances))
     for halving in range(HALVINGS + 1 if weighted else 1):
         top = order[: ceil(len(order) / 2**halving)]

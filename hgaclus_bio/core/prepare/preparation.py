@@ -112,11 +112,7 @@ class Preparation:
 
     def transform_sparse(self, values: Any) -> SparseRows:
         """As `transform`, for a CSR matrix of finite values without repeated entries."""
-        logs = self.scaling.transform_sparse(values)
-        level = float(self.floor.transform(np.zeros(1))[0])
-        for span in cached_spans(logs.nnz, 1):
-            np.subtract(self.floor.transform(logs.data[span]), np.float32(level), out=logs.data[span])
-        rows = SparseRows.of(logs, level)
+        rows = SparseRows.of(self.scaling.transform_sparse(values, self.floor), self.floor.of_zero)
         return rows if self.trend is None else self.trend.transform_sparse(rows)
 
 

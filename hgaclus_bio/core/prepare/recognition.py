@@ -97,7 +97,8 @@ def _are_copy_numbers(probe: Floats, known: Floats) -> bool:
     largest_call = 2 if known.min() < 0 else 1
     if np.abs(known).max() <= largest_call and (known == known.round()).all():
         return True
-    if abs(np.median(known)) > LARGEST_COPY_NUMBER or (known == known.min()).mean() > SEGMENT_SHARE / 2:
+    are_large = max((known > LARGEST_COPY_NUMBER).mean(), (known < -LARGEST_COPY_NUMBER).mean()) > 0.5
+    if are_large or (known == known.min()).mean() > SEGMENT_SHARE / 2:
         return False
     # Genes may be sorted by name. Those of one segment come together again when sorted by their sum over samples.
     for genes in (probe, probe[:, np.argsort(np.nansum(probe, axis=0), kind="stable")]):

@@ -11,7 +11,7 @@ from ..runtime.arrays import Floats
 from ..runtime.threads import cached_spans
 from .base import UNITS, log2_unit
 from .depth import SizeFactors
-from .floor import are_ratios
+from .floor import Floor, are_ratios
 from .recognition import UNLOGGED, recognise_scale
 
 UNEQUAL_DEPTHS = 2
@@ -145,13 +145,20 @@ class Scaling:
     def keeps_zeros(self) -> bool:
         return self.adds_one or (self.scale in ("log", "beta", "zscore") and self.size_factors is None)
 
-    def transform_sparse(self, values: Any) -> Any:
-        """As `transform`, for a CSR matrix of finite values, if this `keeps_zeros`."""
-        logs = values.astype(np.float32)
-        if self.adds_one:
-            factors = np.repeat(np.exp2(-self._sparse_depths(logs)).astype(np.float32), np.diff(logs.indptr))
-            for span in cached_spans(logs.nnz, 1):
-                logs.data[span] = self._log_plus_one(logs.data[span], factors[span])
+    def transform_sparse(self, values: Any, floor: Floor) -> Any:
+        """As `transform` and then the `floor`, less what they make of a zero, if this `keeps_zeros`.
+
+        `values` is a CSR matrix of finite values.
+        """
+        logs = type(values)((values.data.astype(np.float32), values.indices, values.indptr), values.shape)
+        if not self.adds_one:
+            logs.data = floor.transform(logs.data) - floor.of_zero
+            return logs
+        # A floor only adds to the pseudocount: log(x + 1 + f) - log(1 + f) = log(x / (1 + f) + 1).
+        factors = np.exp2(-self._sparse_depths(logs) - self.unit * floor.of_zero).astype(np.float32)
+        factors = np.repeat(factors, np.diff(logs.indptr))
+        for span in cached_spans(logs.nnz, 1):
+            logs.data[span] = self._log_plus_one(logs.data[span], factors[span])
         return logs
 
     def _sparse_depths(self, values: Any) -> Floats:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..runtime.arrays import Floats
-from ..runtime.jit import kernel
+from ..runtime.jit import reduction
 from ..runtime.simd import load, multiply_add, padded, splat, store
 
 
@@ -68,7 +68,7 @@ class SparseRows:
         return products[:, :count] + factors @ (basis @ directions), squares + (factors * crossed).sum(axis=1)
 
 
-@kernel
+@reduction
 def _multiply(
     starts: NDArray[np.int64],
     columns: NDArray[np.int32],
@@ -88,8 +88,9 @@ def _multiply(
         count, total = 0, 0.0
         for entry in range(starts[row], starts[row + 1]):
             # Writing always and counting sometimes spares a branch that cannot be predicted.
-            kept_places[count], kept_values[count] = places[np.uintp(columns[entry])], data[np.uintp(entry)]
-            count += kept_places[count] >= 0
+            place = places[np.uintp(columns[np.uintp(entry)])]
+            kept_places[np.uintp(count)], kept_values[np.uintp(count)] = place, data[np.uintp(entry)]
+            count += place >= 0
         for j in range(count):
             total += weights[np.uintp(kept_places[j])] * kept_values[j] * kept_values[j]
         squares[i] = total

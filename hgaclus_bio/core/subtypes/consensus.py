@@ -1,6 +1,6 @@
 """What resamples say about one partition: consensus, PAC, Jaccard stability, votes and Lange's stability."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -57,33 +57,51 @@ def cluster_counts(n_clusters: int | Iterable[int], n: int) -> list[int]:
     return sorted(counts)
 
 
-def consensus(
+class Resamples(NamedTuple):
+    """Subsets of a pool, pairs of halves of it, and for each k the labels that searches found in both."""
+
+    pool: Pool
+    subsets: Labels
+    halves: Labels
+    found: dict[int, tuple[Labels, Labels]]
+
+
+def resample(
     pool: Pool,
-    partitions: Mapping[int, Labels],
+    counts: Sequence[int],
     n_resamples: int,
     rng: np.random.Generator,
-    drawn_from: tuple[Geometry, NDArray[np.intp]] | None = None,
     most_rows: int = MOST_ROWS,
     n_halvings: int = HALVINGS,
-) -> dict[int, Consensus]:
-    """Judge each partition by the same resamples.
-
-    If the pool is only some rows of a geometry, `drawn_from` gives both, and the partitions cover all its rows.
-    """
+) -> Resamples:
+    """Divide the same resamples into each of `counts` clusters."""
     size, half = resample_size(pool.n, most_rows), min(pool.n // 2, most_rows)
-    require_memory(
-        4 * n_resamples * size * (len(partitions) + 2), f"{n_resamples:,} resamples", "Take fewer."
-    )
+    require_memory(4 * n_resamples * size * (len(counts) + 2), f"{n_resamples:,} resamples", "Take fewer.")
     subsets = pool.draw(n_resamples, size, rng)
     n_halvings = min(n_resamples, n_halvings)
     halves = pool.draw(n_halvings, 2 * half, rng).reshape(2 * n_halvings, half)
-    found = pool.cluster([(stack, k) for k in partitions for stack in (subsets, halves)], rng)
+    found = pool.cluster([(stack, k) for k in counts for stack in (subsets, halves)], rng)
+    pairs = zip(found[::2], found[1::2], strict=True)
+    return Resamples(pool, subsets, halves, dict(zip(counts, pairs, strict=True)))
+
+
+def consensus(
+    resamples: Resamples,
+    partitions: Mapping[int, Labels],
+    rng: np.random.Generator,
+    drawn_from: tuple[Geometry, NDArray[np.intp]] | None = None,
+) -> dict[int, Consensus]:
+    """Judge each partition by the resamples at its k.
+
+    If the pool is only some rows of a geometry, `drawn_from` gives both, and the partitions cover all its rows.
+    """
+    pool, subsets, halves, found = resamples
     # Each k has its own generator, so that threads do not change the result.
     generators = [np.random.default_rng(seed) for seed in rng.integers(2**63, size=len(partitions))]
 
     def judge(position: int) -> Consensus:
         k, labels = list(partitions.items())[position]
-        in_subsets, in_halves = found[2 * position : 2 * position + 2]
+        in_subsets, in_halves = found[k]
         reference = labels if drawn_from is None else labels[drawn_from[1]]
         tables = overlaps(in_subsets, reference[subsets], k)
         matches = best_matches(tables)
@@ -92,7 +110,9 @@ def consensus(
             inside, votes = votes, _outside_votes(pool, *drawn_from, subsets, in_subsets, matches)
             votes[drawn_from[1]] = inside
         stability = (
-            _lange_stability(pool, halves, in_halves, k, generators[position]) if 1 < k < half else np.nan
+            _lange_stability(pool, halves, in_halves, k, generators[position])
+            if 1 < k < halves.shape[1]
+            else np.nan
         )
         return Consensus(matrix, pac, stability, jaccard_stability(tables), votes)
 

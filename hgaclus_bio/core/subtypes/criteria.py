@@ -1,6 +1,7 @@
 """The customary criteria for each number of groups. They inform; the tree decides."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,9 +10,9 @@ from ..geometry import Distances
 from ..geometry.components import squared_distances
 from ..geometry.scores import Labels, dispersion, silhouettes
 from ..runtime.threads import together
-from .consensus import Consensus, consensus
+from .consensus import Consensus, Resamples, consensus, resample
 from .finder import Finder
-from .gap import gaps
+from .gap import Reference
 from .grouping import Grouping
 from .resampling import Pool, count_distinct
 from .separation import LEAST_MEMBERS
@@ -38,57 +39,81 @@ def usual_counts(pool: Pool, chosen: int, most: int | None = None) -> list[int]:
     return sorted({*range(1, last + 1), chosen})
 
 
-def search_usual_counts(finder: Finder, most: int | None) -> None:
-    """Make the searches that `rate_on_components` will need. Another thread can grow the tree meanwhile."""
-    for k in usual_counts(Pool(finder.squared), 1, most)[1:]:
+class Searches(NamedTuple):
+    """The slow part of the criteria. It needs no grouping, so it can run while the tree grows."""
+
+    resamples: Resamples
+    reference: Reference
+
+    @classmethod
+    def of(
+        cls,
+        finder: Finder,
+        pool: Pool,
+        counts: Sequence[int],
+        n_resamples: int,
+        resampled: Pool | None = None,
+    ) -> "Searches":
+        """The resamples are of the `pool`, unless other distances are to be `resampled`."""
+        rng, most_rows = finder.rng("resamples"), max(RESAMPLE_ROWS, 2 * max(counts))
+        resamples, reference = together(
+            pool.n_threads,
+            lambda: resample(resampled or pool, counts, n_resamples, rng, most_rows, HALVINGS),
+            lambda: Reference.of(pool, counts, finder.rng("gap")),
+        )
+        return cls(resamples, reference)
+
+
+def search_ahead(finder: Finder, count: int | None, most: int | None, n_resamples: int) -> Searches:
+    """Make the searches that `rate_on_components` will probably need: for `count` groups, or the usual numbers."""
+    pool = Pool(finder.squared, finder.cohort.n_threads, finder.root.patients)
+    counts = usual_counts(pool, 1, most) if count is None else [count]
+    for k in counts[1:]:
         finder.new_split(k)
+    # The tree is what the others wait for, so it keeps a thread to itself.
+    return Searches.of(finder, replace(pool, n_threads=max(pool.n_threads - 1, 1)), counts, n_resamples)
 
 
-def rate_on_components(
-    finder: Finder, chosen: Grouping, only: bool, most: int | None, n_resamples: int
-) -> Criteria:
-    """Rate the `chosen` grouping, and unless `only` the usual other k.
+def rate_on_components(finder: Finder, chosen: Grouping, ahead: Searches) -> Criteria:
+    """Rate the `chosen` grouping, and the other k that were searched `ahead`.
 
     If its first split lay behind a programme, resamples could not find it without the same damping.
     """
-    root, n_threads = finder.root, finder.cohort.n_threads
-    pool = damped = Pool(finder.squared, n_threads, root.patients)
+    root, n_resamples = finder.root, len(ahead.resamples.subsets)
+    pool = Pool(finder.squared, finder.cohort.n_threads, root.patients)
+    counts = sorted({*ahead.resamples.found, chosen.n_groups})
+    damped = None
     if chosen.splits and (n_damped := chosen.splits[0].division.n_damped):
-        damped = Pool(squared_distances(root.scores * root.damping(n_damped)), n_threads, root.patients)
-    counts = [chosen.n_groups] if only else usual_counts(pool, chosen.n_groups, most)
+        damped = replace(pool, squared=squared_distances(root.scores * root.damping(n_damped)))
+    is_ready = damped is None and chosen.n_groups in ahead.resamples.found
+    searches = ahead if is_ready else Searches.of(finder, pool, counts, n_resamples, damped)
     groupings = {k: chosen if k == chosen.n_groups else finder.grouping(k, with_tree=False) for k in counts}
-    return rate(pool, groupings, n_resamples, finder.rng("criteria"), resampling=damped)
+    return rate(pool, groupings, searches, finder.rng("criteria"))
 
 
 def rate(
     pool: Pool,
     groupings: Mapping[int, Grouping],
-    n_resamples: int,
+    searches: Searches,
     rng: np.random.Generator,
     *,
     angular: bool = False,
-    resampling: Pool | None = None,
 ) -> Criteria:
     """Rate groupings of the pool's rows. `angular` says that they are unit vectors, as under correlation."""
     partitions = {k: grouping.labels for k, grouping in groupings.items()}
-    for_gaps, for_consensus = rng.spawn(2)
-    sizes: dict[str, Any] = {"most_rows": max(RESAMPLE_ROWS, 2 * max(partitions)), "n_halvings": HALVINGS}
-    resampled, gap = together(
-        pool.n_threads,
-        lambda: consensus(resampling or pool, partitions, n_resamples, for_consensus, **sizes),
-        lambda: gaps(pool, partitions, for_gaps),
-    )
+    resampled = consensus(searches.resamples, partitions, rng)
     # Silhouettes use the metric's own distances, and 1 - r is in proportion to the squared ones.
     in_metric = Distances(pool.squared, np.arange(pool.n), 1.0) if angular else pool.distances
     table = []
     for k, labels in partitions.items():
         tests = [split.division.gap for split in groupings[k].splits]
+        gap, gap_error = searches.reference.gap(pool, k, labels)
         row = {
             "k": k,
             "vrc": dispersion(pool.distances, labels).vrc,
             "silhouette": silhouettes(in_metric, labels).average,
-            "gap": gap[k][0],
-            "gap_se": gap[k][1],
+            "gap": gap,
+            "gap_se": gap_error,
             "pac": resampled[k].pac if k > 1 else np.nan,
             "stability": resampled[k].stability,
             "smallest": int(np.bincount(labels).min()),

@@ -222,11 +222,8 @@ def _unscaled(
     for (layer, scale, own), scores, amplitude in zip(space.parts, by_layer, amplitudes.T, strict=True):
         along, usual = centre[own] @ axes[own], amplitude.mean() or 1
         across = np.sqrt(np.maximum(centre[own] @ centre[own] - along @ along, 0))
-        levels = np.zeros(len(values))
-        if layer.metric == "correlation":
-            levels = values[:, own] @ (layer.weights / layer.weights.sum()).astype(values.dtype)
         on_axes += amplitude[:, None] / usual * (scores + along)
-        others += [amplitude / usual * across, scale / usual * levels]
+        others += [amplitude / usual * across, scale / usual * layer.levels(values[:, own])]
     restored = np.column_stack([on_axes, *others])
     restored -= restored.mean(axis=0)
     return restored @ principal_axes(restored, N_COMPONENTS)

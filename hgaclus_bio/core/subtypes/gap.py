@@ -1,10 +1,12 @@
 """The gap statistic (Tibshirani, Walther and Hastie 2001), with its reference box on the principal axes."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..geometry.components import gram_of, squared_of
+from ..geometry.components import NEGLIGIBLE_VARIANCE, gram_of, squared_of
 from ..geometry.scores import Labels
 from ..runtime.arrays import Floats
 from ..runtime.random import new_streams
@@ -15,32 +17,40 @@ REFERENCES = 20
 GAP_ROWS = 200
 
 
-def gaps(
-    pool: Pool, partitions: Mapping[int, Labels], rng: np.random.Generator
-) -> dict[int, tuple[float, float]]:
-    """Each k's gap and its standard error, on at most `GAP_ROWS` rows."""
-    rows = np.sort(pool.draw(1, GAP_ROWS, rng)[0])
-    n, squared = len(rows), pool.squared[np.ix_(rows, rows)].astype(float)
-    variances, scores = np.linalg.eigh(gram_of(squared))
-    real = variances > 1e-6 * variances.max()
-    if not real.any():
-        return dict.fromkeys(partitions, (np.nan, np.nan))
-    sides = np.ptp(scores[:, real], axis=0) * np.sqrt(variances[real])
+class Reference(NamedTuple):
+    """The log of the within-cluster sum of squares that structureless points in the box of some `rows` have."""
 
-    expected = np.empty((REFERENCES, len(partitions)))
-    for reference in expected:
-        points = (rng.random((n, len(sides))) - 0.5) * sides
-        box = squared_of(points @ points.T).astype(np.float32)
-        for column, k in enumerate(partitions):
-            labels = np.arange(n, dtype=np.int32) % k
-            if 1 < k < n:
-                labels = search_subsets(
-                    box, np.arange(n, dtype=np.int32)[None], k, new_streams(rng, 1), short_search(k)
-                )[0][0]
-            reference[column] = _log_within(box, labels)
-    observed = [_log_within(squared, labels[rows]) for labels in partitions.values()]
-    errors = expected.std(axis=0) * np.sqrt(1 + 1 / REFERENCES)
-    return dict(zip(partitions, zip(expected.mean(axis=0) - observed, errors, strict=True), strict=True))
+    rows: NDArray[np.int32]
+    log_within: dict[int, Floats]
+    """For each k, in each of the `REFERENCES`; NaN if the rows are all alike."""
+
+    @classmethod
+    def of(cls, pool: Pool, counts: Sequence[int], rng: np.random.Generator) -> "Reference":
+        """On at most `GAP_ROWS` rows."""
+        rows = np.sort(pool.draw(1, GAP_ROWS, rng)[0])
+        variances, scores = np.linalg.eigh(gram_of(pool.squared[np.ix_(rows, rows)].astype(float)))
+        real = variances > NEGLIGIBLE_VARIANCE * variances.max()
+        sides = np.ptp(scores[:, real], axis=0) * np.sqrt(variances[real])
+
+        n, log_within = len(rows), {k: np.full(REFERENCES, np.nan) for k in counts}
+        everyone = np.arange(n, dtype=np.int32)
+        for reference in range(REFERENCES if real.any() else 0):
+            points = (rng.random((n, len(sides))) - 0.5) * sides
+            box = squared_of(points @ points.T).astype(np.float32)
+            for k in counts:
+                labels = everyone % k
+                if 1 < k < n:
+                    labels = search_subsets(box, everyone[None], k, new_streams(rng, 1), short_search(k))[0][
+                        0
+                    ]
+                log_within[k][reference] = _log_within(box, labels)
+        return cls(rows, log_within)
+
+    def gap(self, pool: Pool, k: int, labels: Labels) -> tuple[float, float]:
+        """The gap of a partition of the pool, and its standard error."""
+        observed = _log_within(pool.squared[np.ix_(self.rows, self.rows)].astype(float), labels[self.rows])
+        expected = self.log_within[k]
+        return expected.mean() - observed, expected.std() * np.sqrt(1 + 1 / REFERENCES)
 
 
 def _log_within(squared: Floats, labels: Labels) -> float:

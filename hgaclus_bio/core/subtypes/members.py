@@ -1,7 +1,7 @@
 """Choose and prepare the samples that shape the subtypes."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 from hashlib import sha256
 from math import ceil
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from ..prepare.preparation import Choices, PreparedCohort, finish, lacks_values,
 from ..prepare.quality import measure_quality
 from ..runtime.arrays import Floats
 from ..runtime.memory import require_memory
+from ..runtime.threads import cached_attribute, together
 from .batches import fit_nuisances
 from .embedding import Cohort, Embedding
 from .outliers import isolated_samples
@@ -52,12 +53,12 @@ class Members:
     n_filled: int
     cohort: Cohort
 
-    @cached_property
+    @cached_attribute
     def space(self) -> GeneSpace:
         """That of all the members."""
         return self.cohort.gene_space(np.arange(len(self.rows)))
 
-    @cached_property
+    @cached_attribute
     def root(self) -> Embedding:
         return self.cohort.embed(np.arange(len(self.rows)))
 
@@ -79,11 +80,17 @@ def prepare_members(
         return _prepare(data, stored, drawn[kept], drawn[~kept], choices, seed, n_threads)
 
     everyone = members(kept)
-    if not outliers or not (alone := isolated_samples(everyone.cohort, everyone.space)).any():
+    if not outliers or not (alone := _outliers_among(everyone, n_threads)).any():
         return everyone
     del everyone
     kept[np.flatnonzero(kept)[alone]] = False
     return members(kept)
+
+
+def _outliers_among(members: Members, n_threads: int) -> NDArray[np.bool_]:
+    """Most cohorts have none, so a second thread computes the components meanwhile."""
+    find = partial(isolated_samples, members.cohort, members.space)
+    return find() if n_threads == 1 else together(n_threads, find, lambda: members.root)[0]
 
 
 def load(source: Source | Padded) -> Floats:

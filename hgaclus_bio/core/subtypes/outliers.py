@@ -1,13 +1,12 @@
 """Samples that stand alone. They distort every gene's variance, and a sum of squares gives them clusters."""
 
-from dataclasses import replace
+from math import ceil
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..geometry.components import squared_distances
 from ..runtime.arrays import Floats
-from ..runtime.threads import thread_map
 from .embedding import Cohort
 from .separation import LEAST_MEMBERS
 from .spaces import GeneSpace, Rows
@@ -21,6 +20,8 @@ FAR_DEVIATIONS = 5
 That spares the edge of a cloud in few dimensions."""
 COPY_DISTANCE = 1e-3
 """Of the median distance. Copies of a sample are no distance apart, and say nothing of what is usual."""
+MEDIAN_ROWS = 300
+"""The median distance is taken from at most this many samples to all."""
 MAD_TO_SD = 1.4826
 
 
@@ -34,7 +35,7 @@ def isolated(squared: Floats, patients: Rows | None = None) -> NDArray[np.bool_]
     patients = np.arange(len(squared)) if patients is None else patients
     to_others, second = np.where(patients[:, None] == patients, np.inf, squared), LEAST_MEMBERS - 2
     reach = np.sqrt(np.partition(to_others, second, axis=1)[:, second])
-    median = np.sqrt(np.median(squared))
+    median = np.sqrt(np.median(squared[:: ceil(len(squared) / MEDIAN_ROWS)]))
     usual = np.log(reach[reach > COPY_DISTANCE * median])
     if len(usual) < max(LEAST_SAMPLES, len(reach) / 2):
         return np.zeros(len(squared), bool)
@@ -49,10 +50,16 @@ def isolated_samples(cohort: Cohort, space: GeneSpace) -> NDArray[np.bool_]:
 
     All genes are used, since the leading components of a large cohort can miss what is odd about one sample.
     """
-    rows = np.arange(len(cohort.values))
-    spaces = {space.metric: space, "euclidean": replace(space, metric="euclidean")}
-
-    def isolated_in(each: GeneSpace) -> NDArray[np.bool_]:
-        return isolated(squared_distances(cohort.coordinates(rows, each)[0]), cohort.patients)
-
-    return np.any(thread_map(isolated_in, list(spaces.values()), cohort.n_threads), axis=0)
+    values = cohort.take(np.arange(len(cohort.values)), space.genes)
+    points, amplitudes = space.coordinates(values)
+    in_shape = squared_distances(points)
+    alone = isolated(in_shape, cohort.patients)
+    if space.metric == "euclidean":
+        return alone
+    # A sample is its level plus its amplitude times its shape, so Euclidean distances need no second pass over genes.
+    amplitudes = amplitudes.astype(np.float32)
+    variance = points.var(axis=0).sum()  # The unit of `in_shape`.
+    in_all = in_shape * np.outer(amplitudes, amplitudes * np.float32(variance))
+    in_all += np.subtract.outer(amplitudes, amplitudes) ** 2
+    in_all += np.subtract.outer(levels := space.levels(values), levels) ** 2
+    return alone | isolated(in_all, cohort.patients)

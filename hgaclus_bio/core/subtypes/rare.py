@@ -15,8 +15,7 @@ from scipy import sparse
 from scipy.special import bdtr
 
 from ..geometry.components import leading_eigenvectors
-from ..geometry.source import Source, stack
-from ..prepare.genes import gene_moments
+from ..geometry.source import Source
 from ..prepare.preparation import PROBE_ROWS, probe_of
 from ..prepare.recognition import UNLOGGED, recognise_scale
 from ..runtime.arrays import Floats
@@ -34,6 +33,8 @@ SURVEYED_SAMPLES, SURVEYED_VALUES = 25_000, 2**26
 SURVEYED_GENES = 1500
 SURVEY_PARTS = 8
 """The correlations are summed over this many blocks of samples, whatever the number of threads."""
+ROUNDING = 1e-12
+"""A constant gene keeps up to this share of its mean square as variance."""
 LEVEL_BINS = 50
 """A gene's dispersion is compared with that of the others in its bin of mean expression, as in Seurat."""
 LEVEL_BONUS = 0.7
@@ -73,8 +74,19 @@ def _survey(data: Input, source: Source, probe: Floats, n_threads: int) -> Float
     scale = recognise_scale(probe) if data.are_genes else None
     are_log_counts = scale == "log" and source.is_sparse and bool(np.nanmin(probe) >= 0)
     are_abundances = are_log_counts or scale in UNLOGGED
-    values = stack(source.map_parts(partial(_comparable, are_abundances, are_log_counts), n_threads))
-    return _component_scores(values, _variable_genes(values, data.allowed, are_abundances), n_threads)
+    parts = source.map_parts(partial(_comparable, are_abundances, are_log_counts), n_threads)
+    means, variances = _moments(parts, n_threads)
+    genes = _variable_genes(means, variances, data.allowed, are_abundances)
+    if not len(genes):
+        return np.empty((source.shape[0], 0))
+
+    def standardised(part: Any) -> Floats:
+        chosen = part[:, genes].toarray() if sparse.issparse(part) else part[:, genes]
+        chosen -= means[genes].astype(np.float32)
+        chosen /= np.sqrt(variances[genes]).astype(np.float32)
+        return chosen
+
+    return _component_scores(thread_map(standardised, parts, n_threads), n_threads)
 
 
 def _comparable(are_abundances: bool, are_log_counts: bool, part: Source, _: None) -> Any:
@@ -90,9 +102,10 @@ def _comparable(are_abundances: bool, are_log_counts: bool, part: Source, _: Non
     return values
 
 
-def _variable_genes(values: Any, allowed: NDArray[np.bool_], are_abundances: bool) -> Rows:
+def _variable_genes(
+    means: Floats, variances: Floats, allowed: NDArray[np.bool_], are_abundances: bool
+) -> Rows:
     """The `SURVEYED_GENES` with the highest variance, or for counts the highest dispersion score."""
-    means, variances = _moments(values)
     usable = np.flatnonzero(allowed & (variances > 0))
     scores = variances[usable]
     if are_abundances:
@@ -111,28 +124,33 @@ def _dispersion_scores(means: Floats, variances: Floats) -> Floats:
     return scores
 
 
-def _component_scores(values: Any, genes: Rows, n_threads: int) -> Floats:
-    """The standardised scores on the principal components of the standardised genes."""
-    if not len(genes):
-        return np.empty((values.shape[0], 0))
-    chosen = values[:, genes]
-    chosen = chosen.toarray() if sparse.issparse(chosen) else chosen
-    chosen -= chosen.mean(axis=0, dtype=float).astype(np.float32)
-    chosen /= np.sqrt(np.einsum("ij,ij->j", chosen, chosen)) + np.float32(1e-30)
-    parts = np.array_split(chosen, SURVEY_PARTS)
-    correlations = reduce(np.add, thread_map(lambda part: part.T @ part, parts, n_threads))
-    variances, axes = leading_eigenvectors(correlations, N_COMPONENTS)
-    return chosen @ axes * np.sqrt(len(chosen) / variances)
+def _component_scores(parts: list[Floats], n_threads: int) -> Floats:
+    """The standardised scores on the principal components of blocks of centred samples."""
+
+    def scatter(first: int) -> Floats:
+        block = np.concatenate(parts[first::SURVEY_PARTS])
+        return block.T @ block
+
+    scatters = thread_map(scatter, range(min(SURVEY_PARTS, len(parts))), n_threads)
+    squares, axes = leading_eigenvectors(reduce(np.add, scatters), N_COMPONENTS)
+    scores = np.concatenate(thread_map(lambda part: part @ axes, parts, n_threads))
+    return scores * np.sqrt(len(scores) / squares)
 
 
-def _moments(values: Any) -> tuple[Floats, Floats]:
-    """Means and variances. The values are finite, so sparse ones need two products and not `gene_moments`."""
-    if not sparse.issparse(values):
-        return gene_moments(values)
-    shares = np.full(values.shape[0], 1 / values.shape[0], np.float32)
-    squares = type(values)((values.data**2, values.indices, values.indptr), values.shape)
-    means = shares @ values
-    return means, shares @ squares - means**2
+def _moments(parts: list[Any], n_threads: int) -> tuple[Floats, Floats]:
+    """Each gene's mean and variance over blocks of finite values, sparse or dense."""
+
+    def sums(part: Any) -> Floats:
+        if not sparse.issparse(part):
+            return np.array([part.sum(axis=0, dtype=float), np.square(part, dtype=float).sum(axis=0)])
+        ones, squares = np.ones(part.shape[0]), np.square(part.data, dtype=float)
+        return np.array([ones @ part, ones @ type(part)((squares, part.indices, part.indptr), part.shape)])
+
+    means, mean_squares = np.sum(thread_map(sums, parts, n_threads), axis=0) / sum(
+        part.shape[0] for part in parts
+    )
+    variances = mean_squares - means**2
+    return means, np.where(variances > ROUNDING * mean_squares, variances, 0)
 
 
 def _from_tails(scores: Floats, rng: np.random.Generator) -> Rows:

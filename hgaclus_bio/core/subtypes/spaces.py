@@ -45,6 +45,12 @@ class GeneSpace:
         points[amplitudes == 0] = 0
         return points, amplitudes
 
+    def levels(self, values: Floats) -> Floats:
+        """What `coordinates` subtracts from each sample: its weighted mean under correlation, and else 0."""
+        if self.metric != "correlation":
+            return np.zeros(len(values), values.dtype)
+        return values @ (self.weights / self.weights.sum()).astype(values.dtype)
+
     def squared_to(self, centres: Floats, values: Floats, damped: Floats) -> Floats:
         """Samples x centres, with `damped` as in `distances_to`. A sample that shows nothing is equally near to all."""
         return np.nan_to_num(distances_to(centres, values, self.metric, self.weights, damped)) ** 2

@@ -1,11 +1,13 @@
 """What resampling says of the splits: how well each node holds together, and how firmly each sample belongs."""
 
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 
 from ..geometry.components import squared_distances
 from ..runtime.arrays import Floats
+from ..runtime.threads import thread_map
 from .consensus import jaccard_stability, resample_size, vote_shares
 from .finder import Finder
 from .grouping import Grouping
@@ -24,10 +26,14 @@ def tree_stability(finder: Finder, grouping: Grouping, n_resamples: int) -> Stab
     """Rate every node of the grouping's tree, and each sample by the splits that the grouping makes."""
     made = {split.node for split in grouping.splits}
     jaccard, agreement = np.ones(len(grouping.tree.nodes)), np.ones(grouping.tree.n_samples)
-    for split in grouping.tree.splits:
-        own = _split_stability(
-            split, n_resamples, finder.rng("stability", split.node), finder.cohort.n_threads
-        )
+    splits, n_threads = grouping.tree.splits, finder.cohort.n_threads
+
+    def rate(split: Split) -> Stability:
+        # Threads are shared out by size, since most splits are too small to repay any.
+        own_threads = ceil(n_threads * len(split.rows) / grouping.tree.n_samples)
+        return _split_stability(split, n_resamples, finder.rng("stability", split.node), own_threads)
+
+    for split, own in zip(splits, thread_map(rate, splits, n_threads), strict=True):
         jaccard[split.children] = own.jaccard
         if split.node in made:
             agreement[split.rows] *= own.agreement

@@ -12,7 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from hgaclus_bio.core.geometry import Points
 from hgaclus_bio.core.subtypes.assignment import distances_to
-from hgaclus_bio.core.subtypes.consensus import consensus
+from hgaclus_bio.core.subtypes.consensus import consensus, resample
 from hgaclus_bio.core.subtypes.merging import merged
 from hgaclus_bio.core.subtypes.resampling import Centroids, Pool, adjusted_rand, overlaps
 
@@ -28,7 +28,7 @@ def test_the_consensus_is_a_count_over_the_resamples(monkeypatch):
     cluster = Pool.cluster
     monkeypatch.setattr(Pool, "cluster", lambda *a: runs.extend([a[1], cluster(*a)]) or runs[-1])
     labels = pool.partition(3, rng)
-    result = consensus(pool, {3: labels}, 40, rng)[3]
+    result = consensus(resample(pool, [3], 40, rng), {3: labels}, rng)[3]
     together, drawn, jaccard = np.zeros((15, 15)), np.zeros((15, 15)), [[], [], []]
     for rows, found in zip(runs[0][0][0], runs[1][0], strict=True):
         drawn[np.ix_(rows, rows)] += 1
@@ -48,7 +48,9 @@ def test_the_short_search_agrees_with_the_full_one_and_makes_noise_no_more_stabl
     pool = pool_of(planted([25, 20, 15], effect=effect).X)
     partitions = {3: pool.partition(3, np.random.default_rng(0))}
     short, full = (
-        consensus(replace(pool, short=short), partitions, 200, np.random.default_rng(0))[3]
+        consensus(
+            resample(replace(pool, short=short), [3], 200, rng := np.random.default_rng(0)), partitions, rng
+        )[3]
         for short in (True, False)
     )
     assert np.abs(short.matrix - full.matrix).mean() < (0.01 if effect else 0.08)
