@@ -57,7 +57,7 @@ class Source:
     @property
     def files(self) -> list[Path]:
         """Every file that `load` reads: the ``inputs`` of `io.atomic_file` and `io.atomic_folder`."""
-        from ..io._layers import files_of
+        from ..io._output import files_of
 
         return ([] if self.dataset else files_of(self.data)) + self.samples
 

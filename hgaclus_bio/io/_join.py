@@ -12,9 +12,8 @@ from ._cells import new_column_names
 from ._cls import Classes
 from ._files import errors_name_file, file_name, read_text, sha256, suffix
 from ._grid import Grid
-from ._layers import files_of
 from ._notes import Notes
-from ._output import StrPath
+from ._output import StrPath, files_of
 from ._sheet import NoMatchError, Sheet
 from ._unsupported import UNSUPPORTED
 from ._vocabulary import is_id_header

@@ -6,8 +6,6 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import combinations
-from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -16,7 +14,7 @@ from anndata import AnnData
 from .._anndata.layers import require_unique_samples
 from ..core.runtime.naming import some
 from ._notes import Notes
-from ._output import StrPath
+from ._output import StrPath, files_of
 from ._sample_files import distinct_parts
 
 if TYPE_CHECKING:
@@ -46,13 +44,6 @@ def quiet_mudata(is_needed: bool = True) -> Iterator[None]:
             yield
     finally:
         logging.root.removeHandler(silent)
-
-
-def files_of(data: StrPath | Sequence[StrPath] | Mapping[str, StrPath]) -> list[Path]:
-    """The paths in one path, a list of them, or a dictionary of them."""
-    if isinstance(data, str | PathLike):
-        return [Path(data)]
-    return [Path(path) for path in (data.values() if isinstance(data, Mapping) else data)]
 
 
 def layer_names(paths: Sequence[StrPath] | Mapping[str, StrPath]) -> list[str]:

@@ -2,11 +2,18 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 StrPath = str | os.PathLike[str]
+
+
+def files_of(data: StrPath | Sequence[StrPath] | Mapping[str, StrPath]) -> list[Path]:
+    """The paths in one path, a list of them, or a dictionary of them."""
+    if isinstance(data, str | os.PathLike):
+        return [Path(data)]
+    return [Path(path) for path in (data.values() if isinstance(data, Mapping) else data)]
 
 
 @contextmanager

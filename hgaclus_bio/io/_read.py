@@ -11,10 +11,10 @@ import numpy as np
 from .._anndata.layers import Data, is_layered
 from ._files import sha256
 from ._join import Sheets
-from ._layers import as_mudata, files_of, layer_names
+from ._layers import as_mudata, layer_names
 from ._load import FILE_FOR_EACH_SAMPLE, Options, load_file, load_samples
 from ._notes import Notes
-from ._output import StrPath
+from ._output import StrPath, files_of
 
 
 def read(
