@@ -62,10 +62,15 @@ def _small_copy(font_file: str) -> SmallFont | None:
 
 def _cut(original: Path, copy: Path) -> None:
     """The copy keeps the font's name, so that an editor finds the whole font."""
-    options = subset.Options(layout_features=["kern"], name_IDs=["*"], glyph_names=True, hinting=False)
+    options = subset.Options(
+        layout_features=["kern"], name_IDs=["*"], glyph_names=True, hinting=False, legacy_kern=True
+    )
     options.drop_tables += ["FFTM", "MATH"]
     cutter = subset.Subsetter(options)
     cutter.populate(text="".join(USUAL_LETTERS))
     with subset.load_font(original, options) as font:
+        if "kern" in font:
+            # The plain table of kerning is enough, and these take most of the time of each further cut.
+            options.drop_tables += ["GPOS", "GSUB", "GDEF"]
         cutter.subset(font)
         font.save(copy)

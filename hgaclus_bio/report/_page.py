@@ -14,6 +14,7 @@ from markdown_it import MarkdownIt
 from ._blocks import escape
 
 _SECTION = re.compile(r"^## (.*)", re.MULTILINE)
+_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table")
 
 
 def write_markdown(notebook: Any, path: Path) -> Path:
@@ -76,8 +77,7 @@ def _parts(notebook: Any) -> Iterator[tuple[str, str, dict[str, Any]]]:
 
 
 def _rendered(text: str) -> str:
-    parser = MarkdownIt("commonmark", {"html": False}).enable("table")
-    tokens = parser.parse(text)
+    tokens = _MARKDOWN.parse(text)
     for at, block in enumerate(tokens):
         if block.type == "heading_open" and block.tag == "h2":
             block.attrs["id"] = _anchor(tokens[at + 1].content)
@@ -88,7 +88,7 @@ def _rendered(text: str) -> str:
                 and "/" not in target
             ):
                 token.attrs["href"] = target.removesuffix(".md") + ".html"
-    return parser.renderer.render(tokens, parser.options, {})
+    return _MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {})
 
 
 def _fold(kind: str, about: dict[str, Any]) -> str:

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..runtime.arrays import Floats
-from ..runtime.jit import reduction
-from ..runtime.simd import load, multiply_add, padded, splat, store
+from ..runtime.jit import kernel
+from ..runtime.simd import aligned, load, multiply_add, padded, splat, store
 
 
 @dataclass(frozen=True)
@@ -44,63 +44,50 @@ class SparseRows:
         """On these genes: ``values @ directions``, and ``values**2 @ weights``."""
         basis, factors, count = self.basis[:, genes], self.factors[self.rows], directions.shape[1]
         weighted = (basis * weights).T
-        table = np.zeros((len(genes), padded(count + len(basis))), np.float32)
-        table[:, : count + len(basis)] = np.hstack([directions, weighted])
-        places = np.full(self.entries.shape[1], -1, np.int32)
+        # Every other gene is sent to a last row of zeros, which spares a branch that cannot be predicted.
+        table = aligned((len(genes) + 1, padded(count + len(basis))), np.float32)
+        table[:] = 0
+        table[:-1, : count + len(basis)] = np.hstack([directions, weighted])
+        places = np.full(self.entries.shape[1], len(genes), np.uint32)
         places[genes] = np.arange(len(genes))
         products, squares = np.empty((len(self), table.shape[1]), np.float32), np.empty(len(self))
-        entries, room = self.entries, int(np.diff(self.entries.indptr).max(initial=0)) + 1
-        scratch = np.empty(room, np.int32), np.empty(room, np.float32)
-        starts, columns = entries.indptr.astype(np.int64), entries.indices.astype(np.int32, copy=False)
+        starts, columns = (
+            self.entries.indptr.astype(np.int64),
+            self.entries.indices.astype(np.int32, copy=False),
+        )
+        row_weights = np.append(weights, 0).astype(np.float32)
         _multiply(
-            starts,
-            columns,
-            entries.data,
-            self.rows,
-            places,
-            table,
-            weights.astype(float),
-            *scratch,
-            products,
-            squares,
+            starts, columns, self.entries.data, self.rows, places, table, row_weights, products, squares
         )
         crossed = 2 * products[:, count : count + len(basis)] + factors @ (basis @ weighted)
         return products[:, :count] + factors @ (basis @ directions), squares + (factors * crossed).sum(axis=1)
 
 
-@reduction
+@kernel
 def _multiply(
     starts: NDArray[np.int64],
     columns: NDArray[np.int32],
     data: Floats,
     rows: NDArray[np.intp],
-    places: NDArray[np.int32],
+    places: NDArray[np.uint32],
     table: Floats,
     weights: Floats,
-    kept_places: NDArray[np.int32],
-    kept_values: Floats,
     products: Floats,
     squares: Floats,
 ) -> None:
-    """`places` gives each column's row of `table`, or -1."""
+    """`places` gives each column's row of `table`, whose columns are summed 16 at a time, as two vectors."""
     width = table.shape[1]
     for i, row in enumerate(rows):
-        count, total = 0, 0.0
-        for entry in range(starts[row], starts[row + 1]):
-            # Writing always and counting sometimes spares a branch that cannot be predicted.
-            place = places[np.uintp(columns[np.uintp(entry)])]
-            kept_places[np.uintp(count)], kept_values[np.uintp(count)] = place, data[np.uintp(entry)]
-            count += place >= 0
-        for j in range(count):
-            total += weights[np.uintp(kept_places[j])] * kept_values[j] * kept_values[j]
-        squares[i] = total
         for start in range(0, width, 16):
-            first = second = splat(table, 0.0)
-            for j in range(count):
-                value, at = splat(table, kept_values[j]), kept_places[j] * width + start
-                first, second = (
-                    multiply_add(value, load(table, at), first),
-                    multiply_add(value, load(table, at + 8), second),
-                )
-            store(products, i * width + start, first)
-            store(products, i * width + start + 8, second)
+            # Two sets of sums take turns, so that no addition waits for the one before it.
+            low = high = other_low = other_high = splat(table, 0.0)
+            total = other_total = 0.0
+            for entry in range(starts[row], starts[row + 1]):
+                place, value = places[np.uint32(columns[np.uintp(entry)])], data[np.uintp(entry)]
+                factor, at = splat(table, value), place * width + start
+                low, other_low = other_low, multiply_add(factor, load(table, at), low)
+                high, other_high = other_high, multiply_add(factor, load(table, at + 8), high)
+                total, other_total = other_total, total + weights[place] * value * value
+            store(products, i * width + start, low + other_low)
+            store(products, i * width + start + 8, high + other_high)
+            squares[i] = total + other_total
