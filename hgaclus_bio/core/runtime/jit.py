@@ -41,6 +41,11 @@ def step(function: F) -> F:
     return _compiled(function, fastmath=False, no_cpython_wrapper=True)
 
 
+def inlined_step(function: F) -> F:
+    """Like `step`, for one in an inner loop, where passing its arrays would cost as much as its work."""
+    return _compiled(function, fastmath=False, no_cpython_wrapper=True, forceinline=True)
+
+
 def _compiled(function: Callable[..., Any], **options: Any) -> Any:
     if numba.config.DISABLE_JIT:
         return _refuse

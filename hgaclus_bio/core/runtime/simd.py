@@ -141,6 +141,20 @@ def splat(typing: Any, like: Any, value: Any) -> Any:
 
 
 @intrinsic
+def four_doubles(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """A vector of these float64 values. Storing them one by one and loading the vector would stall the processor."""
+    vector = Vector(types.float64)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        values = ir.Constant(context.get_value_type(vector), ir.Undefined)
+        for lane, value in enumerate(args):
+            values = builder.insert_element(values, value, _I32(lane))
+        return values
+
+    return vector(*[types.float64] * 4), build
+
+
+@intrinsic
 def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """``a * b + c``."""
     return a(a, a, a), lambda context, builder, signature, args: _call(builder, "fmuladd", args)

@@ -9,7 +9,7 @@ import numpy as np
 from ..geometry import Distances
 from ..geometry.components import squared_distances
 from ..geometry.scores import Labels, dispersion, silhouettes
-from ..runtime.threads import together
+from ..runtime.threads import thread_map, together
 from .consensus import Consensus, Resamples, consensus, resample
 from .finder import Finder
 from .gap import Reference
@@ -104,11 +104,11 @@ def rate(
     resampled = consensus(searches.resamples, partitions, rng)
     # Silhouettes use the metric's own distances, and 1 - r is in proportion to the squared ones.
     in_metric = Distances(pool.squared, np.arange(pool.n), 1.0) if angular else pool.distances
-    table = []
-    for k, labels in partitions.items():
-        tests = [split.division.gap for split in groupings[k].splits]
+
+    def row(k: int) -> dict[str, Any]:
+        labels, tests = partitions[k], [split.division.gap for split in groupings[k].splits]
         gap, gap_error = searches.reference.gap(pool, k, labels)
-        row = {
+        return {
             "k": k,
             "vrc": dispersion(pool.distances, labels).vrc,
             "silhouette": silhouettes(in_metric, labels).average,
@@ -121,5 +121,5 @@ def rate(
             "p_value": max((test.p_value for test in tests), default=np.nan),
             "supported": groupings[k].evidence == DISTINCT,
         }
-        table.append(row)
-    return Criteria(table, partitions, resampled)
+
+    return Criteria(thread_map(row, list(partitions), pool.n_threads), partitions, resampled)

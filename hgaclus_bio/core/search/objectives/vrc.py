@@ -5,11 +5,13 @@ At a fixed k the total sum of squares is constant, so the highest VRC is the low
 ``sums[c, i] - within[c]``: the running sum of squared distances, less the cluster's sum of squares.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ...runtime.arrays import Floats
-from ...runtime.jit import kernel, step
-from ...runtime.simd import less_mask, load, load_double, multiply_add, splat, store, total
+from ...runtime.jit import inlined_step, kernel, step
+from ...runtime.simd import four_doubles, less_mask, load, load_double, multiply_add, splat, store, total
 from ..genetic.population import Doubles, Ints, Population
 from ..genetic.settings import Effort, Settings
 from .hartigan import MAX_SWEEPS, MIN_GAIN, joining_cost, leaving_gain
@@ -80,17 +82,15 @@ def evaluate_variance(
 @step
 def _descend(state: Partitions, slot: int) -> None:
     """Cycle through the rows until a whole round moves none. Vectors screen four rows at a time for `_move`."""
-    sums, labels, gains = state.sums[slot], state.labels[slot], state.scratch[slot]
+    sums, labels = state.sums[slot], state.labels[slot]
     size, within, weights = state.clusters[slot, SIZE], state.clusters[slot, WITHIN], state.weights
     (k, width), n = sums.shape, len(labels)
     start = unmoved = 0
     for _ in range(MAX_SWEEPS * (n // 4 + 1)):
-        for i in range(start, min(start + 4, n)):
-            own = np.uintp(labels[i])
-            gains[i] = leaving_gain(sums[own, i] - within[own], size[own], weights[i])
+        row_weights = load(weights, start)
+        row_gains = _leaving_gains(sums, size, within, labels, start, row_weights)
         # Test "joining cost < leaving gain" for each cluster, multiplied out to avoid a division. A row's own
         # cluster always passes, so a row that should move passes twice. The masks have a bit for each row.
-        row_gains, row_weights = load(gains, start), load(weights, start)
         passed_once = passed_twice = 0
         for c in range(k):
             limit = multiply_add(row_gains, row_weights + splat(sums, size[c]), splat(sums, within[c]))
@@ -107,7 +107,22 @@ def _descend(state: Partitions, slot: int) -> None:
         start = start + 4 if start + 4 < n else 0
 
 
-@step
+@inlined_step
+def _leaving_gains(
+    sums: Doubles, size: Doubles, within: Doubles, labels: Ints, start: int, weights: Any
+) -> Any:
+    """Of the four rows from `start` on, as a vector. Rows past the end take the last one's cluster."""
+    # Unsigned indices spare the check for negative ones.
+    i, j, k, m = np.uintp(start), np.uintp(start + 1), np.uintp(start + 2), np.uintp(start + 3)
+    last = np.uintp(len(labels) - 1)
+    a, b = np.uint32(labels[i]), np.uint32(labels[min(j, last)])
+    c, d = np.uint32(labels[min(k, last)]), np.uint32(labels[min(m, last)])
+    to_own = four_doubles(sums[a, i], sums[b, j], sums[c, k], sums[d, m])
+    scaled_squares = to_own - four_doubles(within[a], within[b], within[c], within[d])
+    return leaving_gain(scaled_squares, four_doubles(size[a], size[b], size[c], size[d]), weights)
+
+
+@inlined_step
 def _move(state: Partitions, slot: int, i: int) -> bool:
     """Move row `i` to the cluster where it costs least, and say whether that is another one."""
     sums, size, within = state.sums[slot], state.clusters[slot, SIZE], state.clusters[slot, WITHIN]
