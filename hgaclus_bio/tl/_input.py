@@ -12,6 +12,7 @@ from .._anndata import Selection, whole_matrix
 from .._anndata.layers import Data, View, patients_of
 from .._anndata.selection import RestrictTo, restricted_rows
 from .._anndata.special_genes import mitochondrial, sex_specific
+from .._gene_ids import shown_names
 from ..core.prepare.preparation import Choices, probe_rows
 from ..core.prepare.quality import MEASURES, measure_quality
 from ..core.prepare.recognition import SCALES
@@ -117,7 +118,7 @@ def describe(
             "All the genes are sex-specific, and those are left out by default. Set sex_genes=True."
         )
     data = Input(view.for_patients(source, chosen), allowed & ~left_out, mitochondrial(var), *annotations)
-    return Described(view, data, choices, read, genes, genes[left_out], terms)
+    return Described(view, data, choices, read, genes, shown_names(var[left_out]), terms)
 
 
 @contextmanager
