@@ -108,6 +108,10 @@ SIMULATIONS = {
         in_batches(expression_cohort([90], seed), [[1, 1, 1]], seed),
         {"batch": "batch"},
     ),
+    "One population in two batches, of uneven strength": lambda seed: (
+        in_batches(one_population(seed), [[1, 1]], seed, unevenness=0.05 + seed % 6 * 0.05),
+        {"batch": "batch"},
+    ),
     "Two classes, 85% in one batch each": lambda seed: (
         in_batches(expression_cohort([45, 45], seed), [[85, 15], [15, 85]], seed),
         {"batch": "batch"},

@@ -51,7 +51,7 @@ def preparation_decisions(described: Described, members: Members, patient: str |
     if terms is not None:
         removed = some(dict.fromkeys(terms["column"]), 10)
         steps["batches and covariates"] = (
-            f"The effects of {removed} were removed, but for what a different mix of subtypes explains."
+            f"The effects of {removed} were estimated within provisional groups, and removed."
         )
         if members.prepared.preparation.spreads is not None:
             steps["batches and covariates"] += " All batches were scaled to the same spread."

@@ -113,7 +113,7 @@ def test_batches_get_one_spread_and_keep_their_means(seed, gain):
         + rng.normal(8, 3, (2, 300))[batches]
     )
     design = two_batches(batches)
-    equal = BatchSpreads.fit(logs, design, np.ones(300, bool)).transform(logs, design)
+    equal = BatchSpreads.fit(logs, design, np.ones(300, bool), 0 * batches).transform(logs, design)
     assert equal[120:].std(axis=0).mean() == pytest.approx(equal[:120].std(axis=0).mean(), rel=0.07)
     for rows in (slice(120), slice(120, None)):
         np.testing.assert_allclose(equal[rows].mean(axis=0), logs[rows].mean(axis=0))

@@ -51,6 +51,34 @@ def test_a_platform_that_compresses_fold_changes_shares_the_subtypes_of_the_othe
     assert agreement(new) == 1 and new.obs["subtype_confidence"].median() > 0.9
 
 
+def test_a_batch_that_holds_more_classes_is_not_taken_for_a_wider_platform():
+    adata = cohort([45, 15, 15, 15], factors=0)
+    adata.X += np.random.default_rng(0).normal(0, 1, (4, 2000))[adata.obs["label"].astype(int)]
+    adata.obs["batch"] = np.where(np.arange(90) < 30, "controls", "all")
+    fit(adata, batch="batch")
+    controls = hb.tl.prepared(adata, all_genes=True).X[:45]
+    assert agreement(adata) == 1
+    assert controls[:30].std(axis=0).mean() == pytest.approx(controls[30:].std(axis=0).mean(), rel=0.1)
+
+
+@pytest.mark.parametrize("unevenness", [0.07, 0.1, 0.14, 0.2])
+@pytest.mark.parametrize("n", [40, 80])
+def test_a_batch_effect_of_uneven_strength_makes_no_distinct_subtypes(n, unevenness):
+    adata = in_batches(cohort([n], factors=0), [[1, 1]], unevenness=unevenness)
+    assert fit(adata, batch="batch")["n_distinct"] == 1
+    means = hb.tl.prepared(adata).to_df().groupby(adata.obs["batch"]).mean()
+    assert np.abs(means.loc[1] - means.loc[0]).mean() < 0.1
+
+
+def test_a_covariate_that_is_measured_with_error_is_removed():
+    adata, rng = cohort([80], factors=0), np.random.default_rng(1)
+    purity = rng.normal(size=80)
+    adata.X += np.outer(purity, rng.normal(0, 0.5, 2000))
+    adata.obs["purity"] = purity + rng.normal(0, 0.3, 80)
+    fit(adata, covariates="purity")
+    assert np.polyfit(adata.obs["purity"], hb.tl.prepared(adata).X, 1)[0].std() < 0.1
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_removal_makes_no_subtypes_of_one_population(seed):
     assert fit(in_batches(cohort([60], seed), [[6, 3, 1]], seed), batch="batch")["n_distinct"] == 1

@@ -48,24 +48,29 @@ class BatchSpreads(NamedTuple):
     """For each term, the natural log of its spread over the usual one; 0 for a covariate."""
 
     @classmethod
-    def fit(cls, logs: Floats, design: Design, usable: NDArray[np.bool_]) -> "BatchSpreads":
-        """A sample's spread is its mean absolute deviation from its batch, over the `usable` genes."""
+    def fit(
+        cls, logs: Floats, design: Design, usable: NDArray[np.bool_], groups: NDArray[np.integer]
+    ) -> "BatchSpreads":
+        """A sample's spread is its mean absolute deviation, over the `usable` genes, from its group in its batch.
+
+        Batches are compared within `groups` too, since a batch with more classes, or with looser ones, varies more.
+        """
         centre = np.nan_to_num(gene_moments(logs)[0]).astype(logs.dtype)
         offsets = fit_effects(logs, design, np.zeros(len(logs), int))
-        deviations = logs[:, usable] - centre[usable] - design.matrix.astype(logs.dtype) @ offsets[:, usable]
-        spreads = np.abs(deviations).mean(axis=1, dtype=float)
-        # A sample of a small batch has drawn the batch's mean toward itself.
-        left = 1 - 1 / len(logs) - (design.matrix * np.linalg.pinv(design.matrix, 1e-10).T).sum(axis=1)
-        known = (left > _ALMOST_NOTHING) & (spreads > _ALMOST_NOTHING * spreads.mean())
-        log_ratios = np.zeros(len(offsets))
-        if known.any():
-            log_spreads = np.log(spreads[known] / np.sqrt(left[known]))
-            terms = design.matrix[known] * design.is_batch
-            penalty = SPREAD_PRIOR * np.eye(len(offsets))
-            log_ratios = np.linalg.solve(
-                terms.T @ terms + penalty, terms.T @ (log_spreads - log_spreads.mean())
-            )
-        return cls(centre, offsets, log_ratios)
+        deviations = logs[:, usable] - design.matrix.astype(logs.dtype) @ offsets[:, usable]
+        cells = np.unique(np.column_stack([design.batches, groups]), axis=0, return_inverse=True)[1].ravel()
+        for cell in range(cells.max() + 1):
+            deviations[cells == cell] -= deviations[cells == cell].mean(axis=0)
+        spreads, sizes = np.abs(deviations).mean(axis=1, dtype=float), np.bincount(cells)[cells]
+        known = spreads > _ALMOST_NOTHING * spreads.mean()
+        # Each of n samples has drawn their mean toward itself, and keeps only (n - 1) / n of its variance.
+        log_spreads = np.log(spreads[known] / np.sqrt(1 - 1 / sizes[known]))
+
+        indicators = np.eye(groups.max() + 1)[groups]
+        terms = np.column_stack([design.matrix * design.is_batch, indicators])[known]
+        penalties = np.diag(np.r_[np.full(len(offsets), SPREAD_PRIOR), np.zeros(indicators.shape[1])])
+        coefficients = np.linalg.lstsq(terms.T @ terms + penalties, terms.T @ log_spreads)[0]
+        return cls(centre, offsets, coefficients[: len(offsets)])
 
     def transform(self, logs: Floats, design: Design) -> Floats:
         means = self.centre + design.matrix.astype(logs.dtype) @ self.offsets

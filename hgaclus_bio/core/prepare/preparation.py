@@ -117,7 +117,7 @@ class Preparation:
 
 
 class Normalised(NamedTuple):
-    """A cohort after the steps that need no groups. `logs` is complete in the `usable` genes."""
+    """A cohort before its nuisances are subtracted. `logs` is complete in the `usable` genes."""
 
     scaling: Scaling
     detection_limit: float
@@ -128,11 +128,11 @@ class Normalised(NamedTuple):
     n_filled: int
     spreads: BatchSpreads | None = None
 
-    def with_equal_spreads(self, design: Design | None) -> "Normalised":
-        """With every batch of the `design`, if there are any, at the same spread."""
+    def with_equal_spreads(self, design: Design | None, groups: NDArray[np.integer]) -> "Normalised":
+        """With every batch of the `design`, if there are any, at the same spread within `groups`."""
         if design is None or not design.is_batch.any():
             return self
-        spreads = BatchSpreads.fit(self.logs, design, self.usable)
+        spreads = BatchSpreads.fit(self.logs, design, self.usable, groups)
         return self._replace(logs=spreads.transform(self.logs, design), spreads=spreads)
 
 

@@ -68,8 +68,9 @@ def search_ahead(finder: Finder, count: int | None, most: int | None, n_resample
     """Make the searches that `rate_on_components` will probably need: for `count` groups, or the usual numbers."""
     pool = Pool(finder.squared, finder.cohort.n_threads, finder.root.patients)
     counts = usual_counts(pool, 1, most) if count is None else [count]
-    for k in counts[1:]:
-        finder.new_split(k)
+    if count is None:
+        for k in counts[1:]:  # One group needs no search.
+            finder.new_split(k)
     # The tree is what the others wait for, so it keeps a thread to itself.
     return Searches.of(finder, replace(pool, n_threads=max(pool.n_threads - 1, 1)), counts, n_resamples)
 

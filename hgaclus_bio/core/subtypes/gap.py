@@ -40,9 +40,8 @@ class Reference(NamedTuple):
             for k in counts:
                 labels = everyone % k
                 if 1 < k < n:
-                    labels = search_subsets(box, everyone[None], k, new_streams(rng, 1), short_search(k))[0][
-                        0
-                    ]
+                    stream = new_streams(rng, 1)
+                    (labels,), _ = search_subsets(box, everyone[None], k, stream, short_search(k))
                 log_within[k][reference] = _log_within(box, labels)
         return cls(rows, log_within)
 

@@ -51,10 +51,9 @@ def distinct_populations(tree: Tree) -> Grouping:
     )
 
 
-def main_populations(tree: Tree) -> Grouping:
-    """Every split that is distinct and not minor, as are all above it."""
-    distinct = _nodes(distinct_populations(tree).splits)
-    return Grouping(tree, _from_root(tree.splits, distinct and distinct & _major(tree)))
+def main_groups(tree: Tree) -> Grouping:
+    """Every split that is significant and not minor, as are all above it."""
+    return Grouping(tree, _from_root(tree.splits, _major(tree) if tree.splits else set()))
 
 
 def recommended(tree: Tree) -> Grouping:
@@ -65,7 +64,7 @@ def recommended(tree: Tree) -> Grouping:
     if not tree.splits or tree.splits[0].evidence == NONE:
         return Grouping(tree, [])
     distinct, major = _nodes(distinct_populations(tree).splits), _major(tree)
-    populations = main_populations(tree).labels
+    populations = Grouping(tree, _from_root(tree.splits, distinct & major)).labels
 
     graded = [split for split in tree.splits if split.evidence != NONE and split.node not in distinct]
     specific = _nodes([split for split in graded if not _cuts_shared_programme(tree, split, populations)])

@@ -17,7 +17,7 @@ from ..prepare.quality import measure_quality
 from ..runtime.arrays import Floats
 from ..runtime.memory import require_memory
 from ..runtime.threads import cached_attribute, together
-from .batches import fit_nuisances
+from .batches import Correction, fit_nuisances
 from .embedding import Cohort, Embedding
 from .outliers import isolated_samples
 from .spaces import GeneSpace, Rows
@@ -123,19 +123,18 @@ def _prepare(
         quality,
     )
 
+    design = None if data.design is None else data.design.take(rows)
+
     def cohort_of(prepared: PreparedCohort) -> Cohort:
         return Cohort(prepared.values, normalised.usable, *options)
 
-    design, effects = None if data.design is None else data.design.take(rows), None
-    if design is not None:
-        normalised = normalised.with_equal_spreads(design)
-        effects = fit_nuisances(
-            normalised.logs,
-            design,
-            lambda trial: cohort_of(finish(normalised, choices, n_threads, design, trial)),
-            seed,
-        )
-    prepared = finish(normalised, choices, n_threads, design, effects)
+    def under(correction: Correction) -> PreparedCohort:
+        return finish(correction.normalised, choices, n_threads, design, correction.effects)
+
+    if design is None:
+        prepared = finish(normalised, choices, n_threads)
+    else:
+        prepared = under(fit_nuisances(normalised, design, lambda trial: cohort_of(under(trial)), seed))
     return Members(rows, set_aside, choices, prepared, normalised.n_filled, cohort_of(prepared))
 
 

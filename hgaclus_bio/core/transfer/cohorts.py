@@ -85,7 +85,7 @@ class TrainingSet(NamedTuple):
         """The fitted preprocessing and its output. Batch effects are removed, and class differences kept."""
         choices = _choices_for_classifier(self.choices, self.values.shape[1])
         normalised = normalise(self.values.copy(), self.allowed_genes, choices, n_threads)
-        normalised = normalised.with_equal_spreads(self.design)
+        normalised = normalised.with_equal_spreads(self.design, self.labels)
         effects = None if self.design is None else fit_effects(normalised.logs, self.design, self.labels)
         preparation, values, has_levels = finish(normalised, choices, n_threads, self.design, effects)
         genes = np.flatnonzero(normalised.usable)

@@ -113,11 +113,11 @@ def _leaving_gains(
 ) -> Any:
     """Of the four rows from `start` on, as a vector. Rows past the end take the last one's cluster."""
     # Unsigned indices spare the check for negative ones.
-    i, j, k, m = np.uintp(start), np.uintp(start + 1), np.uintp(start + 2), np.uintp(start + 3)
+    h, i, j, m = np.uintp(start), np.uintp(start + 1), np.uintp(start + 2), np.uintp(start + 3)
     last = np.uintp(len(labels) - 1)
-    a, b = np.uint32(labels[i]), np.uint32(labels[min(j, last)])
-    c, d = np.uint32(labels[min(k, last)]), np.uint32(labels[min(m, last)])
-    to_own = four_doubles(sums[a, i], sums[b, j], sums[c, k], sums[d, m])
+    a, b = np.uint32(labels[h]), np.uint32(labels[min(i, last)])
+    c, d = np.uint32(labels[min(j, last)]), np.uint32(labels[min(m, last)])
+    to_own = four_doubles(sums[a, h], sums[b, i], sums[c, j], sums[d, m])
     scaled_squares = to_own - four_doubles(within[a], within[b], within[c], within[d])
     return leaving_gain(scaled_squares, four_doubles(size[a], size[b], size[c], size[d]), weights)
 
