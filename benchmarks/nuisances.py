@@ -14,7 +14,14 @@ from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from populations import at_two_depths, expression_cohort, in_batches, in_triplicate, with_sex
+from populations import (
+    at_two_depths,
+    expression_cohort,
+    in_batches,
+    in_triplicate,
+    in_uneven_batches,
+    with_sex,
+)
 
 FIRST_SEED = 5000
 LOGARITHMS = {"ln": np.log, "log10": np.log10}
@@ -109,7 +116,7 @@ SIMULATIONS = {
         {"batch": "batch"},
     ),
     "One population in two batches, of uneven strength": lambda seed: (
-        in_batches(one_population(seed), [[1, 1]], seed, unevenness=0.05 + seed % 6 * 0.05),
+        in_uneven_batches(one_population(seed), 0.05 + seed % 6 * 0.05, seed),
         {"batch": "batch"},
     ),
     "Two classes, 85% in one batch each": lambda seed: (

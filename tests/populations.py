@@ -101,20 +101,24 @@ def in_triplicate(adata, seed=0):
     return AnnData(values, obs, adata.var.copy())
 
 
-def in_batches(adata, shares, seed=0, unevenness=0.0):
-    """Deal each class to batches in its row of `shares`, and add each batch's own effect on every gene.
-
-    `unevenness` is the standard deviation of its strength in the samples of the last batch, as degradation would vary.
-    """
+def in_batches(adata, shares, seed=0):
+    """Deal each class to batches in its row of `shares`, and add each batch's own effect on every gene."""
     rng, batches = np.random.default_rng([seed, 1]), np.zeros(adata.n_obs, int)
     for label, share in enumerate(shares):
         members = np.flatnonzero(adata.obs["label"] == str(label))
         batches[members] = np.searchsorted(
             np.cumsum(share) / sum(share), np.arange(len(members)) / len(members), "right"
         )
-    effects = rng.normal(0, rng.uniform(0.5, 1.5), (len(shares[0]), adata.n_vars))
-    excess = rng.normal(0, unevenness, adata.n_obs) * (batches == batches.max())
-    adata.X = adata.X + effects[batches] + np.outer(excess, effects[-1] - effects[0])
+    adata.X = adata.X + rng.normal(0, rng.uniform(0.5, 1.5), (len(shares[0]), adata.n_vars))[batches]
+    adata.obs["batch"] = batches
+    return adata
+
+
+def in_uneven_batches(adata, unevenness, seed=0):
+    """Two batches. As with degradation, the effect on the second has a strength of 1 ± `unevenness` in each sample."""
+    rng, batches = np.random.default_rng([seed, 1]), np.arange(adata.n_obs) % 2
+    strengths = batches * rng.normal(1, unevenness, adata.n_obs)
+    adata.X = adata.X + np.outer(strengths, rng.normal(0, 0.7, adata.n_vars))
     adata.obs["batch"] = batches
     return adata
 

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.prepare.adjustment import BatchSpreads
 from ..core.prepare.depth import SizeFactors, Trend
 from ..core.prepare.floor import Floor
 from ..core.prepare.preparation import Preparation
 from ..core.prepare.scale import Scaling
+from ..core.prepare.spreads import BatchSpreads
 from ..core.subtypes.assignment import NearestCentre, Spread
 from ..core.subtypes.classifier import Rule
 from ..core.subtypes.envelope import Envelope

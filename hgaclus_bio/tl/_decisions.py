@@ -51,10 +51,10 @@ def preparation_decisions(described: Described, members: Members, patient: str |
     if terms is not None:
         removed = some(dict.fromkeys(terms["column"]), 10)
         steps["batches and covariates"] = (
-            f"The effects of {removed} were estimated within provisional groups, and removed."
+            f"The effects of {removed} were removed. They were estimated within any groups that span them."
         )
         if members.prepared.preparation.spreads is not None:
-            steps["batches and covariates"] += " All batches were scaled to the same spread."
+            steps["batches and covariates"] += " Batches were scaled to the same fold changes."
     if (n_patients := len(np.unique(cohort.patients))) < len(members.rows):
         source = "have identical values" if patient is None else f"share a value of {patient!r}"
         steps["replicates"] = (

@@ -100,10 +100,10 @@ class _Steps(NamedTuple):
         """The result's own, if they still apply. The matrix may have been logged since, or its genes renamed."""
         probe = probe_of(source)
         if "preparation" in result and (genes := genes_of(result)) is not None:
-            steps, positions = preparation_of(result), positions_of(genes, adata.var_names)
-            if (positions >= 0).mean() >= LEAST_GENE_SHARE and steps.scaling.suits(probe):
+            own, positions = preparation_of(result), positions_of(genes, adata.var_names)
+            if (positions >= 0).mean() >= LEAST_GENE_SHARE and own.scaling.suits(probe):
                 design = design_of(adata, result["preparation"].get("nuisances"))
-                return cls(steps.scaling, positions, steps.detection_limit, design, steps)
+                return cls(own.scaling, positions, own.detection_limit, design, own)
         choices = Choices().for_values(probe, adata.n_vars)
         # Logarithms that no result vouches for are taken as the user prepared them.
         scaling = Scaling.fit(probe, str(choices.scale), None if choices.scale in UNLOGGED else False)

@@ -91,7 +91,7 @@ def subtypes(
     max_clusters
         The most groups to recommend. There is no limit by default.
     batch
-        Columns of ``obs`` whose effects are removed, without losing classes that the batches hold in different shares.
+        Columns of ``obs`` whose effects are removed. Clear classes are kept, in whatever shares batches hold them.
         Any other column that is named like a batch is only tested.
     covariates
         Columns of numbers, such as purity, whose linear effects are removed in the same way.

@@ -6,13 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import correlation
 
-from hgaclus_bio.core.prepare.adjustment import BatchSpreads, Design, fit_effects
+from hgaclus_bio.core.prepare.adjustment import Design, fit_effects
 from hgaclus_bio.core.prepare.base import log2_unit
 from hgaclus_bio.core.prepare.depth import Trend
 from hgaclus_bio.core.prepare.floor import Floor
 from hgaclus_bio.core.prepare.genes import gene_weights, unit_rows
 from hgaclus_bio.core.prepare.recognition import recognise_scale
 from hgaclus_bio.core.prepare.scale import Scaling
+from hgaclus_bio.core.prepare.spreads import BatchSpreads
 
 seeds = st.integers(0, 2**16)
 
@@ -105,18 +106,21 @@ def two_batches(batches):
     return Design(indicators - indicators.mean(axis=0), batches[:, None], np.ones(2, bool))
 
 
-@given(seeds, st.floats(0.2, 5))
-def test_batches_get_one_spread_and_keep_their_means(seed, gain):
-    rng, batches = np.random.default_rng(seed), np.repeat([0, 1], [120, 80])
-    logs = (
-        rng.normal(size=(200, 300)) * np.where(batches, gain, 1)[:, None]
-        + rng.normal(8, 3, (2, 300))[batches]
-    )
+@given(seeds, st.floats(0.2, 5), st.sampled_from([0.5, 1.5]))
+def test_batches_get_the_same_fold_changes_whatever_their_noise_and_keep_their_means(seed, gain, noise):
+    rng, batches = np.random.default_rng(seed), np.repeat([0, 1], [100, 80])
+    programme = np.outer(np.resize([-1, 1], 180), rng.normal(size=1000))
+    gain = gain if noise == 0.5 else 1
+    logs = (programme + rng.normal(size=(180, 1000)) * np.where(batches, noise, 0.5)[:, None]) * np.where(
+        batches, gain, 1
+    )[:, None]
+    logs += rng.normal(8, 3, (2, 1000))[batches]
     design = two_batches(batches)
-    equal = BatchSpreads.fit(logs, design, np.ones(300, bool), 0 * batches).transform(logs, design)
-    assert equal[120:].std(axis=0).mean() == pytest.approx(equal[:120].std(axis=0).mean(), rel=0.07)
-    for rows in (slice(120), slice(120, None)):
-        np.testing.assert_allclose(equal[rows].mean(axis=0), logs[rows].mean(axis=0))
+    equal = BatchSpreads.fit(logs, design, np.ones(1000, bool), 0 * batches).transform(logs, design)
+    first, second = ((equal * programme)[batches == batch].mean() for batch in (0, 1))
+    assert second == pytest.approx(first, rel=0.1)
+    for batch in (0, 1):
+        np.testing.assert_allclose(equal[batches == batch].mean(axis=0), logs[batches == batch].mean(axis=0))
 
 
 def test_a_batch_effect_is_estimated_within_groups():

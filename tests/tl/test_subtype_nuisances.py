@@ -4,7 +4,7 @@ import anndata as ad
 import numpy as np
 import pytest
 from anndata import AnnData
-from populations import expression_cohort, in_batches, in_triplicate
+from populations import expression_cohort, in_batches, in_triplicate, in_uneven_batches
 from sklearn.metrics import adjusted_rand_score
 
 import hgaclus_bio as hb
@@ -31,6 +31,12 @@ def test_classes_survive_the_removal_of_batches_that_hold_them_in_any_mix(shares
     result = fit(adata, batch="batch")
     assert agreement(adata) == 1 and result["n_distinct"] == len(shares)
     assert ("cannot be told apart" in result["verdict"]) == (len(shares[0]) == 3)
+
+
+@pytest.mark.parametrize("shares", [[[18, 2], [2, 18]], [[8, 2] * 4, [2, 8] * 4]])
+def test_two_samples_of_a_class_are_enough_to_bridge_batches(shares):
+    adata = in_batches(cohort([sum(row) for row in shares]), shares)
+    assert fit(adata, batch="batch")["n_distinct"] == 2 and agreement(adata) == 1
 
 
 def test_batches_that_share_only_their_controls_keep_the_controls_together():
@@ -64,7 +70,7 @@ def test_a_batch_that_holds_more_classes_is_not_taken_for_a_wider_platform():
 @pytest.mark.parametrize("unevenness", [0.07, 0.1, 0.14, 0.2])
 @pytest.mark.parametrize("n", [40, 80])
 def test_a_batch_effect_of_uneven_strength_makes_no_distinct_subtypes(n, unevenness):
-    adata = in_batches(cohort([n], factors=0), [[1, 1]], unevenness=unevenness)
+    adata = in_uneven_batches(cohort([n], factors=0), unevenness)
     assert fit(adata, batch="batch")["n_distinct"] == 1
     means = hb.tl.prepared(adata).to_df().groupby(adata.obs["batch"]).mean()
     assert np.abs(means.loc[1] - means.loc[0]).mean() < 0.1

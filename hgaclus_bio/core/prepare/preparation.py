@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ..geometry.source import Source
 from ..runtime.arrays import Floats
 from ..runtime.threads import cached_spans, thread_map
-from .adjustment import BatchSpreads, Design
+from .adjustment import Design
 from .depth import Trend
 from .floor import NO_FLOOR, Floor, are_ratios, keeps_signal
 from .genes import FEW_GENES, MOST_GENES, gene_moments, varies
@@ -22,6 +22,7 @@ from .imputation import fill_missing
 from .recognition import UNLOGGED, are_missing_when_low, recognise_kind
 from .scale import Scaling
 from .sparse_rows import SparseRows
+from .spreads import BatchSpreads
 
 PROBE_ROWS = 200
 """Decisions about the whole matrix are taken on about this many samples."""

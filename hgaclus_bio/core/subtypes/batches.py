@@ -13,6 +13,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import orth
 
 from ..geometry.components import principal_axes
 from ..geometry.scores import Labels
@@ -22,8 +23,7 @@ from ..runtime.arrays import Floats
 from .embedding import Cohort
 from .finder import Finder
 from .grouping import distinct_populations, main_groups
-from .separation import LEAST_MEMBERS, LEAST_SEPARATION, measure_gap
-from .tree import GRADED, Split
+from .tree import GRADED
 
 WITHIN_AXES = 10
 """The principal components within batches that count as biology. A small cohort has one for `SAMPLES_PER_AXIS`."""
@@ -33,6 +33,9 @@ SAMPLES_PER_TERM = 7
 the axes is then simply left in."""
 MOST_ROUNDS = 4
 """Of finding groups and fitting the effects within them."""
+LEAST_PSEUDO_F = 3
+"""Below this, over a third of what parts the groups within batches is the noise of the few samples that bridge them.
+Effects fitted within such groups would shift whole batches by that noise, and so make the groups come true."""
 ALIGNMENT = 5
 """A real technical effect is taken to lie this many times farther along a biological axis than a random one would."""
 
@@ -54,8 +57,10 @@ def fit_nuisances(
 ) -> Correction:
     """`corrected` prepares the cohort under a correction."""
     centring = Correction.within(np.zeros(len(normalised.logs), np.int32), normalised, design)
-    logs, effects, centred = centring.normalised.logs, centring.effects, corrected(centring)
-    scores, shifts = _on_within_axes(logs, design, effects, centred)
+    logs, effects = centring.normalised.logs, centring.effects
+    centred = corrected(centring)
+    within, removed = _coordinates(logs, design, effects, centred)
+    scores, shifts = _on_within_axes(within, removed)
     if not scores.size:
         return centring
     if len(logs) < SAMPLES_PER_TERM * design.matrix.shape[1]:
@@ -66,58 +71,51 @@ def fit_nuisances(
     on_axes = replace(
         Cohort.of_points(scores + shifts, "euclidean", centred.n_threads), patients=centred.patients
     )
-    if not (groups := main_groups(_finder(on_axes, seed).tree).labels).any():
+    groups = main_groups(_finder(on_axes, seed).tree).labels
+    if _pseudo_f(within, design, groups) < LEAST_PSEUDO_F:
         return centring
     # Those groups came from a few axes and a rough correction. Better ones may show after each better correction.
     for _ in range(MOST_ROUNDS):
         correction = Correction.within(groups, normalised, design)
         distinct = distinct_populations(_finder(corrected(correction), seed).tree)
-        if distinct.splits and not _shows_in_a_batch(distinct.splits[0], scores, design):
-            return centring
         if not distinct.splits or np.array_equal(distinct.labels, groups):
             return correction
         groups = distinct.labels
     return Correction.within(groups, normalised, design)
 
 
-def _shows_in_a_batch(split: Split, scores: Floats, design: Design) -> bool:
-    """Whether some batch by itself has a gap between parts of a split, on `scores` that owe nothing to any groups.
-
-    If none has, the parts are batches, tied together by the end of a continuum, and their gap is an effect left in.
-    """
-    labels = split.division.labels
-    for batches in design.batches.T:
-        for batch in np.unique(batches):
-            sizes = np.bincount(labels, batches == batch)
-            rows = np.flatnonzero((batches == batch) & (sizes[labels] >= LEAST_MEMBERS))
-            if (parts := np.unique(labels[rows], return_inverse=True)[1].astype(np.int32)).any():
-                points = scores[rows] - scores[rows].mean(axis=0)
-                own = points @ principal_axes(points, points.shape[1])
-                if (
-                    measure_gap(own, parts, 1.0, split.embedding.patients[rows]).separation
-                    >= LEAST_SEPARATION
-                ):
-                    return True
-    # Covariates alone leave nothing to check.
-    return not design.batches.size
-
-
-def _on_within_axes(logs: Floats, design: Design, effects: Floats, centred: Cohort) -> tuple[Floats, Floats]:
-    """The samples' scores on the axes of variation within batches, and the part of the effects along them to keep."""
+def _coordinates(logs: Floats, design: Design, effects: Floats, centred: Cohort) -> tuple[Floats, Floats]:
+    """In the cohort's gene space: the samples less their `effects`, and those effects."""
     space = centred.gene_space(np.arange(len(logs)))
     roots = np.sqrt(space.weights)
 
     def coordinates(values: Floats) -> Floats:
-        if space.metric == "correlation":
-            values = values - np.average(values, axis=1, weights=space.weights)[:, None]
+        values = values - space.levels(values)[:, None]
         return (values - values.mean(axis=0)) * roots
 
     removed = coordinates(design.matrix @ effects[:, space.genes])
-    within = coordinates(logs[:, space.genes]) - removed
-    axes = principal_axes(within, max(1, min(WITHIN_AXES, len(logs) // SAMPLES_PER_AXIS)))
+    return coordinates(logs[:, space.genes]) - removed, removed
+
+
+def _on_within_axes(within: Floats, removed: Floats) -> tuple[Floats, Floats]:
+    """The samples' scores on the axes of variation within batches, and the part of the effects along them to keep."""
+    axes = principal_axes(within, max(1, min(WITHIN_AXES, len(within) // SAMPLES_PER_AXIS)))
     scores, shifts = within @ axes, removed @ axes
     by_chance = ((removed - shifts @ axes.T) ** 2).mean(axis=0) @ axes**2
     return scores, shifts * scores.var(axis=0) / (scores.var(axis=0) + ALIGNMENT**2 * by_chance)
+
+
+def _pseudo_f(within: Floats, design: Design, groups: Labels) -> float:
+    """The mean square between `groups` within batches over that of the rest, summed over genes as in PERMANOVA."""
+    nuisances = orth(np.column_stack([design.matrix, np.ones(len(groups))]))
+    indicators = np.eye(groups.max() + 1)[groups]
+    directions, lengths, _ = np.linalg.svd(indicators - nuisances @ (nuisances.T @ indicators), False)
+    contrasts = directions[:, lengths > 1e-6]
+    if not (n_contrasts := contrasts.shape[1]):
+        return 0.0
+    between = ((contrasts.T @ within) ** 2).sum()
+    rest = ((within**2).sum() - between) / max(len(groups) - nuisances.shape[1] - n_contrasts, 1)
+    return float(between / n_contrasts / max(rest, 1e-30))
 
 
 def _finder(cohort: Cohort, seed: int) -> Finder:
