@@ -3,6 +3,7 @@
 import sys
 import warnings
 from functools import partial
+from itertools import combinations
 from pathlib import Path
 
 import anndata as ad
@@ -85,13 +86,15 @@ def batches():
         on_all_cores(recovery, BATCHED.values()), list(BATCHED), ["As it is", "Batch removed"]
     )
     table.loc["**Mean**"] = table.mean()
+    pairs = np.mean(on_all_cores(recovery, combinations(BATCHED["Breast, four platforms"], 2)), axis=0)
     cells = merged(LYMPHOBLASTOID, logged=False)
     by_study = [
         adjusted_rand_score(cells.obs["batch"], labels_of(cells, batch=batch)) for batch in (None, "batch")
     ]
     return Table(
         "Batches",
-        "The adjusted Rand index with the classes, k given. These four cohorts guided the correction. Three studies of "
+        "The adjusted Rand index with the classes, k given. These four cohorts guided the correction. Merged two at a "
+        f"time, the breast platforms average {pairs[0]:.2f} as they are and {pairs[1]:.2f} corrected. Three studies of "
         f"lymphoblastoid lines, merged, follow the study at {by_study[0]:.2f} as they are and at {by_study[1]:.2f} "
         f"with it removed; `n_distinct` is then {cells.uns['subtype']['n_distinct']}.",
         table.map("{:.3f}".format).reset_index(names="Cohort").to_dict("records"),

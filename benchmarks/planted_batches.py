@@ -97,7 +97,7 @@ def run():
         "Batches planted in real cohorts",
         f"The adjusted Rand index of `tl.subtypes` with k given, on the {found['study'].nunique()} studies set aside "
         f"whose classes it finds without batches (at {LEAST_CLEAN_SCORE} or more, which flatters that column). The "
-        "correction was chosen on the other studies and on simulations, though these were scored twice. Runs shift "
+        "correction was chosen on the other studies and on simulations; these only scored it. Runs shift "
         "each gene by 0.3 to 1.2 of its standard deviation, alike in all their samples. Platforms shift it twice as "
         f"far, and scale its fold changes. ComBat is scanpy's. Our lead over it is {lead}.",
         means.map("{:.3f}".format).reset_index().to_dict("records"),
