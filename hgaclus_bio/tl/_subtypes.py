@@ -291,7 +291,9 @@ def _join(
     def prepare(number: int) -> Members:
         layer = layers[number]
         with naming_layer(layer.view):
-            return prepare_members(layer.data, drawn, layer.choices, outliers, seed, n_threads)
+            return prepare_members(
+                layer.data, drawn, layer.choices, outliers, seed, n_threads, is_only_layer=len(layers) == 1
+            )
 
     return join_layers(thread_map(prepare, range(len(layers)), n_threads), samples.patients, weights, rng)
 

@@ -142,7 +142,8 @@ def test_sex_genes_shape_no_subtype_unless_asked(naming):
     elif naming == "column":
         adata.var = pd.DataFrame({"Gene Symbol": adata.var_names}, [f"{i}_at" for i in range(1000)])
     assert fit(adata)["n_clusters"] == 1 and not adata.var["subtype_weight"][:11].any()
-    assert "sex-specific genes were left out: 'xist'" in decisions(adata)["genes"].lower()
+    assert "Sex-specific genes were left out" in decisions(adata)["genes"]
+    assert "'XIST'" in decisions(adata)["genes"].upper()
     assert fit(adata, sex_genes=True)["n_distinct"] == 2
 
 

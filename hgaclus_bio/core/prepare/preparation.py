@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ..geometry.source import Source
 from ..runtime.arrays import Floats
 from ..runtime.threads import cached_spans, thread_map
-from .adjustment import Design
+from .adjustment import Design, fit_effects
 from .depth import Trend
 from .floor import NO_FLOOR, Floor, are_ratios, keeps_signal
 from .genes import FEW_GENES, MOST_GENES, gene_moments, varies
@@ -117,6 +117,14 @@ class Preparation:
         return rows if self.trend is None else self.trend.transform_sparse(rows)
 
 
+class Correction(NamedTuple):
+    """The `spreads` that a cohort's logs have been scaled by, and the `effects` that `finish` will subtract."""
+
+    design: Design
+    spreads: BatchSpreads | None
+    effects: Floats
+
+
 class Normalised(NamedTuple):
     """A cohort before its nuisances are subtracted. `logs` is complete in the `usable` genes."""
 
@@ -127,14 +135,17 @@ class Normalised(NamedTuple):
     imputed: NDArray[np.bool_]
     """Which values of the probe rows were borrowed from other samples."""
     n_filled: int
-    spreads: BatchSpreads | None = None
+    correction: Correction | None = None
 
-    def with_equal_spreads(self, design: Design | None, groups: NDArray[np.integer]) -> "Normalised":
-        """With every batch of the `design`, if there are any, at the same spread within `groups`."""
-        if design is None or not design.is_batch.any():
+    def corrected(self, design: Design | None, groups: NDArray[np.integer]) -> "Normalised":
+        """With the nuisances of any `design` estimated within `groups`, and the batches scaled to one spread."""
+        if design is None:
             return self
-        spreads = BatchSpreads.fit(self.logs, design, self.usable, groups)
-        return self._replace(logs=spreads.transform(self.logs, design), spreads=spreads)
+        spreads = BatchSpreads.fit(self.logs, design, self.usable, groups) if design.is_batch.any() else None
+        logs = self.logs if spreads is None else spreads.transform(self.logs, design)
+        return self._replace(
+            logs=logs, correction=Correction(design, spreads, fit_effects(logs, design, groups))
+        )
 
 
 class PreparedCohort(NamedTuple):
@@ -188,16 +199,12 @@ def normalise(values: Floats, allowed: NDArray[np.bool_], choices: Choices, n_th
     return Normalised(scaling, limit, logs, usable, imputed, int(n_missing[usable].sum()))
 
 
-def finish(
-    normalised: Normalised,
-    choices: Choices,
-    n_threads: int,
-    design: Design | None = None,
-    effects: Floats | None = None,
-) -> PreparedCohort:
-    """Subtract the nuisances' `effects`, and fit the steps that follow. Without them, this works in place."""
-    scaling, limit, logs, usable, imputed, _, spreads = normalised
-    if design is not None and effects is not None:
+def finish(normalised: Normalised, choices: Choices, n_threads: int) -> PreparedCohort:
+    """Subtract the nuisances' effects, and fit the steps that follow. Without any, this works in place."""
+    scaling, limit, logs, usable, imputed, _, correction = normalised
+    spreads = effects = None
+    if correction is not None:
+        design, spreads, effects = correction
         logs = logs - design.matrix.astype(logs.dtype) @ effects
     means = gene_moments(logs)[0] if imputed.any() else logs.mean(axis=0, dtype=float)
     # The floor is decided on measured values: imputed ones resemble their neighbours', which looks like signal.

@@ -10,14 +10,13 @@ with error, makes an axis of its own within batches, and would not be removed at
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import orth
 
 from ..geometry.components import principal_axes
 from ..geometry.scores import Labels
-from ..prepare.adjustment import Design, fit_effects
+from ..prepare.adjustment import Design
 from ..prepare.preparation import Normalised
 from ..runtime.arrays import Floats
 from .embedding import Cohort
@@ -40,33 +39,21 @@ ALIGNMENT = 5
 """A real technical effect is taken to lie this many times farther along a biological axis than a random one would."""
 
 
-class Correction(NamedTuple):
-    """A cohort with its batches at one spread, and the effects that are still to be subtracted from it."""
-
-    normalised: Normalised
-    effects: Floats
-
-    @classmethod
-    def within(cls, groups: Labels, normalised: Normalised, design: Design) -> "Correction":
-        equal = normalised.with_equal_spreads(design, groups)
-        return cls(equal, fit_effects(equal.logs, design, groups))
-
-
 def fit_nuisances(
-    normalised: Normalised, design: Design, corrected: Callable[[Correction], Cohort], seed: int
-) -> Correction:
-    """`corrected` prepares the cohort under a correction."""
-    centring = Correction.within(np.zeros(len(normalised.logs), np.int32), normalised, design)
-    logs, effects = centring.normalised.logs, centring.effects
-    centred = corrected(centring)
+    normalised: Normalised, design: Design, cohort_of: Callable[[Normalised], Cohort], seed: int
+) -> Normalised:
+    """The `normalised` cohort with its correction. `cohort_of` finishes the preparation of a trial."""
+    centring = normalised.corrected(design, np.zeros(len(normalised.logs), np.int32))
+    assert centring.correction is not None
+    logs, effects, centred = centring.logs, centring.correction.effects, cohort_of(centring)
     within, removed = _coordinates(logs, design, effects, centred)
     scores, shifts = _on_within_axes(within, removed)
     if not scores.size:
         return centring
     if len(logs) < SAMPLES_PER_TERM * design.matrix.shape[1]:
         loadings = np.linalg.lstsq(scores, np.nan_to_num(logs - design.matrix @ effects))[0]
-        by_mix = np.linalg.lstsq(design.matrix, shifts)[0] @ loadings
-        return centring._replace(effects=(effects - by_mix).astype(effects.dtype))
+        technical = (effects - np.linalg.lstsq(design.matrix, shifts)[0] @ loadings).astype(effects.dtype)
+        return centring._replace(correction=centring.correction._replace(effects=technical))
 
     on_axes = replace(
         Cohort.of_points(scores + shifts, "euclidean", centred.n_threads), patients=centred.patients
@@ -76,12 +63,12 @@ def fit_nuisances(
         return centring
     # Those groups came from a few axes and a rough correction. Better ones may show after each better correction.
     for _ in range(MOST_ROUNDS):
-        correction = Correction.within(groups, normalised, design)
-        distinct = distinct_populations(_finder(corrected(correction), seed).tree)
+        trial = normalised.corrected(design, groups)
+        distinct = distinct_populations(_finder(cohort_of(trial), seed).tree)
         if not distinct.splits or np.array_equal(distinct.labels, groups):
-            return correction
+            return trial
         groups = distinct.labels
-    return Correction.within(groups, normalised, design)
+    return normalised.corrected(design, groups)
 
 
 def _coordinates(logs: Floats, design: Design, effects: Floats, centred: Cohort) -> tuple[Floats, Floats]:

@@ -46,33 +46,30 @@ class Searches(NamedTuple):
     reference: Reference
 
     @classmethod
-    def of(
-        cls,
-        finder: Finder,
-        pool: Pool,
-        counts: Sequence[int],
-        n_resamples: int,
-        resampled: Pool | None = None,
-    ) -> "Searches":
-        """The resamples are of the `pool`, unless other distances are to be `resampled`."""
-        rng, most_rows = finder.rng("resamples"), max(RESAMPLE_ROWS, 2 * max(counts))
+    def of(cls, finder: Finder, pool: Pool, counts: Sequence[int], n_resamples: int) -> "Searches":
         resamples, reference = together(
             pool.n_threads,
-            lambda: resample(resampled or pool, counts, n_resamples, rng, most_rows, HALVINGS),
+            lambda: _resamples(finder, pool, counts, n_resamples),
             lambda: Reference.of(pool, counts, finder.rng("gap")),
         )
         return cls(resamples, reference)
 
 
+def _resamples(finder: Finder, pool: Pool, counts: Sequence[int], n_resamples: int) -> Resamples:
+    most_rows = max(RESAMPLE_ROWS, 2 * max(counts))
+    return resample(pool, counts, n_resamples, finder.rng("resamples"), most_rows, HALVINGS)
+
+
 def search_ahead(finder: Finder, count: int | None, most: int | None, n_resamples: int) -> Searches:
     """Make the searches that `rate_on_components` will probably need: for `count` groups, or the usual numbers."""
-    pool = Pool(finder.squared, finder.cohort.n_threads, finder.root.patients)
-    counts = usual_counts(pool, 1, most) if count is None else [count]
-    if count is None:
-        for k in counts[1:]:  # One group needs no search.
-            finder.new_split(k)
     # The tree is what the others wait for, so it keeps a thread to itself.
-    return Searches.of(finder, replace(pool, n_threads=max(pool.n_threads - 1, 1)), counts, n_resamples)
+    pool = Pool(finder.squared, max(finder.cohort.n_threads - 1, 1), finder.root.patients)
+    if count is not None:
+        return Searches.of(finder, pool, [count], n_resamples)
+    counts = usual_counts(pool, 1, most)
+    for k in counts[1:]:  # One group needs no search.
+        finder.new_split(k)
+    return Searches.of(finder, pool, counts, n_resamples)
 
 
 def rate_on_components(finder: Finder, chosen: Grouping, ahead: Searches) -> Criteria:
@@ -83,13 +80,18 @@ def rate_on_components(finder: Finder, chosen: Grouping, ahead: Searches) -> Cri
     root, n_resamples = finder.root, len(ahead.resamples.subsets)
     pool = Pool(finder.squared, finder.cohort.n_threads, root.patients)
     counts = sorted({*ahead.resamples.found, chosen.n_groups})
-    damped = None
+    searches = (
+        ahead if chosen.n_groups in ahead.resamples.found else Searches.of(finder, pool, counts, n_resamples)
+    )
     if chosen.splits and (n_damped := chosen.splits[0].division.n_damped):
         damped = replace(pool, squared=squared_distances(root.scores * root.damping(n_damped)))
-    is_ready = damped is None and chosen.n_groups in ahead.resamples.found
-    searches = ahead if is_ready else Searches.of(finder, pool, counts, n_resamples, damped)
+        resamples = _resamples(finder, damped, counts, n_resamples)
+    else:
+        resamples = searches.resamples._replace(
+            pool=pool
+        )  # With all the threads, now that the tree is grown.
     groupings = {k: chosen if k == chosen.n_groups else finder.grouping(k, with_tree=False) for k in counts}
-    return rate(pool, groupings, searches, finder.rng("criteria"))
+    return rate(pool, groupings, searches._replace(resamples=resamples), finder.rng("criteria"))
 
 
 def rate(

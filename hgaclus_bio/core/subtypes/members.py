@@ -17,7 +17,7 @@ from ..prepare.quality import measure_quality
 from ..runtime.arrays import Floats
 from ..runtime.memory import require_memory
 from ..runtime.threads import cached_attribute, together
-from .batches import Correction, fit_nuisances
+from .batches import fit_nuisances
 from .embedding import Cohort, Embedding
 from .outliers import isolated_samples
 from .spaces import GeneSpace, Rows
@@ -64,7 +64,14 @@ class Members:
 
 
 def prepare_members(
-    data: Input, drawn: Rows, choices: Choices, outliers: bool, seed: int, n_threads: int
+    data: Input,
+    drawn: Rows,
+    choices: Choices,
+    outliers: bool,
+    seed: int,
+    n_threads: int,
+    *,
+    is_only_layer: bool,
 ) -> Members:
     """Prepare those of the `drawn` samples that have values. If some are outliers, prepare again without them."""
     values = load(data.source.subset(drawn))
@@ -80,17 +87,17 @@ def prepare_members(
         return _prepare(data, stored, drawn[kept], drawn[~kept], choices, seed, n_threads)
 
     everyone = members(kept)
-    if not outliers or not (alone := _outliers_among(everyone, n_threads)).any():
+    if not outliers or not (alone := _outliers_among(everyone, is_only_layer and n_threads > 1)).any():
         return everyone
     del everyone
     kept[np.flatnonzero(kept)[alone]] = False
     return members(kept)
 
 
-def _outliers_among(members: Members, n_threads: int) -> NDArray[np.bool_]:
-    """Most cohorts have none, so a second thread computes the components meanwhile."""
+def _outliers_among(members: Members, with_root: bool) -> NDArray[np.bool_]:
+    """Most cohorts have none, so if their components will be needed, a second thread can compute them meanwhile."""
     find = partial(isolated_samples, members.cohort, members.space)
-    return find() if n_threads == 1 else together(n_threads, find, lambda: members.root)[0]
+    return together(2, find, lambda: members.root)[0] if with_root else find()
 
 
 def load(source: Source | Padded) -> Floats:
@@ -123,18 +130,17 @@ def _prepare(
         quality,
     )
 
-    design = None if data.design is None else data.design.take(rows)
-
     def cohort_of(prepared: PreparedCohort) -> Cohort:
         return Cohort(prepared.values, normalised.usable, *options)
 
-    def under(correction: Correction) -> PreparedCohort:
-        return finish(correction.normalised, choices, n_threads, design, correction.effects)
-
-    if design is None:
-        prepared = finish(normalised, choices, n_threads)
-    else:
-        prepared = under(fit_nuisances(normalised, design, lambda trial: cohort_of(under(trial)), seed))
+    if data.design is not None:
+        normalised = fit_nuisances(
+            normalised,
+            data.design.take(rows),
+            lambda trial: cohort_of(finish(trial, choices, n_threads)),
+            seed,
+        )
+    prepared = finish(normalised, choices, n_threads)
     return Members(rows, set_aside, choices, prepared, normalised.n_filled, cohort_of(prepared))
 
 

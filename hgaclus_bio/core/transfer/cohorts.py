@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..geometry.scores import Labels
-from ..prepare.adjustment import Design, fit_effects
+from ..prepare.adjustment import Design
 from ..prepare.floor import NO_FLOOR, Floor, keeps_signal
 from ..prepare.genes import MOST_GENES, gene_moments
 from ..prepare.preparation import Choices, Preparation, finish, normalise, probe_rows
@@ -85,9 +85,9 @@ class TrainingSet(NamedTuple):
         """The fitted preprocessing and its output. Batch effects are removed, and class differences kept."""
         choices = _choices_for_classifier(self.choices, self.values.shape[1])
         normalised = normalise(self.values.copy(), self.allowed_genes, choices, n_threads)
-        normalised = normalised.with_equal_spreads(self.design, self.labels)
-        effects = None if self.design is None else fit_effects(normalised.logs, self.design, self.labels)
-        preparation, values, has_levels = finish(normalised, choices, n_threads, self.design, effects)
+        preparation, values, has_levels = finish(
+            normalised.corrected(self.design, self.labels), choices, n_threads
+        )
         genes = np.flatnonzero(normalised.usable)
         if len(genes) > N_CANDIDATE_GENES:
             by_variance = np.argsort(-values.var(axis=0)[genes], kind="stable")
