@@ -118,12 +118,16 @@ SIMULATIONS = {
         in_batches(expression_cohort([90], seed), [[1, 1, 1]], seed),
         {"batch": "batch"},
     ),
-    "One population in two batches, of uneven strength": lambda seed: (
-        in_uneven_batches(one_population(seed), 0.05 + seed % 6 * 0.05, seed),
+    "One population in two batches, whose effect varies by 10 to 50% among samples": lambda seed: (
+        in_uneven_batches(one_population(seed), 0.1 + seed % 5 * 0.1, seed),
         {"batch": "batch"},
     ),
     "Two classes, 85% in one batch each": lambda seed: (
         in_batches(expression_cohort([45, 45], seed), [[85, 15], [15, 85]], seed),
+        {"batch": "batch"},
+    ),
+    "Controls in one batch; cases and four controls in the other": lambda seed: (
+        in_batches(expression_cohort([44, 36], seed), [[40, 4], [0, 36]], seed),
         {"batch": "batch"},
     ),
     "Three classes, of which each batch lacks one": lambda seed: (

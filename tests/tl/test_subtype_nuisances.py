@@ -67,13 +67,24 @@ def test_a_batch_that_holds_more_classes_is_not_taken_for_a_wider_platform():
     assert controls[:30].std(axis=0).mean() == pytest.approx(controls[30:].std(axis=0).mean(), rel=0.1)
 
 
-@pytest.mark.parametrize("unevenness", [0.07, 0.1, 0.14, 0.2])
-@pytest.mark.parametrize("n", [40, 80])
+@pytest.mark.parametrize("unevenness", [0.1, 0.2, 0.3, 0.45])
+@pytest.mark.parametrize("n", [40, 160])
 def test_a_batch_effect_of_uneven_strength_makes_no_distinct_subtypes(n, unevenness):
     adata = in_uneven_batches(cohort([n], factors=0), unevenness)
     assert fit(adata, batch="batch")["n_distinct"] == 1
     means = hb.tl.prepared(adata).to_df().groupby(adata.obs["batch"]).mean()
     assert np.abs(means.loc[1] - means.loc[0]).mean() < 0.1
+
+
+def test_classes_are_found_beside_a_batch_effect_of_uneven_strength():
+    adata = in_uneven_batches(cohort([40, 40]), 0.3)
+    assert fit(adata, batch="batch")["n_distinct"] == 2 and agreement(adata) == 1
+
+
+@pytest.mark.parametrize("seed", [1, 4, 5])
+def test_a_few_controls_in_a_batch_of_cases_join_the_other_controls(seed):
+    adata = in_batches(cohort([44, 36], seed), [[40, 4], [0, 36]], seed)
+    assert fit(adata, batch="batch")["n_distinct"] == 2 and agreement(adata) == 1
 
 
 def test_a_covariate_that_is_measured_with_error_is_removed():

@@ -28,6 +28,12 @@ class Design(NamedTuple):
     def take(self, rows: NDArray[np.intp] | slice) -> "Design":
         return Design(self.matrix[rows], self.batches[rows], self.is_batch)
 
+    def samples_by_batch(self, groups: NDArray[np.integer] | None = None) -> list[NDArray[np.intp]]:
+        """The sets of samples that agree in every batch column, and in any `groups`."""
+        codes = self.batches if groups is None else np.column_stack([self.batches, groups])
+        kinds = np.unique(codes, axis=0, return_inverse=True)[1].ravel()
+        return [np.flatnonzero(kinds == kind) for kind in range(kinds.max() + 1)]
+
 
 def fit_effects(logs: Floats, design: Design, groups: NDArray[np.integer]) -> Floats:
     """Terms x genes: each nuisance's effect, estimated within `groups`. Subtract ``design.matrix @ effects``."""

@@ -43,9 +43,9 @@ class BatchSpreads(NamedTuple):
         offsets = fit_effects(logs, design, no_groups)
         values = logs[:, usable] - design.matrix.astype(logs.dtype) @ offsets[:, usable]
         about_groups, of_coexpression = np.zeros((2, len(logs)))
-        for rows in _alike(np.column_stack([design.batches, groups])):
+        for rows in design.samples_by_batch(groups):
             about_groups[rows] = _sample_spreads(values[rows])
-        for rows in _alike(design.batches):
+        for rows in design.samples_by_batch():
             of_coexpression[rows] = _coexpression_spread(values[rows[:: ceil(len(rows) / MOST_SAMPLES)]])
 
         one, other = (
@@ -58,12 +58,6 @@ class BatchSpreads(NamedTuple):
     def transform(self, logs: Floats, design: Design) -> Floats:
         means = self.centre + design.matrix.astype(logs.dtype) @ self.offsets
         return means + (logs - means) * np.exp(-design.matrix @ self.log_ratios).astype(logs.dtype)[:, None]
-
-
-def _alike(codes: NDArray[np.integer]) -> list[NDArray[np.intp]]:
-    """The sets of samples that have the same row of `codes`."""
-    kinds = np.unique(codes, axis=0, return_inverse=True)[1].ravel()
-    return [np.flatnonzero(kinds == kind) for kind in range(kinds.max() + 1)]
 
 
 def _sample_spreads(values: Floats) -> Floats:

@@ -1,11 +1,9 @@
 """Estimate batch and covariate effects without losing the classes, which batches may hold in different shares.
 
-Centring each batch would subtract its mix of classes too. But a difference in mix lies along the axes on which samples
-vary within batches, and a technical effect on thousands of genes hardly does. So the part of each effect that lies on
-those axes is left in while groups are sought, and the effects are then estimated within the groups.
+Centring each batch would subtract its mix of classes too. So the part of each effect that may be such a difference in
+mix is left in while groups are sought, and the effects are then estimated within the groups.
 
-That part cannot simply stay. An effect that is stronger in some samples than in others, or a covariate that is measured
-with error, makes an axis of its own within batches, and would not be removed at all.
+That part cannot simply stay, since it also holds some of the technical effect.
 """
 
 from collections.abc import Callable
@@ -14,19 +12,16 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import orth
 
-from ..geometry.components import principal_axes
 from ..geometry.scores import Labels
 from ..prepare.adjustment import Design
 from ..prepare.preparation import Normalised
 from ..runtime.arrays import Floats
+from .batch_axes import on_within_axes
 from .embedding import Cohort
 from .finder import Finder
 from .grouping import distinct_populations, main_groups
 from .tree import GRADED
 
-WITHIN_AXES = 10
-"""The principal components within batches that count as biology. A small cohort has one for `SAMPLES_PER_AXIS`."""
-SAMPLES_PER_AXIS = 4
 SAMPLES_PER_TERM = 7
 """With smaller batches, effects fitted within provisional groups would make any such groups come true. The part on
 the axes is then simply left in."""
@@ -35,8 +30,6 @@ MOST_ROUNDS = 4
 LEAST_PSEUDO_F = 3
 """Below this, over a third of what parts the groups within batches is the noise of the few samples that bridge them.
 Effects fitted within such groups would shift whole batches by that noise, and so make the groups come true."""
-ALIGNMENT = 5
-"""A real technical effect is taken to lie this many times farther along a biological axis than a random one would."""
 
 
 def fit_nuisances(
@@ -47,7 +40,7 @@ def fit_nuisances(
     assert centring.correction is not None
     logs, effects, centred = centring.logs, centring.correction.effects, cohort_of(centring)
     within, removed = _coordinates(logs, design, effects, centred)
-    scores, shifts = _on_within_axes(within, removed)
+    scores, shifts = on_within_axes(within, removed, design)
     if not scores.size:
         return centring
     if len(logs) < SAMPLES_PER_TERM * design.matrix.shape[1]:
@@ -82,14 +75,6 @@ def _coordinates(logs: Floats, design: Design, effects: Floats, centred: Cohort)
 
     removed = coordinates(design.matrix @ effects[:, space.genes])
     return coordinates(logs[:, space.genes]) - removed, removed
-
-
-def _on_within_axes(within: Floats, removed: Floats) -> tuple[Floats, Floats]:
-    """The samples' scores on the axes of variation within batches, and the part of the effects along them to keep."""
-    axes = principal_axes(within, max(1, min(WITHIN_AXES, len(within) // SAMPLES_PER_AXIS)))
-    scores, shifts = within @ axes, removed @ axes
-    by_chance = ((removed - shifts @ axes.T) ** 2).mean(axis=0) @ axes**2
-    return scores, shifts * scores.var(axis=0) / (scores.var(axis=0) + ALIGNMENT**2 * by_chance)
 
 
 def _pseudo_f(within: Floats, design: Design, groups: Labels) -> float:

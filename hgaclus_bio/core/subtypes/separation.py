@@ -80,7 +80,7 @@ def measure_gap(scores: Floats, labels: Labels, share: float, patients: NDArray[
     )
 
 
-def needed_separation(smaller_size: Labels) -> Floats:
+def needed_separation(smaller_size: NDArray[np.integer]) -> Floats:
     """A small part needs more, since a few samples of a continuum often lie together by chance."""
     by_chance = FLAT_SEPARATION * np.exp(SMALL_SAMPLE_MARGIN / np.sqrt(smaller_size - 1))
     return np.maximum(LEAST_SEPARATION, by_chance)
