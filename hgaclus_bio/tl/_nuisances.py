@@ -49,7 +49,8 @@ def describe_nuisances(
                 "from the samples themselves. If it pairs samples of one patient, name it as replicates."
             )
         # The effect of a batch of one sample cannot be told from that sample.
-        terms += [(name, level, size / len(rows), 1.0) for level, size in sizes.items() if size > 1]
+        sizes = sizes[(sizes > 1) | (sizes.index == NO_BATCH)]
+        terms += [(name, level, size / len(rows), 1.0) for level, size in sizes.items()]
     for name in names(covariates):
         values = _numbers(adata, name).iloc[rows]
         if not values.std() > 0:
@@ -71,16 +72,20 @@ def design_of(adata: AnnData, terms: Mapping[str, Any] | None, *, warn: bool = F
     if terms is None:
         return None
     table = pd.DataFrame(dict(terms))
-    matrix, batches = np.zeros((adata.n_obs, len(table))), []
+    matrix, columns = np.zeros((adata.n_obs, len(table))), np.full(len(table), -1)
+    batches: list[NDArray[np.intp]] = []
     for name, part in table.groupby("column", sort=False):
+        is_covariate = (part["level"] == "").all()
         if name not in adata.obs:
             known, values = np.zeros(adata.n_obs, bool), np.zeros((adata.n_obs, 1))
-        elif (part["level"] == "").all():
+        elif is_covariate:
             values = _numbers(adata, name).to_numpy()[:, None]
             known = ~np.isnan(values[:, 0])
         else:
             values = _batches(adata, name).to_numpy(object)[:, None] == part["level"].to_numpy(object)
             known = values.any(axis=1)
+        if not is_covariate:
+            columns[part.index] = len(batches)
             batches.append(np.where(known, values.argmax(axis=1), len(part)))
         matrix[:, part.index] = np.where(
             known[:, None], (values - part["mean"].to_numpy()) / part["sd"].to_numpy(), 0
@@ -91,8 +96,8 @@ def design_of(adata: AnnData, terms: Mapping[str, Any] | None, *, warn: bool = F
                 f"{some(adata.obs_names[~known])}. They are taken to be average in it.",
                 stacklevel=5,
             )
-    is_batch = (table["level"] != "").to_numpy()
-    return Design(matrix, np.array(batches, np.intp).reshape(-1, adata.n_obs).T, is_batch)
+    is_missing = (table["level"] == NO_BATCH).to_numpy()
+    return Design(matrix, np.array(batches, np.intp).reshape(-1, adata.n_obs).T, columns, is_missing)
 
 
 def replicate_column(adata: AnnData, replicates: str | Literal[False] | None) -> str | None:

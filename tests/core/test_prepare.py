@@ -103,7 +103,7 @@ def test_the_trend_along_the_mean_level_is_removed_and_markers_are_kept():
 
 def two_batches(batches):
     indicators = np.eye(2)[batches]
-    return Design(indicators - indicators.mean(axis=0), batches[:, None], np.ones(2, bool))
+    return Design(indicators - indicators.mean(axis=0), batches[:, None], np.zeros(2, int), np.zeros(2, bool))
 
 
 @given(seeds, st.floats(0.2, 5), st.sampled_from([0.5, 1.5]))

@@ -87,6 +87,25 @@ def test_a_few_controls_in_a_batch_of_cases_join_the_other_controls(seed):
     assert fit(adata, batch="batch")["n_distinct"] == 2 and agreement(adata) == 1
 
 
+@pytest.mark.parametrize("missing", [slice(None, None, 5), slice(1), slice(None, None, 2)])
+def test_a_sample_whose_batch_is_missing_is_corrected_as_the_batch_that_it_came_from(missing):
+    adata = in_batches(cohort([45, 45]), [[1, 1, 1]] * 2)
+    complete = adata.copy()
+    fit(complete, batch="batch")
+    adata.obs["batch"] = adata.obs["batch"].astype(float)
+    adata.obs.loc[adata.obs_names[missing], "batch"] = np.nan
+    assert fit(adata, batch="batch")["n_distinct"] == 2 and agreement(adata) == 1
+    assert not adata.obs["subtype_outlier"].any()
+    found, expected = (hb.tl.prepared(each, all_genes=True).X for each in (adata, complete))
+    assert np.abs((found - found.mean(axis=0)) - (expected - expected.mean(axis=0))).mean() < 0.02
+
+
+def test_a_study_that_the_sheet_leaves_blank_is_a_batch():
+    adata = in_batches(cohort([45, 45]), [[1, 1, 1]] * 2)
+    adata.obs["batch"] = adata.obs["batch"].map({0: "A", 1: "B"})
+    assert fit(adata, batch="batch")["n_distinct"] == 2 and agreement(adata) == 1
+
+
 def test_a_covariate_that_is_measured_with_error_is_removed():
     adata, rng = cohort([80], factors=0), np.random.default_rng(1)
     purity = rng.normal(size=80)

@@ -22,11 +22,17 @@ class Design(NamedTuple):
     """Samples x terms: an indicator for each batch, and each standardised covariate; all centred on the cohort."""
     batches: NDArray[np.intp]
     """Samples x batch columns: the number of each sample's batch."""
-    is_batch: NDArray[np.bool_]
-    """For each term, whether it is a batch and not a covariate."""
+    columns: NDArray[np.intp]
+    """For each term, the number of its batch column; -1 for a covariate."""
+    is_missing: NDArray[np.bool_]
+    """For each term, whether it stands for the samples that have no entry in its batch column."""
+
+    @property
+    def is_batch(self) -> NDArray[np.bool_]:
+        return self.columns >= 0
 
     def take(self, rows: NDArray[np.intp] | slice) -> "Design":
-        return Design(self.matrix[rows], self.batches[rows], self.is_batch)
+        return self._replace(matrix=self.matrix[rows], batches=self.batches[rows])
 
     def samples_by_batch(self, groups: NDArray[np.integer] | None = None) -> list[NDArray[np.intp]]:
         """The sets of samples that agree in every batch column, and in any `groups`."""

@@ -38,21 +38,21 @@ def fit_nuisances(
     """The `normalised` cohort with its correction. `cohort_of` finishes the preparation of a trial."""
     centring = normalised.corrected(design, np.zeros(len(normalised.logs), np.int32))
     assert centring.correction is not None
-    logs, effects, centred = centring.logs, centring.correction.effects, cohort_of(centring)
-    within, removed = _coordinates(logs, design, effects, centred)
-    scores, shifts = on_within_axes(within, removed, design)
+    logs, (filled, _, effects), centred = centring.logs, centring.correction, cohort_of(centring)
+    within, removed = _coordinates(logs, filled, effects, centred)
+    scores, shifts = on_within_axes(within, removed, filled)
     if not scores.size:
         return centring
-    if len(logs) < SAMPLES_PER_TERM * design.matrix.shape[1]:
-        loadings = np.linalg.lstsq(scores, np.nan_to_num(logs - design.matrix @ effects))[0]
-        technical = (effects - np.linalg.lstsq(design.matrix, shifts)[0] @ loadings).astype(effects.dtype)
+    if len(logs) < SAMPLES_PER_TERM * filled.matrix.shape[1]:
+        loadings = np.linalg.lstsq(scores, np.nan_to_num(logs - filled.matrix @ effects))[0]
+        technical = (effects - np.linalg.lstsq(filled.matrix, shifts)[0] @ loadings).astype(effects.dtype)
         return centring._replace(correction=centring.correction._replace(effects=technical))
 
     on_axes = replace(
         Cohort.of_points(scores + shifts, "euclidean", centred.n_threads), patients=centred.patients
     )
     groups = main_groups(_finder(on_axes, seed).tree).labels
-    if _pseudo_f(within, design, groups) < LEAST_PSEUDO_F:
+    if _pseudo_f(within, filled, groups) < LEAST_PSEUDO_F:
         return centring
     # Those groups came from a few axes and a rough correction. Better ones may show after each better correction.
     for _ in range(MOST_ROUNDS):

@@ -5,7 +5,7 @@ from hgaclus_bio.core.prepare.adjustment import Design
 from hgaclus_bio.core.subtypes.batch_axes import on_within_axes
 
 BATCHES = np.repeat([0, 1], 40)
-DESIGN = Design((BATCHES - 0.5)[:, None], BATCHES[:, None], np.array([True]))
+DESIGN = Design((BATCHES - 0.5)[:, None], BATCHES[:, None], np.array([0]), np.array([False]))
 
 
 def kept_shift(positions):
