@@ -18,7 +18,7 @@ from ..core.geometry import Points
 from ..core.geometry.scores import Labels, dispersion
 from ..core.runtime.arrays import Floats
 from ..core.search.clustering import Clustering
-from ..core.subtypes.criteria import Criteria
+from ..core.subtypes.criteria import Criteria, shown_count
 from ..core.subtypes.finder import Finder
 from ..core.subtypes.fitting import Fit
 from ..core.subtypes.grouping import Grouping
@@ -86,7 +86,7 @@ def write_result(adata: Data, key: str, analysis: Analysis, options: dict[str, A
     adata.obs[key], adata.obs[f"{key}_medoid"] = columns
     adata.uns[key] = result
     _write_samples(adata, key, samples.rows, fit, group_names)
-    _write_over_k(adata, key, analysis.member_rows, criteria, max(grouping.n_groups, 2))
+    _write_over_k(adata, key, analysis.member_rows, criteria, shown_count(grouping))
     if all(layer.genes is not None for layer in layers) and len(fit.model.weights) == len(adata.var):
         adata.var[f"{key}_weight"] = fit.model.weights
     return adata

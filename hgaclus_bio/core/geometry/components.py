@@ -7,6 +7,8 @@ from ..runtime.threads import spans
 
 NEGLIGIBLE_VARIANCE = 1e-6
 """A component with less than this share of the first one's variance is rounding error in float32."""
+_LANCZOS_ROWS, _LANCZOS_TOLERANCE = 900, 1e-5
+"""From this size, Lanczos iterations find a few eigenvectors faster than a full reduction of the matrix."""
 _CACHED_VALUES = 2**15
 """Entries of the float64 blocks in which `squared_distances` works, so that they stay in the cache."""
 
@@ -41,9 +43,18 @@ def squared_distances(points: Floats) -> Floats:
 def leading_eigenvectors(gram: Floats, count: int) -> tuple[Floats, Floats]:
     """Up to `count` eigenvalues that are not negligible, largest first, and their eigenvectors as columns."""
     from scipy.linalg import eigh
+    from scipy.sparse.linalg import eigsh
 
     n = len(gram)
-    values, vectors = eigh(gram, subset_by_index=(max(0, n - count), n - 1), check_finite=False)
+    if n >= max(_LANCZOS_ROWS, 10 * count):
+        # The tolerance is relative to each eigenvalue, so they are all raised away from 0.
+        raised, lift = gram.copy(), gram.diagonal().mean() or 1
+        raised[np.diag_indices(n)] += lift
+        start = np.random.default_rng(0).normal(size=n).astype(gram.dtype)
+        values, vectors = eigsh(raised, count, which="LA", v0=start, tol=_LANCZOS_TOLERANCE)
+        values -= lift
+    else:
+        values, vectors = eigh(gram, subset_by_index=(max(0, n - count), n - 1), check_finite=False)
     kept = values > max(NEGLIGIBLE_VARIANCE * values[-1], 0)
     return values[kept][::-1], vectors[:, kept][:, ::-1]
 

@@ -13,6 +13,7 @@ from .base import UNITS, log2_unit
 from .depth import SizeFactors
 from .floor import Floor, are_ratios
 from .recognition import UNLOGGED, recognise_scale
+from .sparse_rows import dense_columns
 
 UNEQUAL_DEPTHS = 2
 """Arrays are scaled to one depth if the 90th percentile of theirs is this many times the 10th. Libraries always are."""
@@ -165,7 +166,7 @@ class Scaling:
         """As `depths`, making dense only the reference genes."""
         if (factors := self.size_factors) is None:
             return np.zeros(values.shape[0])
-        depths = factors.median_log_ratios(self._plain_logs(values[:, factors.genes].toarray()))
+        depths = factors.median_log_ratios(self._plain_logs(dense_columns(values, factors.genes)))
         if factors.profile is not None and (failed := ~np.isfinite(depths)).any():
             linear = type(values)((self._unlogged(values.data), values.indices, values.indptr), values.shape)
             with np.errstate(divide="ignore"):

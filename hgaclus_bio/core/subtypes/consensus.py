@@ -1,6 +1,6 @@
 """What resamples say about one partition: consensus, PAC, Jaccard stability, votes and Lange's stability."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +24,8 @@ HALVINGS = 100
 """The most random splits into two halves, for Lange's stability."""
 LEAST_RANDOM_LABELLINGS = 20
 """The pairs of random labellings that give the disagreement to expect by chance."""
+PAC_ROWS = 400
+"""Where no consensus matrix is wanted, PAC is taken over the pairs of at most this many rows."""
 OUTSIDE_VOTERS = 50
 """The resamples that vote on rows outside the pool."""
 _VALUES_AT_ONCE = 2**22
@@ -31,7 +33,7 @@ _ROWS_AT_ONCE = 4096
 
 
 class Consensus(NamedTuple):
-    """`matrix` covers the pool, and ``votes[row, cluster]`` the rows that were labelled."""
+    """`matrix` covers the pool, if it was wanted, and ``votes[row, cluster]`` the rows that were labelled."""
 
     matrix: Floats
     pac: float
@@ -90,14 +92,17 @@ def consensus(
     partitions: Mapping[int, Labels],
     rng: np.random.Generator,
     drawn_from: tuple[Geometry, NDArray[np.intp]] | None = None,
+    *,
+    with_matrices: Container[int] | None = None,
 ) -> dict[int, Consensus]:
-    """Judge each partition by the resamples at its k.
+    """Judge each partition by the resamples at its k. `with_matrices` names the k whose matrix is wanted, if not all.
 
     If the pool is only some rows of a geometry, `drawn_from` gives both, and the partitions cover all its rows.
     """
     pool, subsets, halves, found = resamples
     # Each k has its own generator, so that threads do not change the result.
     generators = [np.random.default_rng(seed) for seed in rng.integers(2**63, size=len(partitions))]
+    some_rows = np.sort(rng.spawn(1)[0].permutation(pool.n)[:PAC_ROWS])
 
     def judge(position: int) -> Consensus:
         k, labels = list(partitions.items())[position]
@@ -105,7 +110,10 @@ def consensus(
         reference = labels if drawn_from is None else labels[drawn_from[1]]
         tables = overlaps(in_subsets, reference[subsets], k)
         matches = best_matches(tables)
-        matrix, pac, votes = _count(pool, subsets, in_subsets, matches)
+        is_wanted = with_matrices is None or k in with_matrices
+        matrix, pac, votes = _count(
+            pool, subsets, in_subsets, matches, slice(None) if is_wanted else some_rows
+        )
         if drawn_from is not None:
             inside, votes = votes, _outside_votes(pool, *drawn_from, subsets, in_subsets, matches)
             votes[drawn_from[1]] = inside
@@ -120,23 +128,24 @@ def consensus(
 
 
 def _count(
-    pool: Pool, subsets: Labels, found: Labels, matches: NDArray[np.intp]
+    pool: Pool, subsets: Labels, found: Labels, matches: NDArray[np.intp], rows: NDArray[np.intp] | slice
 ) -> tuple[Floats, float, Floats]:
-    """The consensus matrix, PAC, and each row's shares of the votes."""
-    n, k = pool.n, matches.shape[1]
-    counts_left_out = subsets.shape[1] < int(SHARE * n)
+    """The consensus matrix and PAC of some `rows`, and every row's shares of the votes."""
+    n, k = len(np.arange(pool.n)[rows]), matches.shape[1]
+    counts_left_out = subsets.shape[1] < int(SHARE * pool.n)
     co_clustered = np.zeros((n, n), np.float32)
     counted = np.zeros((1, 1) if counts_left_out else (n, n), np.float32)
-    chosen = np.empty((len(subsets), n), np.intp)
-    for span in spans(len(subsets), max(1, _VALUES_AT_ONCE // (n * k))):
+    chosen = np.empty((len(subsets), pool.n), np.intp)
+    for span in spans(len(subsets), max(1, _VALUES_AT_ONCE // (pool.n * k))):
         centroids = Centroids.of(pool.squared, subsets[span], found[span], k)
-        members, drawn = centroids.members.reshape(-1, n), centroids.members.sum(axis=1)
         placed = centroids.assign()
         np.put_along_axis(placed, subsets[span], found[span], axis=1)
         if counts_left_out:
-            members = (placed[:, None] == np.arange(k)[:, None]).reshape(-1, n).astype(np.float32)
+            members = (placed[:, None, rows] == np.arange(k)[:, None]).reshape(-1, n).astype(np.float32)
             counted += len(placed)
         else:
+            own = centroids.members[..., rows]
+            members, drawn = own.reshape(-1, n), own.sum(axis=1)
             counted += drawn.T @ drawn
         co_clustered += members.T @ members
         chosen[span] = np.take_along_axis(matches[span], placed, axis=1)

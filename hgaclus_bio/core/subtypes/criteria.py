@@ -1,13 +1,12 @@
 """The customary criteria for each number of groups. They inform; the tree decides."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..geometry import Distances
-from ..geometry.components import squared_distances
 from ..geometry.scores import Labels, dispersion, silhouettes
 from ..runtime.threads import thread_map, together
 from .consensus import Consensus, Resamples, consensus, resample
@@ -32,6 +31,11 @@ class Criteria(NamedTuple):
     table: list[dict[str, Any]]
     partitions: dict[int, Labels]
     resampled: dict[int, Consensus]
+
+
+def shown_count(chosen: Grouping) -> int:
+    """The k whose consensus matrix is kept. That of one group would show nothing."""
+    return max(chosen.n_groups, 2)
 
 
 def usual_counts(pool: Pool, chosen: int, most: int | None = None) -> list[int]:
@@ -63,7 +67,7 @@ def _resamples(finder: Finder, pool: Pool, counts: Sequence[int], n_resamples: i
 def search_ahead(finder: Finder, count: int | None, most: int | None, n_resamples: int) -> Searches:
     """Make the searches that `rate_on_components` will probably need: for `count` groups, or the usual numbers."""
     # The tree is what the others wait for, so it keeps a thread to itself.
-    pool = Pool(finder.squared, max(finder.cohort.n_threads - 1, 1), finder.root.patients)
+    pool = Pool(finder.root.squared, max(finder.cohort.n_threads - 1, 1), finder.root.patients)
     if count is not None:
         return Searches.of(finder, pool, [count], n_resamples)
     counts = usual_counts(pool, 1, most)
@@ -78,20 +82,26 @@ def rate_on_components(finder: Finder, chosen: Grouping, ahead: Searches) -> Cri
     If its first split lay behind a programme, resamples could not find it without the same damping.
     """
     root, n_resamples = finder.root, len(ahead.resamples.subsets)
-    pool = Pool(finder.squared, finder.cohort.n_threads, root.patients)
+    pool = Pool(root.squared, finder.cohort.n_threads, root.patients)
     counts = sorted({*ahead.resamples.found, chosen.n_groups})
     searches = (
         ahead if chosen.n_groups in ahead.resamples.found else Searches.of(finder, pool, counts, n_resamples)
     )
     if chosen.splits and (n_damped := chosen.splits[0].division.n_damped):
-        damped = replace(pool, squared=squared_distances(root.scores * root.damping(n_damped)))
+        damped = replace(pool, squared=root.damped_squared(n_damped))
         resamples = _resamples(finder, damped, counts, n_resamples)
     else:
         resamples = searches.resamples._replace(
             pool=pool
         )  # With all the threads, now that the tree is grown.
     groupings = {k: chosen if k == chosen.n_groups else finder.grouping(k, with_tree=False) for k in counts}
-    return rate(pool, groupings, searches._replace(resamples=resamples), finder.rng("criteria"))
+    return rate(
+        pool,
+        groupings,
+        searches._replace(resamples=resamples),
+        finder.rng("criteria"),
+        with_matrices=[shown_count(chosen)],
+    )
 
 
 def rate(
@@ -101,10 +111,14 @@ def rate(
     rng: np.random.Generator,
     *,
     angular: bool = False,
+    with_matrices: Container[int] = (),
 ) -> Criteria:
-    """Rate groupings of the pool's rows. `angular` says that they are unit vectors, as under correlation."""
+    """Rate groupings of the pool's rows. `angular` says that they are unit vectors, as under correlation.
+
+    `with_matrices` names the k whose consensus matrix is wanted.
+    """
     partitions = {k: grouping.labels for k, grouping in groupings.items()}
-    resampled = consensus(searches.resamples, partitions, rng)
+    resampled = consensus(searches.resamples, partitions, rng, with_matrices=with_matrices)
     # Silhouettes use the metric's own distances, and 1 - r is in proportion to the squared ones.
     in_metric = Distances(pool.squared, np.arange(pool.n), 1.0) if angular else pool.distances
 

@@ -53,6 +53,11 @@ class Embedding:
         return shared_scores(self.layer_scores) if self.layer_scores else self.scores
 
     @cached_attribute
+    def squared(self) -> Floats:
+        """The squared distances in `searched`."""
+        return squared_distances(self.searched)
+
+    @cached_attribute
     def smoothed(self) -> Floats:
         """`searched`, with each sample moved halfway to the mean of its nearest neighbours from other patients.
 
@@ -62,9 +67,19 @@ class Embedding:
         count = min(MOST_NEIGHBOURS, len(np.unique(self.patients)) // PATIENTS_PER_NEIGHBOUR - 1)
         if count < 1:
             return self.searched
-        squared = np.where(self.patients[:, None] == self.patients, np.inf, squared_distances(self.searched))
+        squared = np.where(self.patients[:, None] == self.patients, np.inf, self.squared)
         neighbours = np.argpartition(squared, count - 1)[:, :count]
         return (self.searched + self.searched[neighbours].mean(axis=1)) / 2
+
+    @cached_attribute
+    def smoothed_squared(self) -> Floats:
+        return squared_distances(self.smoothed)
+
+    def damped_squared(self, n_damped: int) -> Floats:
+        """The squared distances in `scores`, under `damping`."""
+        if n_damped or self.layer_scores:
+            return squared_distances(self.scores * self.damping(n_damped))
+        return self.squared
 
     def damping(self, n_damped: int) -> Floats:
         """Factors that shrink the first `n_damped` components to the length of the next, and leave the rest."""
@@ -165,7 +180,9 @@ class Cohort:
 
     def embed(self, rows: Rows) -> Embedding:
         """The principal components of `rows` on their own genes. Identical samples have none."""
-        space = self.node_space(rows)
+        return self.embed_in(self.node_space(rows), rows)
+
+    def embed_in(self, space: NodeSpace, rows: Rows) -> Embedding:
         values = self.take(rows, space.genes)
         points, amplitudes = space.coordinates(values)
         centre = points.mean(axis=0, dtype=float)

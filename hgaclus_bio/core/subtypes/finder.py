@@ -5,9 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..geometry.components import squared_distances
 from ..geometry.scores import Labels
-from ..runtime.arrays import Floats
 from ..runtime.random import new_streams
 from ..runtime.threads import cached_attribute
 from ..search.clustering import check_distinct
@@ -122,9 +120,9 @@ class Finder:
 
     def _divisions_into(self, k: int) -> Iterator[Labels]:
         """The optimum at `k`, and finer ones merged down to `k` if that leaves no part too small."""
-        check_distinct(self.squared, k)
+        check_distinct(self.root.squared, k)
         yield self._optimum(k)
-        most = min(len(self.squared) // LEAST_MEMBERS, count_distinct(self.squared))
+        most = min(len(self.root.squared) // LEAST_MEMBERS, count_distinct(self.root.squared))
         for finer in (k + extra for extra in EXTRA_PARTS if self.merge and k + extra <= most):
             labels = merged(self.root.smoothed, self._optimum(finer), k)
             if np.bincount(labels, minlength=k).min() >= LEAST_MEMBERS:
@@ -132,17 +130,10 @@ class Finder:
 
     def _optimum(self, k: int) -> Labels:
         if k not in self._optima:
-            self._optima[k] = optimum(self._smoothed_squared, k, new_streams(self.rng("optimum", k), 1)[0])
+            self._optima[k] = optimum(
+                self.root.smoothed_squared, k, new_streams(self.rng("optimum", k), 1)[0]
+            )
         return self._optima[k]
 
     def _silhouette(self, labels: Labels) -> float:
-        return silhouette(self.squared, labels)
-
-    @cached_attribute
-    def squared(self) -> Floats:
-        """The squared distances among the cohort's samples, on its components."""
-        return squared_distances(self.root.searched)
-
-    @cached_attribute
-    def _smoothed_squared(self) -> Floats:
-        return squared_distances(self.root.smoothed)
+        return silhouette(self.root.squared, labels)

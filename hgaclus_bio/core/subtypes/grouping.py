@@ -6,7 +6,6 @@ from itertools import combinations
 
 import numpy as np
 
-from ..geometry.components import squared_distances
 from ..geometry.scores import Labels, centres_of
 from .split import by_size, silhouette
 from .tree import DISTINCT, GRADES, NONE, Split, Tree
@@ -73,8 +72,7 @@ def recommended(tree: Tree) -> Grouping:
 
     further = [split for split in allowed if split.node not in _nodes(main)]
     cuts = [Grouping(tree, main + further[:count]) for count in range(len(further) + 1)]
-    squared = squared_distances(tree.root.smoothed)
-    return max(cuts, key=lambda cut: silhouette(squared, cut.labels))
+    return max(cuts, key=lambda cut: silhouette(tree.root.smoothed_squared, cut.labels))
 
 
 def refined(grouping: Grouping, splits: list[Split], n_groups: int) -> Grouping | None:

@@ -60,7 +60,7 @@ class Members:
 
     @cached_attribute
     def root(self) -> Embedding:
-        return self.cohort.embed(np.arange(len(self.rows)))
+        return self.cohort.embed_in(self.space, np.arange(len(self.rows)))
 
 
 def prepare_members(

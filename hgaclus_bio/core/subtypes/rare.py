@@ -18,6 +18,7 @@ from ..geometry.components import leading_eigenvectors
 from ..geometry.source import Source
 from ..prepare.preparation import PROBE_ROWS, probe_of
 from ..prepare.recognition import UNLOGGED, recognise_scale
+from ..prepare.sparse_rows import dense_columns
 from ..runtime.arrays import Floats
 from ..runtime.threads import thread_map
 from .embedding import N_COMPONENTS
@@ -81,7 +82,7 @@ def _survey(data: Input, source: Source, probe: Floats, n_threads: int) -> Float
         return np.empty((source.shape[0], 0))
 
     def standardised(part: Any) -> Floats:
-        chosen = part[:, genes].toarray() if sparse.issparse(part) else part[:, genes]
+        chosen: Any = dense_columns(part, genes) if sparse.issparse(part) else part[:, genes]
         chosen -= means[genes].astype(np.float32)
         chosen /= np.sqrt(variances[genes]).astype(np.float32)
         return chosen

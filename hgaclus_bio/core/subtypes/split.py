@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..geometry.components import squared_distances
 from ..geometry.scores import Labels, silhouette_widths
 from ..runtime.arrays import Floats
 from ..runtime.random import Stream, new_streams
@@ -73,7 +72,7 @@ def best_division(
 ) -> Division | None:
     """Divide a node that holds `share` of the cohort; None if it has no two parts of `LEAST_MEMBERS`."""
     scores = embedding.scores
-    smooth = squared_distances(embedding.smoothed)
+    smooth = embedding.smoothed_squared
 
     def candidates(squared: Floats, most_parts: int, n_damped: int, least_gain: float) -> list[Division]:
         counts = range(2, min(most_parts, len(scores) // LEAST_MEMBERS, count_distinct(squared)) + 1)
@@ -97,8 +96,7 @@ def best_division(
         )
         if distinct or too_many:
             break
-        damped = squared_distances(scores * embedding.damping(n_damped))
-        found = candidates(damped, MOST_HIDDEN_PARTS, n_damped, LEAST_HIDDEN_GAIN)
+        found = candidates(embedding.damped_squared(n_damped), MOST_HIDDEN_PARTS, n_damped, LEAST_HIDDEN_GAIN)
         distinct = [
             division
             for division in found
@@ -126,7 +124,7 @@ def inherited_division(parent: Division, part: int, embedding: Embedding) -> Div
     if len(inside) < 2 or counts[inside].sum() < NEARLY_WHOLE * len(labels):
         return None
     rows = np.flatnonzero(np.isin(labels, inside))
-    squared = squared_distances(embedding.scores)
+    squared = embedding.damped_squared(0)
     return Division(_with_strays(squared, rows, np.searchsorted(inside, labels[rows])), 0, parent.finer.gap)
 
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..geometry.components import squared_distances
 from ..runtime.arrays import Floats
 from ..runtime.threads import thread_map
 from .consensus import jaccard_stability, resample_size, vote_shares
@@ -49,9 +48,7 @@ def _split_stability(split: Split, n_resamples: int, rng: np.random.Generator, n
     labels, k = split.division.labels, split.division.n_parts
     embedding, n_damped = split.embedding, split.division.n_damped
     is_plain = split.evidence == DISTINCT or n_damped
-    squared = squared_distances(
-        embedding.scores * embedding.damping(n_damped) if is_plain else embedding.searched
-    )
+    squared = embedding.damped_squared(n_damped) if is_plain else embedding.squared
     pool = Pool(squared, n_threads, embedding.patients)
     subsets = pool.draw(n_resamples, resample_size(pool.n), rng)
     found = labels[subsets] if split.evidence == DISTINCT else pool.cluster([(subsets, k)], rng)[0]
