@@ -1,5 +1,7 @@
 # Every target sets up what it needs in $(VENV). `make test PINS=` takes the newest dependencies instead of the pinned.
-PYTHON ?= python3
+# h5py has no build for Python 3.15 yet, so .python-version names the one before.
+PYTHON_VERSION := $(shell cat .python-version)
+PYTHON ?= python$(PYTHON_VERSION)
 VENV ?= .venv
 PINS ?= -c constraints.txt
 BIN := $(VENV)/bin
@@ -8,7 +10,7 @@ INSTALL = RPY2_CFFI_MODE=ABI $(BIN)/uv pip install --quiet --system-certs --comp
 # rpy2 cannot be built without R. The shell decides, because a prerequisite may just have installed it.
 EXTRAS = "dask$$(command -v R >/dev/null && echo ,r)"
 
-.PHONY: report install test test-lowest lint bench docs pins
+.PHONY: report install test lint bench docs pins
 
 report: install  ## The paper's comparison on every available data set, in out/
 	$(BIN)/hgaclus compare --all -o out
@@ -19,11 +21,6 @@ test: $(BIN)/uv  ## All tests; installs R and Chromium on Debian and Ubuntu if t
 	@bash .ci/system-packages test
 	$(INSTALL) -e .[$(EXTRAS)] --group test
 	$(BIN)/python -m pytest -n auto --dist loadgroup $(ARGS)
-
-test-lowest: $(BIN)/uv  ## A short test on the lowest versions that pyproject.toml allows, in $(VENV)-lowest
-	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(VENV)-lowest
-	$(BIN)/uv pip install --quiet --system-certs --python $(VENV)-lowest/bin/python --resolution lowest-direct -e . "pytest>=8" "hypothesis>=6.100"
-	NUMBA_CACHE_DIR=$(VENV)-lowest/kernels $(VENV)-lowest/bin/python -m pytest tests/test_whole_path.py
 
 lint: $(BIN)/uv  ## ruff, mypy and the import layers
 	$(INSTALL) -e .[dask] --group lint
@@ -41,7 +38,7 @@ docs: install  ## Rebuild docs/api.md from the docstrings
 	$(BIN)/python docs/build_api.py
 
 pins: $(BIN)/uv  ## Move constraints.txt to the newest versions
-	RPY2_CFFI_MODE=ABI $(BIN)/uv pip compile --quiet --system-certs --upgrade --universal --python-version 3.11 --no-header \
+	RPY2_CFFI_MODE=ABI $(BIN)/uv pip compile --quiet --system-certs --upgrade --universal --python-version $(PYTHON_VERSION) --no-header \
 		--no-annotate --all-extras --group test --group lint --group bench pyproject.toml -o constraints.txt
 
 $(BIN)/uv:

@@ -24,5 +24,5 @@ class Extras(MetadataHookInterface):
     def update(self, metadata: dict[str, Any]) -> None:
         metadata["optional-dependencies"] = {
             "r": ["rpy2>=3.6", *["rpy2-rinterface<3.6.6"] * has_old_r()],
-            "dask": ["dask[array,distributed]>=2025.1", "xarray>=2025.1"],
+            "dask": ["dask[array,distributed]>=2027.1", "xarray>=2026.12"],
         }

@@ -26,7 +26,7 @@ def leiden(cells):
     sc.pp.log1p(cells)
     sc.pp.highly_variable_genes(cells, n_top_genes=2000)
     sc.pp.pca(cells, 50)
-    sc.pp.neighbors(cells, transformer="sklearn")  # The default fails with the pinned pynndescent.
+    sc.pp.neighbors(cells)
     sc.tl.leiden(cells, flavor="igraph", n_iterations=2, directed=False)
     return cells.obs["leiden"]
 
@@ -78,7 +78,6 @@ if __name__ == "__main__":
     how = (
         "Simulated counts of 15,000 genes, about 1,600 of them non-zero in a cell, in seven types from 35% "
         "down to 0.2%. scanpy normalises, takes 2,000 variable genes and 50 components, finds neighbours and "
-        "runs igraph's Leiden. Its neighbours are scikit-learn's exact ones, since its approximate search "
-        "fails with the pinned versions; that costs it most at 200,000 cells. Both have compiled beforehand."
+        "runs igraph's Leiden. Both have compiled beforehand."
     )
     show([Table("Single cells", how, [row for n in (50_000, 200_000) for row in measure(n)])])

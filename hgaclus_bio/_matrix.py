@@ -17,7 +17,8 @@ def stored(adata: AnnData, layer: str | None) -> Any:
             f"This takes an AnnData object, such as one layer of a MuData object, not {type(adata).__name__}."
         )
     if layer is not None and layer not in adata.layers:
-        raise KeyError(f"layer={layer!r} is not in adata.layers, which has {list(adata.layers)}.")
+        named = [name for name in adata.layers if name is not None]
+        raise KeyError(f"layer={layer!r} is not in adata.layers, which has {named}.")
     matrix = adata.X if layer is None else adata.layers[layer]
     if not (sparse.issparse(matrix) or isinstance(matrix, np.ndarray)):
         raise TypeError(

@@ -1,11 +1,10 @@
-"""From files to a report and a prediction, through every library. `make test-lowest` runs this on the oldest."""
+"""From files to a report and a prediction, through every library."""
 
 import subprocess
 import sys
 
 import numpy as np
 import pandas as pd
-import pytest
 from populations import expression_cohort
 
 import hgaclus_bio as hb
@@ -18,7 +17,6 @@ def hgaclus(line, folder):
     return done.stdout
 
 
-@pytest.mark.filterwarnings("ignore::FutureWarning")
 def test_files_become_a_report_and_a_model(tmp_path):
     cohort = expression_cohort([12, 12], n_genes=400, as_counts=True)
     table = cohort.to_df().rename(index="s{}".format).T.rename_axis("gene")

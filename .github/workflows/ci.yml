@@ -14,15 +14,11 @@ jobs:
   test:
     runs-on: ubuntu-latest
     # Debian, because it packages R, Bioconductor and Chromium.
-    container: python:${{ matrix.python }}-bookworm
+    container: python:3.14-bookworm
     strategy:
       fail-fast: false
       matrix:
-        include:
-          - { python: "3.11", command: bash .ci/run }
-          - { python: "3.11", command: make test PINS= }
-          - { python: "3.12", command: make test PINS= }
-          - { python: "3.13", command: make test PINS= }
+        command: [bash .ci/run, make test PINS=]
     env:
       HGACLUS_REQUIRE: r,browser
     steps:

@@ -5,7 +5,7 @@ A layer here is one kind of measurement, which MuData calls a modality. An AnnDa
 
 import sys
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, Union
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from ..core.runtime.naming import some
 if TYPE_CHECKING:
     from mudata import MuData
 
-Data: TypeAlias = Union[AnnData, "MuData"]
+type Data = AnnData | MuData
 
 
 class View(NamedTuple):

@@ -17,13 +17,13 @@ class Naming(NamedTuple):
     """Each cluster's name with its description, such as "0 (ESR1, GATA3)"."""
 
     @classmethod
-    def of(cls, adata: Data, key: str) -> "Naming":
+    def of(cls, adata: Data, key: str) -> Naming:
         if (stored := adata.uns.get(f"{key}_names")) is None:
             return cls(key, "cluster", {})
         return cls.called(stored["noun"], dict(zip(stored["names"], stored["labels"], strict=True)))
 
     @classmethod
-    def called(cls, noun: str, labels: Mapping[str, str]) -> "Naming":
+    def called(cls, noun: str, labels: Mapping[str, str]) -> Naming:
         return cls(noun.capitalize(), noun, labels)
 
     def store(self, adata: Data, key: str) -> None:

@@ -21,7 +21,7 @@ class GeneMatch(NamedTuple):
     new: NDArray[np.intp]
 
     @classmethod
-    def identity(cls, n_columns: int) -> "GeneMatch":
+    def identity(cls, n_columns: int) -> GeneMatch:
         """For two sides that have the same columns in the same order."""
         return cls(np.arange(n_columns), np.arange(n_columns))
 

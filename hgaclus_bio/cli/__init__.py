@@ -35,7 +35,7 @@ class _Commands(click.Group):
         try:
             with _messages_on_stderr(), _cleaning_up_when_killed():
                 return super().invoke(ctx)
-        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+        except click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError:
             raise
         except KeyboardInterrupt:
             click.echo("\nInterrupted.", err=True)

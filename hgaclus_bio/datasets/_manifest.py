@@ -52,7 +52,7 @@ class Manifest:
         """Return the verified file ``files[key]``, downloading it if need be."""
         return locate(**self.files[key])
 
-    def finish(self, adata: "AnnData", *, prepared: bool) -> "AnnData":
+    def finish(self, adata: AnnData, *, prepared: bool) -> AnnData:
         """Apply the preparation if asked, and describe the data in ``uns["dataset"]``."""
         if prepared:
             for step in self.preparation:
@@ -94,7 +94,7 @@ def read_manifest(name: str) -> Manifest:
         return Manifest(name, **tomllib.load(file))
 
 
-def load(name: str) -> "AnnData":
+def load(name: str) -> AnnData:
     """Load a data set by name, prepared.
 
     >>> load("nci60").shape

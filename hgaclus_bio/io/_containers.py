@@ -42,7 +42,7 @@ def read_object(path: Path) -> Data:
         import zarr
 
         return ad.read_zarr(path if path.is_dir() else zarr.open_group(zarr.storage.ZipStore(path), mode="r"))
-    except (MemoryError, PermissionError):
+    except MemoryError, PermissionError:
         raise
     except Exception as error:  # Damage surfaces as any exception of h5py, zarr, a codec or anndata.
         # h5py has no exception of its own for a truncated file.
@@ -50,7 +50,7 @@ def read_object(path: Path) -> Data:
         raise ValueError(f"the file is {fault} ({error}).") from error
 
 
-def read_r(path: Path, name: str | None, notes: Notes) -> tuple[Data | Table, "Saved"]:
+def read_r(path: Path, name: str | None, notes: Notes) -> tuple[Data | Table, Saved]:
     """The expression data in an R file, and the R objects behind them. A matrix or data frame gives a `Table`."""
     from ..r._saved import Saved
 

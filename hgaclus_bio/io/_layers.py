@@ -1,6 +1,5 @@
 """Several layers on the same patients as one MuData object."""
 
-import logging
 import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -32,18 +31,11 @@ def quiet_mudata(is_needed: bool = True) -> Iterator[None]:
         return
     import mudata
 
-    # mudata 0.4 has settings in place of set_options. Python 3.11 gets only 0.3.
-    override = mudata.settings.override if hasattr(mudata, "settings") else mudata.set_options
-    # set_options logs to the root logger, which would give that a handler of its own if it had none.
-    logging.root.addHandler(silent := logging.NullHandler())
-    try:
-        with warnings.catch_warnings(), override(pull_on_update=False):
-            warnings.filterwarnings(
-                "ignore", "(Cannot join columns|var_names are not unique|Variable names are not)"
-            )
-            yield
-    finally:
-        logging.root.removeHandler(silent)
+    with warnings.catch_warnings(), mudata.settings.override(pull_on_update=False):
+        warnings.filterwarnings(
+            "ignore", "(Cannot join columns|var_names are not unique|Variable names are not)"
+        )
+        yield
 
 
 def layer_names(paths: Sequence[StrPath] | Mapping[str, StrPath]) -> list[str]:
@@ -56,7 +48,7 @@ def layer_names(paths: Sequence[StrPath] | Mapping[str, StrPath]) -> list[str]:
     return names
 
 
-def as_mudata(layers: Mapping[str, AnnData], notes: Notes, patients: pd.DataFrame | None = None) -> "MuData":
+def as_mudata(layers: Mapping[str, AnnData], notes: Notes, patients: pd.DataFrame | None = None) -> MuData:
     """Join by sample ID. `patients` has annotations for those IDs."""
     from mudata import MuData
 

@@ -18,7 +18,7 @@ class Notes:
     def warn(self, sentence: str) -> None:
         self._is_warning[sentence] = True
 
-    def extend(self, other: "Notes") -> None:
+    def extend(self, other: Notes) -> None:
         self._is_warning |= other._is_warning
 
     def report(self) -> list[str]:

@@ -38,13 +38,13 @@ def read_tenx(path: Path) -> ad.AnnData:
 
 
 def _read_h5(path: Path) -> ad.AnnData:
-    import scanpy as sc
+    from scanpy.io import read_10x_h5
 
-    return sc.read_10x_h5(path)
+    return read_10x_h5(path)
 
 
 def _read_mtx(matrix: Path) -> ad.AnnData:
-    """As ``scanpy.read_10x_mtx``, which in scanpy 1.11 takes features.tsv only gzipped, and genes.tsv only plain."""
+    """As ``scanpy.io.read_10x_mtx``, which takes genes.tsv only plain, and no mix of plain and gzipped files."""
     features = _read_beside(matrix, "genes.tsv", "features.tsv")
     barcodes = _read_beside(matrix, "barcodes.tsv")
     adata = ad.io.read_mtx(matrix).T

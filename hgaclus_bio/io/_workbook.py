@@ -40,7 +40,7 @@ def read_worksheets(path: Path, only: str | None = None) -> dict[str, Grid]:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         names = [name for name in book.sheet_names if only in (None, name)]
         grids = {name: _grid(book.get_sheet_by_name(name, load_merged_cells=False)) for name in names}
-    except (MemoryError, KeyboardInterrupt):
+    except MemoryError, KeyboardInterrupt:
         raise
     except BaseException as error:  # A damaged file can cause a Rust panic, which is not an Exception.
         raise ValueError(f"the workbook is truncated, damaged or locked ({str(error)[:200]!r}).") from None

@@ -22,7 +22,7 @@ _FORMULA = r"(?![+-][\d.]+$)\s*[=+\-@].|[\t\r]"
 _NULLABLE = {"i": "Int64", "b": "boolean"}
 
 
-def write(adata: AnnData, path: StrPath, *, template: StrPath | None = None) -> None:
+def write(adata: Data, path: StrPath, *, template: StrPath | None = None) -> None:
     """Save `adata` as .h5ad, .rds or .rda, or a MuData object as .h5mu. The file appears whole or not at all.
 
     Parameters

@@ -9,6 +9,7 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 
 from .._anndata import labelled, reselect, stored
+from .._anndata.layers import Data
 from .._anndata.naming import Naming
 from .._anndata.slots import is_result
 from ..core.geometry import Points, scores
@@ -34,7 +35,7 @@ _OBJECTIVES = {"vrc": "VRC", "distance": "Sum of distances", "silhouette": "Silh
 
 
 def pca(
-    adata: AnnData, key: str | None = None, *, ax: Axes | None = None, show: bool | None = None
+    adata: Data, key: str | None = None, *, ax: Axes | None = None, show: bool | None = None
 ) -> Axes | None:
     """Draw the samples on two principal components, coloured by ``obs[key]``, with the medoids outlined.
 

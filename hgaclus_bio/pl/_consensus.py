@@ -8,6 +8,7 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
+from .._anndata.layers import Data
 from .._anndata.layout import named
 from .._anndata.naming import Naming
 from ._criteria import result_over_k
@@ -20,7 +21,7 @@ _MOST_POINTS = 5000
 
 
 def consensus(
-    adata: AnnData,
+    adata: Data,
     n_clusters: int | None = None,
     *,
     key: str | None = None,
@@ -95,7 +96,7 @@ def _seriated(matrix: NDArray[np.floating], rows: NDArray[np.intp]) -> NDArray[n
 
 
 def confidence(
-    adata: AnnData, key: str = "subtype", *, ax: Axes | None = None, show: bool | None = None
+    adata: Data, key: str = "subtype", *, ax: Axes | None = None, show: bool | None = None
 ) -> Axes | None:
     """Plot each sample's confidence, by cluster. A dot has the colour of its runner-up, and a cross marks an outlier.
 

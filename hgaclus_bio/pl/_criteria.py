@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 
 from .._anndata import stored
+from .._anndata.layers import Data
 from ..core.subtypes.separation import LEAST_SEPARATION
 from ._style import FAINT, INK, finish, palette, panels
 
@@ -32,7 +33,7 @@ def result_over_k(adata: AnnData, key: str | None, usual: Sequence[str]) -> tupl
 
 
 def criteria(
-    adata: AnnData, key: str | None = None, *, ax: Sequence[Axes] | None = None, show: bool | None = None
+    adata: Data, key: str | None = None, *, ax: Sequence[Axes] | None = None, show: bool | None = None
 ) -> list[Axes] | None:
     """Plot each criterion against k, with the chosen k shaded. In the first panel, a k whose splits are all
     distinct is filled.

@@ -10,6 +10,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from scipy import sparse
 
+from .._anndata.layers import Data
 from .._gene_ids import shown_names
 from ..core.prepare.genes import gene_moments
 from ..tl._layers import chosen_layer
@@ -39,7 +40,7 @@ _STRIP = 1.3
 
 
 def heatmap(
-    adata: AnnData,
+    adata: Data,
     key: str | None = None,
     *,
     genes: Sequence[str] | Sequence[int] | None = None,
@@ -107,7 +108,7 @@ class Cells:
         annotations: Sequence[str],
         gene_symbols: str | None,
         layer: str | None,
-    ) -> "Cells":
+    ) -> Cells:
         key_colors(adata, key)  # All the layers of a MuData object are to share them.
         cohort, layer = chosen_layer(adata, key, layer)
         codes = categories(cohort, key).codes

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from anndata import AnnData
 from matplotlib.axes import Axes
 
+from .._anndata.layers import Data
 from .._anndata.naming import Naming
 from ..tl._enrichment import best_sets
 from ._style import (
@@ -29,7 +29,7 @@ _MOST_SETS = 40
 
 
 def associations(
-    adata: AnnData,
+    adata: Data,
     key: str = "subtype",
     *,
     n_variables: int = 20,
@@ -69,7 +69,7 @@ def associations(
 
 
 def enrichment(
-    adata: AnnData,
+    adata: Data,
     key: str = "subtype",
     *,
     n_sets: int = 3,

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from anndata import AnnData
 from matplotlib.axes import Axes
 
-from .._anndata.layers import is_layered
+from .._anndata.layers import Data, is_layered
 from ._heatmap import LINE_INCHES, WIDTH, Cells
 from ._style import FAINT, INK, finish, panels, swatch
 from ._tree import LINES, MEANINGS, made_splits, tree_of
@@ -19,7 +18,7 @@ _LEVEL = 2.2
 
 
 def overview(
-    adata: AnnData,
+    adata: Data,
     key: str = "subtype",
     *,
     genes: Sequence[str] | Sequence[int] | None = None,

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import matplotlib.pyplot as plt
@@ -13,8 +13,6 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
-
-Drawn = TypeVar("Drawn")
 
 # Okabe and Ito's colours, then four of Paul Tol's: both sets are made for colour-blind readers.
 PALETTE = (
@@ -58,7 +56,7 @@ def panels(
     return list(grid.flat[:count])
 
 
-def finish(drawn: Drawn, show: bool | None, data: pd.DataFrame) -> Drawn | None:
+def finish[Drawn](drawn: Drawn, show: bool | None, data: pd.DataFrame) -> Drawn | None:
     """As in scanpy, show the figure or else return its axes. None follows ``scanpy.settings.autoshow``."""
     PLOTTED[drawn[0] if isinstance(drawn, list) else drawn] = data  # type: ignore[index]
     if show is None:

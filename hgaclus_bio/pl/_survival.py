@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
+from .._anndata.layers import Data
 from .._anndata.naming import Naming
 from ..tl._follow_up import endpoint, time_axis
 from ._style import FAINT, INK, finish, key_colors, legend, literal, p_text, panels, result_of, short
@@ -17,7 +17,7 @@ _WIDEST_RATIO = 100
 
 
 def survival(
-    adata: AnnData, key: str = "subtype", *, ax: Axes | None = None, show: bool | None = None
+    adata: Data, key: str = "subtype", *, ax: Axes | None = None, show: bool | None = None
 ) -> Axes | None:
     """Draw the Kaplan-Meier curves of `tl.survival`, with the log-rank test and the numbers at risk.
 
@@ -81,7 +81,7 @@ def survival(
 
 
 def hazards(
-    adata: AnnData, key: str = "subtype", *, ax: Axes | None = None, show: bool | None = None
+    adata: Data, key: str = "subtype", *, ax: Axes | None = None, show: bool | None = None
 ) -> Axes | None:
     """Draw the forest plot of the Cox model of `tl.survival`: each hazard ratio with its 95% confidence interval.
 
@@ -139,4 +139,4 @@ def term_names(cox: pd.DataFrame, key: str, naming: Naming) -> list[str]:
             else f"{short(variable)}, per unit"
         )
 
-    return list(map(name, cox["variable"], cox["level"], cox["reference"]))
+    return list(map(name, cox["variable"], cox["level"], cox["reference"], strict=True))

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator, PercentFormatter
 
+from .._anndata.layers import Data
 from .._anndata.naming import Naming
 from ._style import FAINT, INK, finish, key_colors, legend, panels, result_of, short, swatch
 
@@ -14,7 +14,7 @@ _COLUMNS = 3
 
 
 def panel(
-    adata: AnnData, key: str = "subtype", *, ax: Axes | None = None, show: bool | None = None
+    adata: Data, key: str = "subtype", *, ax: Axes | None = None, show: bool | None = None
 ) -> Axes | None:
     """Plot cross-validated accuracy against the size of the panel.
 
@@ -54,7 +54,7 @@ def panel(
 
 
 def validation(
-    adata: AnnData, key: str = "subtype", *, ax: Sequence[Axes] | None = None, show: bool | None = None
+    adata: Data, key: str = "subtype", *, ax: Sequence[Axes] | None = None, show: bool | None = None
 ) -> list[Axes] | None:
     """Plot, for each subtype, its markers' differences from the other subtypes here against those in the reference.
 

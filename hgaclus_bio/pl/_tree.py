@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from natsort import natsorted
 
 from .._anndata import stored
+from .._anndata.layers import Data
 from .._anndata.naming import Naming
 from ._style import FAINT, INK, finish, key_colors, legend, literal, palette, panels, swatch
 
@@ -27,7 +28,7 @@ _LONGEST_BOX = 14
 
 
 def tree(
-    adata: AnnData, key: str = "subtype", *, ax: Axes | None = None, show: bool | None = None
+    adata: Data, key: str = "subtype", *, ax: Axes | None = None, show: bool | None = None
 ) -> Axes | None:
     """Draw the tree of splits from left to right. Lines show each split's evidence, and boxes each node's
     number and size.

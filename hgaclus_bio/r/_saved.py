@@ -104,6 +104,6 @@ def _is_complete_gzip(path: Path) -> bool:
             has_content = bool(file.read(1))
             while file.read(2**24):
                 pass
-    except (EOFError, OSError, zlib.error):
+    except EOFError, OSError, zlib.error:
         return False
     return has_content

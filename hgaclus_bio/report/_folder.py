@@ -43,7 +43,7 @@ def write_report(
 def _files_of_earlier_run(folder: Path, name: str) -> list[Path]:
     try:
         metadata = json.loads((folder / f"{name}.ipynb").read_bytes())["metadata"]
-    except (OSError, ValueError, KeyError):
+    except OSError, ValueError, KeyError:
         return []
     listed = metadata.get("hgaclus", {}).get("files", [f"{name}-{table}.csv" for table in _UNLISTED_TABLES])
     return [

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._anndata.layers import sheet_of
+from .._anndata.layers import Data, sheet_of
 from .._anndata.naming import Naming
 from .._anndata.slots import SUBTYPE_COLUMNS, written_columns
 from ..core.stats.p_values import benjamini_hochberg
@@ -55,7 +55,7 @@ _COLUMNS = {
 
 
 def associations(
-    adata: AnnData,
+    adata: Data,
     key: str = "subtype",
     variables: str | Iterable[str] | None = None,
     *,

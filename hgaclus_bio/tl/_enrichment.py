@@ -5,8 +5,8 @@ from itertools import chain
 
 import numpy as np
 import pandas as pd
-from anndata import AnnData
 
+from .._anndata.layers import Data
 from .._anndata.selection import require_anndata
 from ..core.stats.p_values import benjamini_hochberg
 from ._columns import clusters, typed_table
@@ -27,7 +27,7 @@ _OVERLAP_COLUMNS = {
 
 
 def enrichment(
-    adata: AnnData,
+    adata: Data,
     gene_sets: GeneSets | GeneSetIds,
     *,
     key: str = "subtype",

@@ -48,7 +48,7 @@ class Samples(NamedTuple):
     @classmethod
     def of(
         cls, data: Data, restrict_to: RestrictTo, replicates: str | Literal[False] | None, are_cells: bool
-    ) -> "Samples":
+    ) -> Samples:
         """Cells are no replicates of their donor unless the user says so."""
         sheet = patients_of(data)
         rows, restriction = restricted_rows(sheet, restrict_to)

@@ -5,7 +5,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from .._anndata.layers import is_layered
+from .._anndata.layers import Data, is_layered
 from .._gene_ids import shown_names
 from .._matrix import dense_copy
 from ..core.runtime.counts import check_count
@@ -30,7 +30,7 @@ _COLUMNS = {
 
 
 def markers(
-    adata: AnnData, key: str = "subtype", *, n_genes: int = N_MARKERS, layer: str | None = None
+    adata: Data, key: str = "subtype", *, n_genes: int = N_MARKERS, layer: str | None = None
 ) -> pd.DataFrame:
     """Rank the genes that are higher in each cluster than in the rest, by Wilcoxon's test, corrected for ties.
 

@@ -96,7 +96,7 @@ class _Steps(NamedTuple):
     preparation: Preparation | None = None
 
     @classmethod
-    def of(cls, adata: AnnData, source: Source, result: dict[str, Any]) -> "_Steps":
+    def of(cls, adata: AnnData, source: Source, result: dict[str, Any]) -> _Steps:
         """The result's own, if they still apply. The matrix may have been logged since, or its genes renamed."""
         probe = probe_of(source)
         if "preparation" in result and (genes := genes_of(result)) is not None:

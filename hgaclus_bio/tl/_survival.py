@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .._anndata.layers import Data
 from ._columns import clusters, column, names, recorded_replicates
 from ._cox import CoxError, cox_model, no_cox_model
 from ._follow_up import follow_up
@@ -20,7 +21,7 @@ class UndecidedError(ValueError):
 
 
 def survival(
-    adata: AnnData,
+    adata: Data,
     time: str,
     event: str,
     *,

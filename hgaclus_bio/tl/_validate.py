@@ -141,7 +141,7 @@ def _validation(prediction: Prediction, rng: np.random.Generator) -> dict[str, A
     return {
         "verdict": _verdict(table, (reference.result or {}).get("evidence")),
         "table": table,
-        "markers": pd.concat(map(_marker_table, names, best_layers), ignore_index=True),
+        "markers": pd.concat(map(_marker_table, names, best_layers, strict=True), ignore_index=True),
     }
 
 

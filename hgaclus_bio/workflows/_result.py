@@ -34,7 +34,7 @@ class Figures(Mapping[str, "Figure"]):
         self._plots = plots
         self.captions = {name: plot.caption for name, plot in plots.items()}
 
-    def __getitem__(self, name: str) -> "Figure":
+    def __getitem__(self, name: str) -> Figure:
         import matplotlib.pyplot as plt
 
         from ..pl._export import figure_of

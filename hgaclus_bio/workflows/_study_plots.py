@@ -13,11 +13,11 @@ if TYPE_CHECKING:
 HEATMAP_GENES, MOST_STRIPS, SETS_PER_GROUP = 42, 4, 5
 
 
-def study_plots(study: "Study") -> dict[str, Plot]:
+def study_plots(study: Study) -> dict[str, Plot]:
     return dict([*_heatmaps(study), *_structure(study), *_meaning(study)])
 
 
-def _heatmaps(study: "Study") -> Iterator[tuple[str, Plot]]:
+def _heatmaps(study: Study) -> Iterator[tuple[str, Plot]]:
     """The layer that shows the groups best is under the tree, and each other has a heatmap of its own."""
     strips, best, nodes = _strips(study), study.best_layer(), study.result["tree"]
     for number, layer in sorted(enumerate(study.layers, 1), key=lambda pair: pair[1] != best):
@@ -45,7 +45,7 @@ def _heatmaps(study: "Study") -> Iterator[tuple[str, Plot]]:
             yield f"heatmap-{number}", study.plot_of(pl.heatmap, caption, **options)
 
 
-def _structure(study: "Study") -> Iterator[tuple[str, Plot]]:
+def _structure(study: Study) -> Iterator[tuple[str, Plot]]:
     result, noun, is_divided = study.result, study.naming.noun, study.k > 1
     if len(result["tree"]) > 1:
         caption = "The whole tree of splits, with the number of samples in each node."
@@ -74,7 +74,7 @@ def _structure(study: "Study") -> Iterator[tuple[str, Plot]]:
     yield "pca", study.plot_of(pl.pca, "The prepared samples on their first two principal components (PC).")
 
 
-def _meaning(study: "Study") -> Iterator[tuple[str, Plot]]:
+def _meaning(study: Study) -> Iterator[tuple[str, Plot]]:
     for collection in study.collections:
         found = study.found("enrichment")
         if not collection["fault"] and (found["fdr"][found["collection"] == collection["name"]] < FDR).any():
@@ -94,7 +94,7 @@ def _meaning(study: "Study") -> Iterator[tuple[str, Plot]]:
         )
 
 
-def _strips(study: "Study") -> list[str]:
+def _strips(study: Study) -> list[str]:
     obs = study.adata.obs
     names = [name for name in study.associated["variable"] if name in obs]
     drawable = [

@@ -33,11 +33,12 @@ has_package <- function(python) !failed(run_python(python, c("-P", "-c", "import
 
 install_from <- function(source, python) {
   if (is.null(python)) {
-    found <- Sys.which(c("python3", "python3.13", "python3.12", "python3.11", "python"))
-    # The option -P came with Python 3.11.
-    python <- Find(function(each) !failed(run_python(each, c("-P", "-c", "pass"))), found[nzchar(found)])
+    # 3.14 comes first, since h5py has no build for 3.15 yet.
+    found <- Sys.which(c("python3.14", "python3", "python"))
+    check <- c("-c", "import sys; sys.exit(sys.version_info < (3, 14))")
+    python <- Find(function(each) !failed(run_python(each, check)), found[nzchar(found)])
   }
-  if (is.null(python)) stop("hgaclus_bio needs Python 3.11 or newer. Install that, or pass python =.", call. = FALSE)
+  if (is.null(python)) stop("hgaclus_bio needs Python 3.14 or newer. Install that, or pass python =.", call. = FALSE)
   if (file.exists(source)) {
     source <- normalizePath(source)
   } else if (grepl("://", source, fixed = TRUE)) {

@@ -10,7 +10,7 @@ The analysis is done by the Python package \code{hgaclus_bio}. It is looked for 
 \arguments{
 \item{python}{The Python to use for the rest of this session; with \code{source}, the one to install with.}
 \item{source}{The folder, wheel or git URL of \code{hgaclus_bio}. It is installed with its dependencies in an
-environment of its own, under \code{tools::R_user_dir("hgaclus")}. That needs Python 3.11 or newer.}
+environment of its own, under \code{tools::R_user_dir("hgaclus")}. That needs Python 3.14 or newer.}
 }
 \value{The path of the Python, invisibly.}
 \examples{

@@ -11,8 +11,6 @@ from rscript import run_r
 import hgaclus_bio as hb
 from hgaclus_bio.cli import main
 
-pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
-
 
 def hgaclus(line):
     result = CliRunner().invoke(main, line.split())

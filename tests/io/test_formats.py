@@ -59,7 +59,6 @@ def test_anndata_files(tmp_path, saved, name):
         hb.read(saved(whole.read_bytes()[:3000], "cut.h5ad"))
 
 
-@pytest.mark.filterwarnings("ignore::FutureWarning")
 def test_table_names_a_layer_of_an_h5mu_file(saved, tmp_path):
     layers = {
         "rna": saved("gene,a,b\ng1,1,2\ng2,3,4\n"),

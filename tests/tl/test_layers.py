@@ -16,8 +16,6 @@ from sklearn.metrics import adjusted_rand_score
 import hgaclus_bio as hb
 from hgaclus_bio.core.subtypes.spaces import GeneSpace, JointSpace
 
-pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
-
 CROSSED = [[0, 0, 1, 1], [0, 1, 0, 1]]
 REDUNDANT = [*CROSSED, [0, 1, 1, 0]]
 

@@ -38,7 +38,7 @@ def pam(geometry: Geometry, k: int) -> Clustering:
     check_distinct(matrix, k)
     totals = matrix.sum(axis=1)
     # Ties fall as in R's cluster::pam: on the last row in BUILD, and on the first in SWAP.
-    table = _Deltas(matrix, k, _tied_for_least(totals, totals.min())[-1], geometry.n_threads)
+    table = _Deltas(matrix, k, _tied_for_least(totals, float(totals.min()))[-1], geometry.n_threads)
     with Progress("PAM", unit="move") as progress:
         while len(table.medoids) < k:
             row = _tied_for_least(table.of_adding(), table.cost)[-1]

@@ -1,7 +1,7 @@
 """A Dask array as a `Source`: each part is read and reduced where Dask runs it, and only results travel."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import dask
 import numpy as np
@@ -9,8 +9,6 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from .source import READ, Pass, Source, stack
-
-R = TypeVar("R")
 
 TASK_VALUES = 2**21
 """Small chunks are joined up to this many entries, so that scheduling does not outweigh the work."""
@@ -39,7 +37,9 @@ class LazySource(Source):
         wanted, order = np.unique(self.rows, return_inverse=True)
         return stack(LazySource(self.matrix, wanted, self.columns).map_parts(_copy, 1))[order]
 
-    def map_parts(self, function: Callable[[Source, Any], R], n_threads: int, plan: Pass = READ) -> list[R]:
+    def map_parts[R](
+        self, function: Callable[[Source, Any], R], n_threads: int, plan: Pass = READ
+    ) -> list[R]:
         chunks = self.matrix.to_delayed().ravel()
         shared = dask.delayed(function, traverse=False, pure=False)
         tasks = [
@@ -61,7 +61,7 @@ class LazySource(Source):
             yield int(chunk), rows, span
 
 
-def _run_on_chunk(
+def _run_on_chunk[R](
     function: Callable[[Source, Any], R], chunk: Any, rows: Any, columns: Any, per_row: Any
 ) -> R:
     return function(Source(chunk.tocsr() if sparse.issparse(chunk) else chunk, rows, columns), per_row)

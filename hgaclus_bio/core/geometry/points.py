@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -29,8 +29,6 @@ from .space import (
     ranks,
 )
 from .sums import add_rows
-
-R = TypeVar("R")
 
 PREPARED_VALUES = 2**24
 """The most entries that `Points.prepared` converts at once."""
@@ -70,7 +68,7 @@ class Points:
     n_threads: int = 1
     names: tuple[Names, Names] = (None, None)
     """The names of the matrix's rows and columns, for error messages."""
-    whole: "Points | None" = None
+    whole: Points | None = None
     """The points that these were taken or ranked from."""
 
     @classmethod
@@ -83,7 +81,7 @@ class Points:
         columns: NDArray[np.integer] | None = None,
         n_threads: int = 1,
         names: tuple[Names, Names] = (None, None),
-    ) -> "Points":
+    ) -> Points:
         """Wrap a numpy, scipy, backed or Dask matrix. `rows` ascend; `names` go into error messages."""
         if metric not in METRICS:
             raise ValueError(f"metric must be one of {', '.join(map(repr, METRICS))}, not {metric!r}.")
@@ -97,7 +95,7 @@ class Points:
         points = cls(source, Space(metric), n_threads, names)
         return points._ranked() if metric == "spearman" else points
 
-    def _ranked(self) -> "Points":
+    def _ranked(self) -> Points:
         """Rank the rows once, unless their ranks would take much more memory than the matrix does."""
         if not isinstance(self.source.matrix, np.ndarray) and self.n * self.d > MAX_RANKED_VALUES:
             return self
@@ -134,7 +132,7 @@ class Points:
         return np.float32 if is_as_stored and self.source.matrix.dtype == np.float32 else np.float64
 
     @cached_property
-    def conditioned(self) -> "Points":
+    def conditioned(self) -> Points:
         """These points, shifted and scaled if float32 would otherwise lose their differences."""
         if self.metric in ANGULAR or self.space.origin is not None or not self.space.check:
             return self
@@ -148,11 +146,11 @@ class Points:
         unit = 1.0 if is_safe_scale(scale) else power_of_two_above(scale)
         return replace(self, space=Space(self.metric, origin=probe[0].copy(), unit=unit))
 
-    def take(self, rows: Index) -> "Points":
+    def take(self, rows: Index) -> Points:
         """Some of the rows, loaded into memory. Sparse rows stay sparse."""
         return replace(self, source=self.source.subset(rows).loaded(), whole=self.whole or self)
 
-    def prepared(self) -> "Points":
+    def prepared(self) -> Points:
         """These points in memory and, if they are few enough, already in float32, for many fast passes."""
         points = self.take(ALL)
         limit = PREPARED_VALUES if isinstance(points.source.matrix, np.ndarray) else PREPARED_SPARSE_VALUES
@@ -175,7 +173,7 @@ class Points:
         with self._explained():
             yield from self.space.blocks(self.source, dtype)
 
-    def map_parts(self, function: Callable[[Space, Source, Any], R], plan: Pass = READ) -> list[R]:
+    def map_parts[R](self, function: Callable[[Space, Source, Any], R], plan: Pass = READ) -> list[R]:
         """Make one pass over the rows, on threads or on Dask's workers, for which `function` must pickle."""
         with self._explained():
             return self.source.map_parts(partial(function, self.space), self.n_threads, plan)

@@ -37,7 +37,7 @@ class Distances:
     @classmethod
     def of(
         cls, values: Any, *, rows: NDArray[np.integer] | None = None, n_threads: int = 1, names: Names = None
-    ) -> "Distances":
+    ) -> Distances:
         """Wrap a matrix after checking that it holds distances. `names` go into error messages."""
         n = values.shape[0]
         if values.shape != (n, n) or np.dtype(values.dtype).kind not in "biuf":
@@ -61,13 +61,13 @@ class Distances:
         return len(self.rows)
 
     @cached_property
-    def conditioned(self) -> "Distances":
+    def conditioned(self) -> Distances:
         """These distances, scaled if float32 could not hold their squares."""
         if self.largest == 0 or is_safe_scale(self.largest):
             return self
         return replace(self, unit=power_of_two_above(self.largest))
 
-    def take(self, rows: Index) -> "Distances":
+    def take(self, rows: Index) -> Distances:
         return replace(self, rows=self.rows[rows])
 
     def nearest_rows(self, rows: Index, dtype: DTypeLike = np.float64) -> tuple[NDArray[np.int32], Floats]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -13,7 +13,6 @@ from ..runtime.arrays import Floats
 from ..runtime.memory import require_memory
 from ..runtime.threads import spans, thread_map
 
-R = TypeVar("R")
 Index = slice | NDArray[np.integer]
 ALL = slice(None)
 
@@ -67,7 +66,7 @@ class Source:
         stored = getattr(self.matrix, "_meta", self.matrix)
         return hasattr(stored, "format")
 
-    def subset(self, index: Index) -> "Source":
+    def subset(self, index: Index) -> Source:
         """Some of the rows, by their positions in this source. Nothing is read."""
         if isinstance(index, slice):
             return replace(self, rows=self.rows[index])
@@ -75,7 +74,7 @@ class Source:
             return replace(self, rows=self.rows.start + self.rows.step * index)
         return replace(self, rows=self.rows[index])
 
-    def loaded(self) -> "Source":
+    def loaded(self) -> Source:
         """These values in memory, dense or sparse as they are stored."""
         if self.in_memory:
             return self
@@ -113,7 +112,9 @@ class Source:
                 values[np.isinf(values)] = np.nan
             yield span, values
 
-    def map_parts(self, function: Callable[["Source", Any], R], n_threads: int, plan: Pass = READ) -> list[R]:
+    def map_parts[R](
+        self, function: Callable[[Source, Any], R], n_threads: int, plan: Pass = READ
+    ) -> list[R]:
         """Call ``function(part, per_row)`` on consecutive parts, whose bounds do not depend on `n_threads`."""
         n, d = self.shape
         work = n * d * plan.cost
@@ -138,7 +139,7 @@ class Padded:
     def shape(self) -> tuple[int, int]:
         return len(self.rows), self.source.shape[1]
 
-    def subset(self, index: Index) -> "Padded":
+    def subset(self, index: Index) -> Padded:
         return Padded(self.source, self.rows[index])
 
     def dense_blocks(self, dtype: DTypeLike = float) -> Iterator[tuple[slice, Floats]]:

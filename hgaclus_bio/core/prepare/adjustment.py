@@ -31,7 +31,7 @@ class Design(NamedTuple):
     def is_batch(self) -> NDArray[np.bool_]:
         return self.columns >= 0
 
-    def take(self, rows: NDArray[np.intp] | slice) -> "Design":
+    def take(self, rows: NDArray[np.intp] | slice) -> Design:
         return self._replace(matrix=self.matrix[rows], batches=self.batches[rows])
 
     def samples_by_batch(self, groups: NDArray[np.integer] | None = None) -> list[NDArray[np.intp]]:

@@ -31,7 +31,7 @@ class SizeFactors:
     """The mean sample on the linear scale. Totals stand in where the median fails, as in the sparsest cells."""
 
     @classmethod
-    def fit(cls, logs: Floats, linear: Floats | None) -> "SizeFactors":
+    def fit(cls, logs: Floats, linear: Floats | None) -> SizeFactors:
         """`logs` has minus infinity for what was not detected."""
         levels = gene_moments(logs)[0]
         detected = np.flatnonzero(np.isfinite(logs).mean(axis=0) >= DETECTED_SHARE)
@@ -76,7 +76,7 @@ class Trend:
     """Each gene's mean after it."""
 
     @classmethod
-    def fit(cls, levels: Floats, values: Floats, usable: NDArray[np.bool_]) -> "Trend | None":
+    def fit(cls, levels: Floats, values: Floats, usable: NDArray[np.bool_]) -> Trend | None:
         if usable.sum() < 2 * GENES_PER_KNOT:
             return None
         return cls(np.where(usable, levels, np.nan), np.where(usable, values.mean(axis=0, dtype=float), 0))

@@ -30,14 +30,14 @@ class Floor(NamedTuple):
     """The log2 units in one unit of the values."""
 
     @classmethod
-    def fit(cls, logs: Floats, unit: float) -> "Floor":
+    def fit(cls, logs: Floats, unit: float) -> Floor:
         """The level is the log of the typical sample's mean expression on the linear scale."""
         peaks = logs.max(axis=1, keepdims=True)
         # Measured from each sample's peak, nothing overflows.
         mean_levels = peaks[:, 0] + np.log2(np.exp2(unit * (logs - peaks)).mean(axis=1, dtype=float)) / unit
         return cls(float(np.median(mean_levels)), unit)
 
-    def for_counts(self, logs: Floats) -> "Floor":
+    def for_counts(self, logs: Floats) -> Floor:
         """A floor no higher than this one, which only damps the counting noise of the shallowest libraries.
 
         `logs` are log(x + 1) at a common depth, so a sample's smallest positive value is that of one read.

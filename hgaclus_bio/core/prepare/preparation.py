@@ -47,11 +47,11 @@ class Choices(NamedTuple):
     geometry: str | None = None
 
     @classmethod
-    def as_it_is(cls, n_columns: int, geometry: str) -> "Choices":
+    def as_it_is(cls, n_columns: int, geometry: str) -> Choices:
         """For a matrix that needs no preparation."""
         return cls("log", False, False, n_columns, False, "knn", geometry)
 
-    def for_values(self, values: Floats, n_allowed: int) -> "Choices":
+    def for_values(self, values: Floats, n_allowed: int) -> Choices:
         """Settle what depends on the kind of values. Only `normalize` and `floor` stay open."""
         # A handful of columns are measurements of their own kinds more often than a panel of genes.
         is_narrow, probe = values.shape[1] < FEW_GENES, probe_rows(values)
@@ -141,7 +141,7 @@ class Normalised(NamedTuple):
     n_filled: int
     correction: Correction | None = None
 
-    def corrected(self, design: Design | None, groups: NDArray[np.integer]) -> "Normalised":
+    def corrected(self, design: Design | None, groups: NDArray[np.integer]) -> Normalised:
         """With the nuisances of any `design` estimated within `groups`, and the batches scaled to one spread."""
         if design is None:
             return self

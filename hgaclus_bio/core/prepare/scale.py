@@ -47,7 +47,7 @@ class Scaling:
     size_factors: SizeFactors | None = None
 
     @classmethod
-    def fit(cls, values: Floats, scale: str, normalize: bool | None) -> "Scaling":
+    def fit(cls, values: Floats, scale: str, normalize: bool | None) -> Scaling:
         step, least = cls(scale, _typical_peak(values)), np.nanmin(values)
         has_zeros = bool(least == 0 and (values == 0).mean() > LEAST_ZEROS)
         if scale in UNLOGGED:
@@ -67,7 +67,7 @@ class Scaling:
         are_absolute_copies = scale == "copy_number" and least >= 0
         return replace(step, baseline=float(np.nanmedian(values))) if are_absolute_copies else step
 
-    def _with_depths(self, values: Floats, normalize: bool | None) -> "Scaling":
+    def _with_depths(self, values: Floats, normalize: bool | None) -> Scaling:
         """This step with size factors, if the user wants them or else the values need them."""
         has_totals = self.scale in UNLOGGED or self.adds_one
         factors = SizeFactors.fit(self._plain_logs(values), self._unlogged(values) if has_totals else None)

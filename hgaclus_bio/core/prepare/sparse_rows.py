@@ -25,7 +25,7 @@ class SparseRows:
     rows: NDArray[np.intp]
 
     @classmethod
-    def of(cls, entries: Any, level: float = 0.0) -> "SparseRows":
+    def of(cls, entries: Any, level: float = 0.0) -> SparseRows:
         """With `level` added to every value."""
         n, d = entries.shape
         return cls(entries, np.full((n, 1), level), np.ones((1, d)), np.arange(n))
@@ -33,10 +33,10 @@ class SparseRows:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, rows: NDArray[np.intp]) -> "SparseRows":
+    def __getitem__(self, rows: NDArray[np.intp]) -> SparseRows:
         return replace(self, rows=self.rows[rows])
 
-    def plus(self, factors: Floats, basis: Floats) -> "SparseRows":
+    def plus(self, factors: Floats, basis: Floats) -> SparseRows:
         """`factors` has a row for each row of `entries`."""
         return replace(self, factors=np.hstack([self.factors, factors]), basis=np.vstack([self.basis, basis]))
 
@@ -72,7 +72,7 @@ class _Entries(NamedTuple):
     """A column that was not chosen has the place after the last, which spares a branch that cannot be predicted."""
 
     @classmethod
-    def of(cls, matrix: Any, genes: NDArray[np.intp]) -> "_Entries":
+    def of(cls, matrix: Any, genes: NDArray[np.intp]) -> _Entries:
         places = np.full(matrix.shape[1], len(genes), np.uint32)
         places[genes] = np.arange(len(genes))
         return cls(
@@ -88,7 +88,7 @@ class _Row(NamedTuple):
     values: Floats
 
     @classmethod
-    def empty(cls, n_entries: int) -> "_Row":
+    def empty(cls, n_entries: int) -> _Row:
         return cls(np.empty(n_entries, np.uint32), np.empty(n_entries, np.float32))
 
 

@@ -37,7 +37,7 @@ class BatchSpreads(NamedTuple):
     @classmethod
     def fit(
         cls, logs: Floats, design: Design, usable: NDArray[np.bool_], groups: NDArray[np.integer]
-    ) -> "BatchSpreads":
+    ) -> BatchSpreads:
         """On the `usable` genes. Each sample has one of the `groups`."""
         no_groups = np.zeros(len(logs), int)
         offsets = fit_effects(logs, design, no_groups)

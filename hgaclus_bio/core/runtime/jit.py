@@ -12,11 +12,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from importlib.util import resolve_name
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 # Without numba's runtime a kernel cannot allocate, but slicing and passing arrays costs no reference
 # counting, and it compiles several times faster. Full fastmath would delete NaN checks.
@@ -26,22 +24,22 @@ _CORE = __name__.removesuffix("runtime.jit")
 _IMPORT = re.compile(r"^from (\.[\w.]*) import", re.MULTILINE)
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile, on first use, a function that Python calls. The caller allocates every array."""
     return _cached(_compiled(function, fastmath=False))
 
 
-def reduction(function: F) -> F:
+def reduction[F: Callable[..., Any]](function: F) -> F:
     """Like `kernel`, but sums may be reordered so that they vectorise."""
     return _cached(_compiled(function, fastmath=_REORDERED_SUMS))
 
 
-def step(function: F) -> F:
+def step[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that only kernels call."""
     return _compiled(function, fastmath=False, no_cpython_wrapper=True)
 
 
-def inlined_step(function: F) -> F:
+def inlined_step[F: Callable[..., Any]](function: F) -> F:
     """Like `step`, for one in an inner loop, where passing its arrays would cost as much as its work."""
     return _compiled(function, fastmath=False, no_cpython_wrapper=True, forceinline=True)
 

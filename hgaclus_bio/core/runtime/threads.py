@@ -6,10 +6,7 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from numbers import Integral
-from typing import Any, Generic, TypeVar, cast
-
-T = TypeVar("T")
-R = TypeVar("R")
+from typing import Any
 
 CACHED_VALUES = 2**17
 """A block of this many values stays in the processor's cache, with a few temporary copies."""
@@ -24,7 +21,7 @@ def thread_count(n_jobs: int | None) -> int:
     return int(n_jobs) if n_jobs > 0 else max(1, _usable_cores() + 1 + n_jobs)
 
 
-def thread_map(function: Callable[[T], R], items: Sequence[T], n_threads: int) -> list[R]:
+def thread_map[T, R](function: Callable[[T], R], items: Sequence[T], n_threads: int) -> list[R]:
     """Return ``[function(item) for item in items]``, computed on up to `n_threads` threads.
 
     The calling thread works too, so calls may nest, and Ctrl-C does not wait for the other threads.
@@ -58,19 +55,6 @@ def thread_map(function: Callable[[T], R], items: Sequence[T], n_threads: int) -
 def together(n_threads: int, *tasks: Callable[[], Any]) -> list[Any]:
     """The results of some independent tasks. While one runs Python, another can run a kernel."""
     return thread_map(lambda task: task(), tasks, n_threads)
-
-
-class cached_attribute(Generic[R]):
-    """Like `functools.cached_property`, which before Python 3.12 lets only one object of a class compute at a time."""
-
-    def __init__(self, compute: Callable[[Any], R]) -> None:
-        self._compute, self.__doc__ = compute, compute.__doc__
-
-    def __get__(self, instance: Any, owner: type | None = None) -> R:
-        if instance is None:
-            return cast(R, self)
-        value: R = vars(instance).setdefault(self._compute.__name__, self._compute(instance))
-        return value
 
 
 def spans(length: int, size: int) -> list[slice]:

@@ -27,7 +27,7 @@ class Clustering:
     """Each row's distance to its centre, as the kernels measure it: squared unless the metric is Manhattan."""
     details: dict[str, Any] = field(default_factory=dict)
 
-    def by_size(self) -> "Clustering":
+    def by_size(self) -> Clustering:
         """Renumber the clusters, largest first; equal sizes go by their medoids' rows."""
         order = np.lexsort((self.medoids, -np.bincount(self.labels, minlength=len(self.medoids))))
         return replace(

@@ -37,7 +37,7 @@ class Spread(NamedTuple):
     largest: Floats
 
     @classmethod
-    def of(cls, labels: NDArray[np.integer], distances: Floats, k: int) -> "Spread":
+    def of(cls, labels: NDArray[np.integer], distances: Floats, k: int) -> Spread:
         sizes, largest = np.bincount(labels, minlength=k), np.zeros(k)
         mean = np.bincount(labels, distances, k) / np.maximum(sizes, 1)
         variance = np.bincount(labels, distances**2, k) / np.maximum(sizes, 1) - mean**2
@@ -199,10 +199,10 @@ class Placement(NamedTuple):
     outlier: NDArray[np.bool_]
 
     @classmethod
-    def joined(cls, parts: Iterable["Placement"]) -> "Placement":
+    def joined(cls, parts: Iterable[Placement]) -> Placement:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def only_where(self, placeable: NDArray[np.bool_]) -> "Placement":
+    def only_where(self, placeable: NDArray[np.bool_]) -> Placement:
         """The other rows, which lack most genes or are constant, get the label -1 and count as outliers."""
         return Placement(
             np.where(placeable, self.labels, -1),
@@ -211,7 +211,7 @@ class Placement(NamedTuple):
             self.outlier | ~placeable,
         )
 
-    def take(self, rows: NDArray[np.intp]) -> "Placement":
+    def take(self, rows: NDArray[np.intp]) -> Placement:
         return Placement(self.labels[rows], self.confidence[rows], self.runner_up[rows], self.outlier[rows])
 
 

@@ -88,7 +88,7 @@ def _temperature(costs: Floats, labels: Labels) -> float:
     """Between two Gaussian parts, a member's margin has a variance of twice the temperature times its mean."""
     margins = costs - costs[np.arange(len(labels)), labels, None]
     means = centres_of(margins, labels)[labels]
-    return float(((margins - means) ** 2).sum() / max(2 * means.sum(), 1e-100))
+    return float(((margins - means) ** 2).sum() / np.maximum(2 * means.sum(), 1e-100))
 
 
 class Walk(NamedTuple):
@@ -116,7 +116,7 @@ def walk(
             continue
         if known is None:
             costs = rule.costs(values, rows)
-            labels = costs.argmin(axis=1)
+            labels = costs.argmin(axis=1).astype(np.int32)
         else:
             labels, costs = known[rule.node]
         each, second = np.arange(len(rows)), second_nearest(costs, labels)

@@ -50,7 +50,7 @@ class Searches(NamedTuple):
     reference: Reference
 
     @classmethod
-    def of(cls, finder: Finder, pool: Pool, counts: Sequence[int], n_resamples: int) -> "Searches":
+    def of(cls, finder: Finder, pool: Pool, counts: Sequence[int], n_resamples: int) -> Searches:
         resamples, reference = together(
             pool.n_threads,
             lambda: _resamples(finder, pool, counts, n_resamples),

@@ -1,6 +1,7 @@
 """The geometry of one node: genes chosen among its own samples, and their principal components."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,7 @@ from ..geometry.space import Space
 from ..prepare.genes import FEW_GENES, gene_weights
 from ..prepare.sparse_rows import SparseRows
 from ..runtime.arrays import Floats
-from ..runtime.threads import cached_attribute, cached_spans
+from ..runtime.threads import cached_spans
 from .resampling import Pool
 from .sharing import shared_scores
 from .spaces import GeneSpace, NodeSpace, Rows, pick
@@ -47,17 +48,17 @@ class Embedding:
     layer_scores: list[Floats]
     """Where several layers have weight, each one's own scores; else empty."""
 
-    @cached_attribute
+    @cached_property
     def searched(self) -> Floats:
         """What is divided first: the `scores`, or of several layers mostly what they share."""
         return shared_scores(self.layer_scores) if self.layer_scores else self.scores
 
-    @cached_attribute
+    @cached_property
     def squared(self) -> Floats:
         """The squared distances in `searched`."""
         return squared_distances(self.searched)
 
-    @cached_attribute
+    @cached_property
     def smoothed(self) -> Floats:
         """`searched`, with each sample moved halfway to the mean of its nearest neighbours from other patients.
 
@@ -71,7 +72,7 @@ class Embedding:
         neighbours = np.argpartition(squared, count - 1)[:, :count]
         return (self.searched + self.searched[neighbours].mean(axis=1)) / 2
 
-    @cached_attribute
+    @cached_property
     def smoothed_squared(self) -> Floats:
         return squared_distances(self.smoothed)
 
@@ -113,13 +114,13 @@ class Cohort:
     """Samples x the measures of `prepare.quality`."""
 
     @classmethod
-    def of_points(cls, values: Floats, metric: str, n_threads: int, are_genes: bool = False) -> "Cohort":
+    def of_points(cls, values: Floats, metric: str, n_threads: int, are_genes: bool = False) -> Cohort:
         """Independent samples, in all their columns with equal weights."""
         n, d = values.shape
         return cls(values, np.ones(d, bool), metric, d, False, are_genes, n_threads, np.arange(n))
 
     @classmethod
-    def as_it_is(cls, geometry: Geometry, rows: Rows, *, are_genes: bool) -> "Cohort":
+    def as_it_is(cls, geometry: Geometry, rows: Rows, *, are_genes: bool) -> Cohort:
         """Some rows of a matrix that the user prepared, or points that have the user's distances."""
         if isinstance(geometry, Distances):
             values, metric = classical_scaling(Pool.of(geometry, rows).squared), "euclidean"
@@ -133,13 +134,13 @@ class Cohort:
     @property
     def has_spare_genes(self) -> bool:
         """Whether half of the columns can stand in for the other half. Components cannot: they are uncorrelated."""
-        return self.are_genes and min(self.usable.sum(), self.n_genes) >= FEW_GENES
+        return self.are_genes and min(int(self.usable.sum()), self.n_genes) >= FEW_GENES
 
     def coordinates(self, rows: Rows, space: NodeSpace) -> tuple[Floats, Floats]:
         return space.coordinates(self.take(rows, space.genes))
 
     @property
-    def parts(self) -> list["Cohort"]:
+    def parts(self) -> list[Cohort]:
         """Its layers."""
         return [self]
 
@@ -156,15 +157,15 @@ class Cohort:
 
     def layers_showing(
         self, embedding: Embedding, labels: NDArray[np.integer]
-    ) -> list[tuple["Cohort", NDArray[np.bool_]]]:
+    ) -> list[tuple[Cohort, NDArray[np.bool_]]]:
         """Of several layers, each that shows a division by itself, with the samples that have it."""
         return []
 
-    def without_sparsest_layer(self, embedding: Embedding) -> "Cohort | None":
+    def without_sparsest_layer(self, embedding: Embedding) -> Cohort | None:
         """The cohort without the layer that most samples of a node lack; None if few lack any."""
         return None
 
-    def without_uncovered_layer(self, embedding: Embedding, labels: NDArray[np.integer]) -> "Cohort | None":
+    def without_uncovered_layer(self, embedding: Embedding, labels: NDArray[np.integer]) -> Cohort | None:
         """If a part of a division has hardly any patient with some layer, the cohort without that layer."""
         return None
 

@@ -50,7 +50,7 @@ class Envelope:
     """For values that have had none."""
 
     @classmethod
-    def fit(cls, space: GeneSpace, values: Floats, labels: Labels, floor: Floor = NO_FLOOR) -> "Envelope":
+    def fit(cls, space: GeneSpace, values: Floats, labels: Labels, floor: Floor = NO_FLOOR) -> Envelope:
         points, amplitudes = space.coordinates(floor.transform(values.take(space.genes, axis=1)))
         centres = centres_of(points, labels)
         own_distances = np.sqrt(squared_between(points, centres)[np.arange(len(labels)), labels])
@@ -100,7 +100,7 @@ class Envelope:
         allowed = LEAST_SHIFT**2 + np.mean(1 / self.spread.sizes)
         return bool(shared > allowed * self.spread.pooled(self.spread.newcomer_mean) ** 2)
 
-    def stretched_to(self, values: Floats) -> "Envelope":
+    def stretched_to(self, values: Floats) -> Envelope:
         """For an aligned cohort, whose usual sample is farther out since no alignment fits every gene."""
         distances = np.nan_to_num(self._distances(values))
         labels = distances.argmin(axis=1)

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from ..geometry.scores import Labels
 from ..runtime.random import new_streams
-from ..runtime.threads import cached_attribute
 from ..search.clustering import check_distinct
 from .embedding import Cohort, Embedding
 from .grouping import Grouping, distinct_populations, recommended, refined
@@ -36,11 +36,11 @@ class Finder:
     def rng(self, purpose: str, number: int = 0) -> np.random.Generator:
         return np.random.default_rng([self.seed, number, *purpose.encode()])
 
-    @cached_attribute
+    @cached_property
     def tree(self) -> Tree:
         return grow(self.cohort, self.root, self.rng("tree"))
 
-    @cached_attribute
+    @cached_property
     def recommended(self) -> Grouping:
         return distinct_populations(self.tree) if self.evidence == DISTINCT else recommended(self.tree)
 

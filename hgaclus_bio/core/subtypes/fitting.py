@@ -119,5 +119,5 @@ def _place_others(inputs: list[Input], rows: Rows, placer: _Placer, n_threads: i
     found = []
     for span, blocks in side_by_side_blocks([data.source.subset(rows) for data in inputs]):
         designs = (data.design and data.design.take(rows[span]) for data in inputs)
-        found.append(placer.place(placer.model.prepare(list(map(Measured, blocks, designs)))))
+        found.append(placer.place(placer.model.prepare(list(map(Measured, blocks, designs, strict=True)))))
     return found

@@ -25,7 +25,7 @@ class Reference(NamedTuple):
     """For each k, in each of the `REFERENCES`; NaN if the rows are all alike."""
 
     @classmethod
-    def of(cls, pool: Pool, counts: Sequence[int], rng: np.random.Generator) -> "Reference":
+    def of(cls, pool: Pool, counts: Sequence[int], rng: np.random.Generator) -> Reference:
         """On at most `GAP_ROWS` rows."""
         rows = np.sort(pool.draw(1, GAP_ROWS, rng)[0])
         variances, scores = np.linalg.eigh(gram_of(pool.squared[np.ix_(rows, rows)].astype(float)))
@@ -49,7 +49,7 @@ class Reference(NamedTuple):
         """The gap of a partition of the pool, and its standard error."""
         observed = _log_within(pool.squared[np.ix_(self.rows, self.rows)].astype(float), labels[self.rows])
         expected = self.log_within[k]
-        return expected.mean() - observed, expected.std() * np.sqrt(1 + 1 / REFERENCES)
+        return float(expected.mean()) - observed, expected.std() * np.sqrt(1 + 1 / REFERENCES)
 
 
 def _log_within(squared: Floats, labels: Labels) -> float:

@@ -32,7 +32,7 @@ class LayerGuides(NamedTuple):
     """Populations x parts: the share of all members, in the part where they lie."""
 
     @classmethod
-    def fit(cls, costs: Floats, labels: Labels, populations: Labels) -> "LayerGuides":
+    def fit(cls, costs: Floats, labels: Labels, populations: Labels) -> LayerGuides:
         """From layers x members x parts. Each of the `populations` lies in one part."""
         populations = np.unique(populations, return_inverse=True)[1].astype(np.int32)
         costs, identity = costs - costs.mean(axis=2, keepdims=True), np.eye(costs.shape[2])

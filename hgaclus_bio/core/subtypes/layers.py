@@ -62,7 +62,7 @@ class LayeredCohort(Cohort):
     def lacks(self, rows: Rows, space: NodeSpace) -> NDArray[np.bool_]:
         return ~self.has_layer[rows][:, self.layers_in(space)]
 
-    def without_uncovered_layer(self, embedding: Embedding, labels: NDArray[np.integer]) -> "Cohort | None":
+    def without_uncovered_layer(self, embedding: Embedding, labels: NDArray[np.integer]) -> Cohort | None:
         """Such a part may be no more than patients who were given similar stand-ins."""
         has = ~self.lacks(embedding.rows, embedding.space)
         counts, sizes = np.eye(labels.max() + 1)[labels].T @ has, np.bincount(labels)[:, None]
@@ -83,13 +83,13 @@ class LayeredCohort(Cohort):
                     found.append((layer, has))
         return found
 
-    def without_sparsest_layer(self, embedding: Embedding) -> "Cohort | None":
+    def without_sparsest_layer(self, embedding: Embedding) -> Cohort | None:
         n_lacking = self.lacks(embedding.rows, embedding.space).sum(axis=0)
         if len(n_lacking) == 1 or n_lacking.max() < max(LEAST_MEMBERS, SPARSE_SHARE * len(embedding.rows)):
             return None
         return self._without(embedding.space, int(n_lacking.argmax()))
 
-    def _without(self, space: NodeSpace, position: int) -> "Cohort":
+    def _without(self, space: NodeSpace, position: int) -> Cohort:
         weights, kept = np.zeros(len(self.layers)), np.delete(self.layers_in(space), position)
         weights[kept] = self.given_weights[kept]
         return replace(self, given_weights=weights)

@@ -1,7 +1,7 @@
 """Choose and prepare the samples that shape the subtypes."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from hashlib import sha256
 from math import ceil
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from ..prepare.preparation import Choices, PreparedCohort, finish, lacks_values,
 from ..prepare.quality import measure_quality
 from ..runtime.arrays import Floats
 from ..runtime.memory import require_memory
-from ..runtime.threads import cached_attribute, together
+from ..runtime.threads import together
 from .batches import fit_nuisances
 from .embedding import Cohort, Embedding
 from .outliers import isolated_samples
@@ -53,12 +53,12 @@ class Members:
     n_filled: int
     cohort: Cohort
 
-    @cached_attribute
+    @cached_property
     def space(self) -> GeneSpace:
         """That of all the members."""
         return self.cohort.gene_space(np.arange(len(self.rows)))
 
-    @cached_attribute
+    @cached_property
     def root(self) -> Embedding:
         return self.cohort.embed_in(self.space, np.arange(len(self.rows)))
 

@@ -62,7 +62,7 @@ def recurrence(cohort: Cohort, rows: Rows, space: NodeSpace, k: int, rng: np.ran
 def placed_alone(points: Floats, labels: Labels) -> tuple[Rows, float]:
     """The part that each sample would join by these points, were it new, and the adjusted Rand index with `labels`."""
     placed = nearest_as_if_new(points, labels)
-    return placed, float(adjusted_rand(overlaps(placed[None], labels[None], labels.max() + 1))[0])
+    return placed, float(adjusted_rand(overlaps(placed[None], labels[None], int(labels.max()) + 1))[0])
 
 
 def _distances_on_halves(cohort: Cohort, rows: Rows, space: NodeSpace) -> Iterator[tuple[Floats, Floats]]:

@@ -54,7 +54,7 @@ class Pool:
     """False gives each resample the full search, to check the short one against."""
 
     @classmethod
-    def of(cls, geometry: Geometry, rows: NDArray[np.intp]) -> "Pool":
+    def of(cls, geometry: Geometry, rows: NDArray[np.intp]) -> Pool:
         require_squares(geometry)
         squared = geometry.conditioned.take(rows).matrix(squared=True)
         return cls(np.ascontiguousarray(squared[:, : len(rows)]), geometry.n_threads)
@@ -122,7 +122,7 @@ class Centroids:
     @classmethod
     def of(
         cls, squared: Floats, subsets: NDArray[np.integer], labels: NDArray[np.integer], k: int
-    ) -> "Centroids":
+    ) -> Centroids:
         members = np.zeros((len(subsets), k, len(squared)), np.float32)
         members[np.arange(len(subsets))[:, None], labels, subsets] = 1
         flat, sizes = members.reshape(-1, len(squared)), members.sum(axis=2)

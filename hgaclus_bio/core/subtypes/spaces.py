@@ -31,7 +31,7 @@ class GeneSpace:
     metric: str
 
     @property
-    def parts(self) -> list["Part"]:
+    def parts(self) -> list[Part]:
         return [Part(self, 1.0, slice(None))]
 
     def coordinates(self, values: Floats) -> tuple[Floats, Floats]:
@@ -55,7 +55,7 @@ class GeneSpace:
         """Samples x centres, with `damped` as in `distances_to`. A sample that shows nothing is equally near to all."""
         return np.nan_to_num(distances_to(centres, values, self.metric, self.weights, damped)) ** 2
 
-    def products(self, values: SparseRows, directions: Floats) -> "Products":
+    def products(self, values: SparseRows, directions: Floats) -> Products:
         """What `coordinates` would give for sparse rows of all genes, reduced along `directions` (genes x count)."""
         weights = self.weights if self.metric == "euclidean" else self.weights / self.weights.sum()
         scaled = np.sqrt(weights)[:, None] * directions
@@ -70,7 +70,7 @@ class GeneSpace:
         along = (along - np.outer(means, scaled.sum(axis=0))) / np.where(varies, amplitudes, np.inf)[:, None]
         return Products(along, varies.astype(float), amplitudes)
 
-    def moved(self, offset: int) -> "GeneSpace":
+    def moved(self, offset: int) -> GeneSpace:
         """The same space in a matrix that has `offset` more columns in front."""
         return replace(self, genes=self.genes + offset)
 

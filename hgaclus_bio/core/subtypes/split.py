@@ -53,7 +53,7 @@ class Division(NamedTuple):
     labels: Labels
     n_damped: int
     gap: Gap
-    finer: "Division | None" = None
+    finer: Division | None = None
     """The node's finest significant optimum, if that has more parts. The children can fall back on it."""
 
     @property

@@ -49,7 +49,7 @@ class Alignment:
     """For each class, the probability that the samples which took its place are of that class."""
 
     @classmethod
-    def fit(cls, classifier: Classifier, values: Floats) -> "Alignment | None":
+    def fit(cls, classifier: Classifier, values: Floats) -> Alignment | None:
         """None if the cohort shows too little of the classes to be aligned by them. No value may be missing."""
         centroids, markers = classifier.discriminant.centroids, classifier.discriminant.markers
         means = values.mean(axis=0, dtype=float)

@@ -43,7 +43,7 @@ class Envelopes(NamedTuple):
     """Among these, a class that the reference lacks has markers of its own."""
     markers: Envelope
 
-    def stretched_to(self, values: Floats) -> "Envelopes":
+    def stretched_to(self, values: Floats) -> Envelopes:
         return Envelopes(*(envelope.stretched_to(values) for envelope in self))
 
 
@@ -67,7 +67,7 @@ class Classifier:
         labels: Labels,
         patients: NDArray[np.intp],
         select_genes: GeneSelector | None = None,
-    ) -> "Classifier":
+    ) -> Classifier:
         """Each class needs two patients.
 
         If the genes were selected by these same labels, `select_genes` repeats the selection inside each fold.

@@ -64,7 +64,7 @@ class TrainingSet(NamedTuple):
     rows: NDArray[np.intp]
     """The samples' positions in the reference."""
 
-    def on_genes(self, gene_numbers: NDArray[np.intp]) -> "TrainingSet":
+    def on_genes(self, gene_numbers: NDArray[np.intp]) -> TrainingSet:
         """With one column for each shared gene; see `collapse_genes`."""
         is_shared = gene_numbers >= 0
         return self._replace(
@@ -72,7 +72,7 @@ class TrainingSet(NamedTuple):
             allowed_genes=np.bincount(gene_numbers[is_shared], self.allowed_genes[is_shared]) > 0,
         )
 
-    def take(self, rows: NDArray[np.intp]) -> "TrainingSet":
+    def take(self, rows: NDArray[np.intp]) -> TrainingSet:
         return self._replace(
             values=self.values[rows],
             labels=self.labels[rows],

@@ -26,7 +26,7 @@ class Centroids:
     sd: Floats
 
     @classmethod
-    def fit(cls, values: Floats, labels: Labels) -> "Centroids":
+    def fit(cls, values: Floats, labels: Labels) -> Centroids:
         sizes = np.bincount(labels)
         membership = np.eye(len(sizes), dtype=values.dtype)[labels]
         means = (membership / sizes).astype(values.dtype).T @ values
@@ -70,7 +70,7 @@ class Discriminant:
     weights: Floats
 
     @classmethod
-    def fit(cls, values: Floats, labels: Labels) -> "Discriminant":
+    def fit(cls, values: Floats, labels: Labels) -> Discriminant:
         centroids = Centroids.fit(values, labels)
         markers = centroids.ranking()[:N_MARKERS]
         residuals = centroids.scaled_residuals(values, labels, markers)
@@ -93,7 +93,7 @@ def folds(labels: Labels, patients: NDArray[np.intp]) -> Iterator[NDArray[np.boo
     """A mask of the held-out samples of each fold. Folds are stratified by class, and replicates stay together."""
     # Number the patients class by class, and deal those numbers out to the folds in turn.
     _, numbers = np.unique(labels * (patients.max() + 1) + patients, return_inverse=True)
-    return (numbers % N_FOLDS == fold for fold in range(min(N_FOLDS, numbers.max() + 1)))
+    return (numbers % N_FOLDS == fold for fold in range(min(N_FOLDS, int(numbers.max()) + 1)))
 
 
 def one_per_patient(labels: NDArray[np.integer], patients: NDArray[np.intp]) -> NDArray[np.intp]:

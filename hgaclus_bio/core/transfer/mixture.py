@@ -7,6 +7,7 @@ variance are fitted.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 from scipy.special import logsumexp, softmax
 
@@ -100,7 +101,7 @@ def _log_prior(shares: Floats, scale: float, variance: float) -> float:
 
 def _offset_and_scale(
     positions: Floats, centres: Floats, weights: Floats, variance: float
-) -> tuple[Floats, float]:
+) -> tuple[NDArray[np.float64], float]:
     """A weighted regression of the positions on the centres, whose slope is shrunk toward 1 and kept positive."""
     class_weights = weights.sum(axis=0)
     mean_position = np.average(positions, axis=0, weights=weights.sum(axis=1))
@@ -108,7 +109,7 @@ def _offset_and_scale(
     cross_products = (weights * ((positions - mean_position) @ (centres - mean_centre).T)).sum()
     sum_of_squares = class_weights @ ((centres - mean_centre) ** 2).sum(axis=1)
     prior_weight = variance / SCALE_PRIOR_SD**2
-    scale = max((cross_products + prior_weight) / (sum_of_squares + prior_weight), SCALE_PRIOR_SD)
+    scale = max(float((cross_products + prior_weight) / (sum_of_squares + prior_weight)), SCALE_PRIOR_SD)
     return mean_position - scale * mean_centre, scale
 
 

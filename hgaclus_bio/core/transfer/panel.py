@@ -108,7 +108,7 @@ def cross_validate(
     def run_fold(is_held_out: NDArray[np.bool_]) -> None:
         is_training = ~is_held_out
         training_labels, training_patients = labels[is_training], patients[is_training]
-        assert patients_per_class(training_labels, training_patients, labels.max() + 1).min() > 1
+        assert patients_per_class(training_labels, training_patients, int(labels.max()) + 1).min() > 1
         genes = choose_genes(values[is_training], training_labels, max(sizes, default=0), centres_samples)
         for row, size in enumerate([*sizes, None]):
             panel = values if size is None else on_panel(values, genes[:size], centres_samples)

@@ -23,7 +23,7 @@ class Votes(NamedTuple):
     """Whether the sample has enough values in this layer for its vote to count."""
 
     @classmethod
-    def joined(cls, blocks: Iterable["Votes"]) -> "Votes":
+    def joined(cls, blocks: Iterable[Votes]) -> Votes:
         """Concatenate the votes for consecutive blocks of samples."""
         return cls(*map(np.concatenate, zip(*blocks, strict=True)))
 

@@ -53,7 +53,7 @@ class LearnedLayer(NamedTuple):
     """The new samples that stood for the cohort in fitting: those with values, or `POOL_ROWS` of them."""
 
     @classmethod
-    def fit(cls, data: Data, view: View, reference: Reference, layer: str | None) -> "LearnedLayer":
+    def fit(cls, data: Data, view: View, reference: Reference, layer: str | None) -> LearnedLayer:
         source = view.for_patients(new_matrix(view.adata, layer, reference.layer))
         match = _shared_genes(reference.adata.var, view.adata.var)
         training, classes = reference.training_set(min_patients=2)

@@ -49,7 +49,7 @@ class NewLayer:
     design: Design | None = None
 
     @classmethod
-    def absent(cls, n_samples: int, n_genes: int) -> "NewLayer":
+    def absent(cls, n_samples: int, n_genes: int) -> NewLayer:
         """For a layer of the model that the new samples lack: every value is missing."""
         all_missing = Padded(Source(np.zeros((1, n_genes)), range(1)), np.full(n_samples, -1))
         return cls(all_missing, GeneMatch.identity(n_genes))
@@ -64,7 +64,7 @@ class NewLayer:
         weights: Floats,
         layer: str | None,
         use_rep: str | None,
-    ) -> "NewLayer":
+    ) -> NewLayer:
         """`view` is a layer of `data`. `result`, `var` and `weights` belong to its match in the reference."""
         genes, reference_input = genes_of(result), input_of(result)
         design = design_of(patients_of(data), nuisances_of(result), warn=True)

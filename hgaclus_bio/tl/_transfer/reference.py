@@ -53,7 +53,7 @@ class Reference:
     """If this is one layer of a MuData object, that layer's name."""
 
     @classmethod
-    def of(cls, reference: Any, key: str) -> "Reference":
+    def of(cls, reference: Any, key: str) -> Reference:
         if isinstance(reference, AnnData) or is_layered(reference):
             found = cls(reference, key)
         elif isinstance(reference, str | PathLike) and str(reference).lower().endswith(".h5mu"):
@@ -108,7 +108,7 @@ class Reference:
         used = {name for name, columns in columns_by_layer if model.weights[columns].any()}
         return [name for name in self.layer_names if name not in used]
 
-    def in_layer(self, name: str | None) -> "Reference":
+    def in_layer(self, name: str | None) -> Reference:
         """One layer of a MuData object as a reference of its own."""
         if name is None:
             return self

@@ -142,7 +142,7 @@ def _apply(model: SubtypeModel | NearestCentre, layers: list[NewLayer], names: l
         n_genes=n_genes,
         missing_genes=np.concatenate([layer.missing_genes for layer in layers]),
         is_shifted=is_shifted,
-        may_need_aligning=could_be_aligned and is_suspect,
+        may_need_aligning=bool(could_be_aligned and is_suspect),
     )
 
 

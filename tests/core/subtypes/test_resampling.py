@@ -93,7 +93,7 @@ def test_damped_axes_shorten_distances_as_a_projection_would():
 @given(seeds)
 def test_the_adjusted_rand_index_is_scikit_learns(seed):
     first, second = np.random.default_rng(seed).integers(3, size=(2, 4, 30))
-    expected = list(map(adjusted_rand_score, first, second))
+    expected = list(map(adjusted_rand_score, first, second, strict=True))
     np.testing.assert_allclose(adjusted_rand(overlaps(first, second, 3)), expected, atol=1e-12)
 
 

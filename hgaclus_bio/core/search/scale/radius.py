@@ -37,7 +37,7 @@ def search_radius(geometry: Geometry, problem: Problem) -> Solution:
         strings = rows[population.medoids[survivors(population)]]
         labels, distances = geometry.nearest_rows(strings[0], np.float32)
         if distances.max() < least_radius:
-            best, least_radius = strings[0], distances.max()
+            best, least_radius = strings[0], float(distances.max())
         elif distances.max() <= distances[rows].max():
             break
         rows = _extend_sample(geometry, rows, labels, distances, k)

@@ -30,7 +30,7 @@ class Sample(NamedTuple):
     weights: Doubles
 
     @classmethod
-    def of_all(cls, n: int) -> "Sample":
+    def of_all(cls, n: int) -> Sample:
         return cls(np.arange(n), np.ones(n))
 
 

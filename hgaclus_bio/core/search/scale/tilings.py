@@ -45,7 +45,7 @@ def search_tiling(points: Points, problem: Problem) -> Solution:
     ranked: list[tuple[Ints, Centroids]] = []  # Every partition so far, best first.
     for _ in range(min(MAX_ROUNDS, 1 + k // CLUSTERS_PER_EXTRA_ROUND)):
         groups = _groups(points, problem, [labels for labels, _ in ranked[:SPLITTING_PARTITIONS]])
-        means = Centroids.of(points, groups, weights, groups.max() + 1)
+        means = Centroids.of(points, groups, weights, int(groups.max()) + 1)
         objective, population = problem.solve(
             Points.of(means.centres).matrix(squared=True),
             means.sizes,

@@ -25,7 +25,7 @@ class Centroids:
         self.sums, self.sizes = sums, sizes.astype(np.float64)
 
     @classmethod
-    def of(cls, points: Points, labels: Ints, weights: Doubles, k: int) -> "Centroids":
+    def of(cls, points: Points, labels: Ints, weights: Doubles, k: int) -> Centroids:
         sums = np.zeros((k, points.d))
         for span, block in points.blocks(np.float32):
             add_rows(block, labels[span], weights[span], sums)
