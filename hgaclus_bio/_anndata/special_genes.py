@@ -77,6 +77,6 @@ def _matching(var: pd.DataFrame, pattern: str) -> NDArray[np.bool_]:
     )
     is_match = np.zeros(len(var), bool)
     for ids in (*id_columns(var), gene_symbols(var)):
-        names = map(str, list(ids))
+        names = map(str, ids.tolist())
         is_match |= np.array([name != "" and bool(whole_part.search(name)) for name in names], bool)
     return is_match

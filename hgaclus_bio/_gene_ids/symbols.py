@@ -58,7 +58,8 @@ def is_symbol(name: str) -> bool:
 
 def is_numbered(var: pd.DataFrame) -> bool:
     """Whether the genes have only the numbers that AnnData or R gives to unnamed ones."""
-    return any(all(name == str(number) for number, name in enumerate(var.index, start)) for start in (0, 1))
+    names = var.index.tolist()
+    return any(all(name == str(number) for number, name in enumerate(names, start)) for start in (0, 1))
 
 
 def id_columns(var: pd.DataFrame) -> list[Any]:
@@ -85,7 +86,9 @@ def plain(ids: Iterable[object]) -> Names:
     >>> plain(["ENSG00000141510.16", 7157.0, "HBA1 /// HBA2", "?|8225", None, "NKX2.5"]).tolist()
     ['ENSG00000141510', '7157', 'HBA1', '8225', '', 'NKX2.5']
     """
-    return np.array([_plain_id(value) for value in ids], object)
+    # pandas hands out its strings slowly one by one.
+    values = ids.tolist() if isinstance(ids, pd.Index | pd.Series) else ids
+    return np.array([_plain_id(value) for value in values], object)
 
 
 def _plain_id(value: Any) -> str:

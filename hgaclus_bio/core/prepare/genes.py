@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ..runtime.arrays import Floats
+from ..runtime.threads import CACHED_VALUES, spans
 
 MOST_GENES = 4000
 """By default, a node compares its samples on this many of its most variable genes."""
@@ -17,30 +18,40 @@ LEAST_GENES = 40
 """A list of most variable genes is not halved to fewer than this."""
 FEW_GENES = 20
 """With fewer columns, a correlation across them tells too little about two samples."""
+_LEAST_BLOCK_GENES = 256
+"""numpy is slow on narrower blocks of columns."""
 
 
 def gene_moments(matrix: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Each column's mean and variance (ddof 1) over its finite values; NaN where it has too few."""
-    n_rows, n_genes = matrix.shape
     with np.errstate(invalid="ignore", divide="ignore"):
-        if sparse.issparse(matrix):
-            entries = matrix.tocoo()
-            finite = np.isfinite(entries.data)
-            genes, values = entries.col[finite], entries.data[finite]
-            zeros = n_rows - np.bincount(entries.col, minlength=n_genes)
-            count = zeros + np.bincount(genes, minlength=n_genes)
-            mean = np.bincount(genes, values, n_genes) / count
-            squares = np.bincount(genes, (values - mean[genes]) ** 2, n_genes) + zeros * mean**2
-        else:
-            missing = ~np.isfinite(matrix)
-            count = n_rows - missing.sum(axis=0)
-            centred = np.array(matrix, np.float64)
-            centred[missing] = 0
-            mean = centred.sum(axis=0) / count
-            centred -= mean
-            centred[missing] = 0
-            squares = np.einsum("ij,ij->j", centred, centred)
+        count, mean, squares = (_sparse_sums if sparse.issparse(matrix) else _dense_sums)(matrix)
         return mean, np.where(count > 1, squares / (count - 1), np.nan)
+
+
+def _dense_sums(matrix: Floats) -> NDArray[np.float64]:
+    """Three rows: each column's number of finite values, their mean, and their sum of squares about it."""
+    n_rows, n_genes = matrix.shape
+    sums = np.empty((3, n_genes))
+    for genes in spans(n_genes, max(CACHED_VALUES // max(n_rows, 1), _LEAST_BLOCK_GENES)):
+        centred = np.array(matrix[:, genes], np.float64)
+        missing = ~np.isfinite(centred)
+        count = n_rows - missing.sum(axis=0)
+        centred[missing] = 0
+        centred -= (mean := centred.sum(axis=0) / count)
+        centred[missing] = 0
+        sums[:, genes] = count, mean, np.einsum("ij,ij->j", centred, centred)
+    return sums
+
+
+def _sparse_sums(matrix: Any) -> NDArray[np.float64]:
+    (n_rows, n_genes), entries = matrix.shape, matrix.tocoo()
+    finite = np.isfinite(entries.data)
+    genes, values = entries.col[finite], entries.data[finite]
+    zeros = n_rows - np.bincount(entries.col, minlength=n_genes)
+    count = zeros + np.bincount(genes, minlength=n_genes)
+    mean = np.bincount(genes, values, n_genes) / count
+    return np.array([count, mean, np.bincount(genes, (values - mean[genes]) ** 2, n_genes) + zeros * mean**2])
 
 
 def varies(values: Floats, axis: int) -> NDArray[np.bool_]:

@@ -1,6 +1,7 @@
 """Spread kernels over cores on plain threads, which are safe under fork and from other threads."""
 
 import functools
+import math
 import os
 import threading
 from collections.abc import Callable, Sequence
@@ -50,6 +51,11 @@ def thread_map[T, R](function: Callable[[T], R], items: Sequence[T], n_threads: 
         if not helper.cancel():
             helper.result()
     return results
+
+
+def threads_for(share: float, n_threads: int) -> int:
+    """The threads for one of several jobs that run at once, by its `share` of the work. Small jobs repay none."""
+    return math.ceil(share * n_threads)
 
 
 def together(n_threads: int, *tasks: Callable[[], Any]) -> list[Any]:

@@ -79,12 +79,19 @@ def resample(
     """Divide the same resamples into each of `counts` clusters."""
     size, half = resample_size(pool.n, most_rows), min(pool.n // 2, most_rows)
     require_memory(4 * n_resamples * size * (len(counts) + 2), f"{n_resamples:,} resamples", "Take fewer.")
-    subsets = pool.draw(n_resamples, size, rng)
     n_halvings = min(n_resamples, n_halvings)
+    # In a large pool halves are cut down to the size of a resample, so they can serve as resamples too.
+    n_shared = min(2 * n_halvings, n_resamples - 1) if half == size else 0
+    others = pool.draw(n_resamples - n_shared, size, rng)
     halves = pool.draw(n_halvings, 2 * half, rng).reshape(2 * n_halvings, half)
-    found = pool.cluster([(stack, k) for k in counts for stack in (subsets, halves)], rng)
-    pairs = zip(found[::2], found[1::2], strict=True)
-    return Resamples(pool, subsets, halves, dict(zip(counts, pairs, strict=True)))
+    found = pool.cluster([(stack, k) for k in counts for stack in (others, halves)], rng)
+
+    def with_shared(of_others: Labels, of_halves: Labels) -> Labels:
+        return np.vstack([of_others, *of_halves[:n_shared]])
+
+    pairs = zip(counts, found[::2], found[1::2], strict=True)
+    by_k = {k: (with_shared(in_others, in_halves), in_halves) for k, in_others, in_halves in pairs}
+    return Resamples(pool, with_shared(others, halves), halves, by_k)
 
 
 def consensus(

@@ -71,9 +71,11 @@ def search_ahead(finder: Finder, count: int | None, most: int | None, n_resample
     if count is not None:
         return Searches.of(finder, pool, [count], n_resamples)
     counts = usual_counts(pool, 1, most)
-    for k in counts[1:]:  # One group needs no search.
+    searches = Searches.of(finder, pool, counts, n_resamples)
+    # These come last, since the tree has found most of their optima by now. One group needs no search.
+    for k in counts[1:]:
         finder.new_split(k)
-    return Searches.of(finder, pool, counts, n_resamples)
+    return searches
 
 
 def rate_on_components(finder: Finder, chosen: Grouping, ahead: Searches) -> Criteria:

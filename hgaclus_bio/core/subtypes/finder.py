@@ -38,7 +38,7 @@ class Finder:
 
     @cached_property
     def tree(self) -> Tree:
-        return grow(self.cohort, self.root, self.rng("tree"))
+        return grow(self.cohort, self.root, self.rng("tree"), self._optimum)
 
     @cached_property
     def recommended(self) -> Grouping:

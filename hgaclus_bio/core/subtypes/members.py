@@ -16,7 +16,7 @@ from ..prepare.preparation import Choices, PreparedCohort, finish, lacks_values,
 from ..prepare.quality import measure_quality
 from ..runtime.arrays import Floats
 from ..runtime.memory import require_memory
-from ..runtime.threads import together
+from ..runtime.threads import cached_spans, thread_map, together
 from .batches import fit_nuisances
 from .embedding import Cohort, Embedding
 from .outliers import isolated_samples
@@ -74,7 +74,7 @@ def prepare_members(
     is_only_layer: bool,
 ) -> Members:
     """Prepare those of the `drawn` samples that have values. If some are outliers, prepare again without them."""
-    values = load(data.source.subset(drawn))
+    values = load(data.source.subset(drawn), n_threads)
     kept = ~lacks_values(values)
     _require_samples(kept)
     choices = choices.for_values(values if kept.all() else values[kept], int(data.allowed.sum()))
@@ -100,14 +100,19 @@ def _outliers_among(members: Members, with_root: bool) -> NDArray[np.bool_]:
     return together(2, find, lambda: members.root)[0] if with_root else find()
 
 
-def load(source: Source | Padded) -> Floats:
+def load(source: Source | Padded, n_threads: int = 1) -> Floats:
     n, d = source.shape
     require_memory(16 * n * d, f"Preparing {n:,} x {d:,} values", "Drop genes that are never expressed.")
     values = np.empty((n, d), np.float32)
     # Sparse rows on disk are fetched in one pass.
     source = source.loaded() if isinstance(source, Source) and source.is_sparse else source
-    for span, block in source.dense_blocks(np.float32):
-        values[span] = block
+
+    def fill(rows: slice) -> None:
+        for span, block in source.subset(rows).dense_blocks(np.float32):
+            values[rows][span] = block
+
+    is_at_hand = isinstance(source, Source) and source.in_memory
+    thread_map(fill, cached_spans(n, d) if is_at_hand else [slice(None)], n_threads)
     return values
 
 
@@ -118,8 +123,11 @@ def _prepare(
     normalised = normalise(values, data.allowed, choices, n_threads)
     patients, quality = data.patients[rows], None
     if data.mitochondrial is not None and normalised.usable.sum() >= FEW_GENES:
-        patients = _joining_copies(patients, normalised.logs, normalised.usable)
-        quality = measure_quality(values, probe_rows(values), choices.scale, data.mitochondrial)
+        patients, quality = together(
+            n_threads,
+            partial(_joining_copies, patients, normalised.logs, normalised.usable),
+            partial(measure_quality, values, probe_rows(values), choices.scale, data.mitochondrial),
+        )
     options = (
         choices.geometry,
         choices.n_genes,

@@ -5,6 +5,7 @@ leading components damped, since a strong continuous programme draws the optimum
 Where no parts are distinct, the split is the best division of the smoothed samples.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from ..geometry.scores import Labels, silhouette_widths
 from ..runtime.arrays import Floats
 from ..runtime.random import Stream, new_streams
-from ..runtime.threads import thread_map
+from ..runtime.threads import thread_map, threads_for
 from ..search.genetic.settings import Effort
 from ..search.subsets import search_subsets
 from .embedding import Embedding
@@ -47,6 +48,10 @@ LEAST_HIDDEN_GAIN = 1e-2
 """The same for a search that counts only if it finds a gap. Smaller gains just polish a cut through noise."""
 
 
+type Optima = Callable[[int], Labels]
+"""The optimum for each number of parts."""
+
+
 class Division(NamedTuple):
     """The part of each sample of a node, largest part first, and the number of components damped to find it."""
 
@@ -68,27 +73,34 @@ def silhouette(squared: Floats, labels: Labels) -> float:
 
 
 def best_division(
-    embedding: Embedding, share: float, rng: np.random.Generator, n_threads: int
+    embedding: Embedding, share: float, rng: np.random.Generator, n_threads: int, optima: Optima | None = None
 ) -> Division | None:
-    """Divide a node that holds `share` of the cohort; None if it has no two parts of `LEAST_MEMBERS`."""
+    """Divide a node that holds `share` of the cohort; None if it has no two parts of `LEAST_MEMBERS`.
+
+    `optima` are those of the smoothed samples, if the caller has them anyway.
+    """
     scores = embedding.scores
     smooth = embedding.smoothed_squared
 
-    def candidates(squared: Floats, most_parts: int, n_damped: int, least_gain: float) -> list[Division]:
+    def candidates(
+        squared: Floats, most_parts: int, n_damped: int, least_gain: float, known: Optima | None = None
+    ) -> list[Division]:
         counts = range(2, min(most_parts, len(scores) // LEAST_MEMBERS, count_distinct(squared)) + 1)
         streams = new_streams(rng, len(counts))
 
         def divide(k: int) -> Division | None:
-            labels = optimum(squared, k, streams[k - 2], share, least_gain)
+            labels = known(k) if known else optimum(squared, k, streams[k - 2], share, least_gain)
             if np.bincount(labels).min() < LEAST_MEMBERS or not _mixes_patients(labels, embedding.patients):
                 return None
             return Division(
                 labels, n_damped, measure_gap(embedding.unscaled_scores, labels, share, embedding.patients)
             )
 
-        return [division for division in thread_map(divide, counts, n_threads) if division]
+        return [
+            division for division in thread_map(divide, counts, threads_for(share, n_threads)) if division
+        ]
 
-    graded = candidates(smooth, MOST_PARTS, 0, LEAST_GAIN)
+    graded = candidates(smooth, MOST_PARTS, 0, LEAST_GAIN, optima)
     distinct = [division for division in graded if division.gap.is_distinct]
     for n_damped in DAMPED_COMPONENTS:
         too_many = n_damped >= scores.shape[1] or (

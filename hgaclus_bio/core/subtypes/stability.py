@@ -1,12 +1,11 @@
 """What resampling says of the splits: how well each node holds together, and how firmly each sample belongs."""
 
-from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 
 from ..runtime.arrays import Floats
-from ..runtime.threads import thread_map
+from ..runtime.threads import thread_map, threads_for
 from .consensus import jaccard_stability, resample_size, vote_shares
 from .finder import Finder
 from .grouping import Grouping
@@ -28,8 +27,7 @@ def tree_stability(finder: Finder, grouping: Grouping, n_resamples: int) -> Stab
     splits, n_threads = grouping.tree.splits, finder.cohort.n_threads
 
     def rate(split: Split) -> Stability:
-        # Threads are shared out by size, since most splits are too small to repay any.
-        own_threads = ceil(n_threads * len(split.rows) / grouping.tree.n_samples)
+        own_threads = threads_for(len(split.rows) / grouping.tree.n_samples, n_threads)
         return _split_stability(split, n_resamples, finder.rng("stability", split.node), own_threads)
 
     for split, own in zip(splits, thread_map(rate, splits, n_threads), strict=True):

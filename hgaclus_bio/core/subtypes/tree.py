@@ -18,7 +18,7 @@ from .guides import by_own_layers, has_own_values
 from .recurrence import LEAST_SUPPORT, is_enough, recurrence
 from .separation import FLAT_SEPARATION, LEAST_MEMBERS, patient_groups
 from .spaces import Rows
-from .split import Division, best_division, by_size, inherited_division
+from .split import Division, Optima, best_division, by_size, inherited_division
 from .technical import is_technical
 
 DISTINCT, GRADED, NONE = "distinct", "graded", "none"
@@ -107,9 +107,16 @@ class _Candidate(NamedTuple):
     """Whether the user set the number of parts."""
 
 
-def grow(cohort: Cohort, root: Embedding, rng: np.random.Generator, first: Division | None = None) -> Tree:
-    """Always make the split that removes most of the cohort's sum of squares. `first` dictates the root's."""
-    first_split = _Candidate(root, first, is_forced=True) if first else _divided(cohort, root, rng)
+def grow(cohort: Cohort, root: Embedding, rng: np.random.Generator, first: Division | Optima) -> Tree:
+    """Always make the split that removes most of the cohort's sum of squares.
+
+    `first` dictates the root's split, or gives the root's optima to choose it from.
+    """
+    first_split = (
+        _Candidate(root, first, is_forced=True)
+        if isinstance(first, Division)
+        else _divided(cohort, root, rng, first)
+    )
     waiting = {0: first_split} if first_split else {}
     splits: list[Split] = []
     n_nodes, smooth = 1, root.smoothed
@@ -132,7 +139,9 @@ def grow(cohort: Cohort, root: Embedding, rng: np.random.Generator, first: Divis
     return Tree(root, splits)
 
 
-def _divided(cohort: Cohort, embedding: Embedding, rng: np.random.Generator) -> _Candidate | None:
+def _divided(
+    cohort: Cohort, embedding: Embedding, rng: np.random.Generator, optima: Optima | None = None
+) -> _Candidate | None:
     """A node's best division, which does not rest on the stand-ins for a missing layer.
 
     If the patients who lack a layer are a population of their own, nobody can stand in for them, so that comes first.
@@ -145,7 +154,9 @@ def _divided(cohort: Cohort, embedding: Embedding, rng: np.random.Generator) -> 
             and cohort.without_uncovered_layer(embedding, found.division.labels)
         ):
             return found
-    division = best_division(embedding, len(embedding.rows) / len(cohort.values), rng, cohort.n_threads)
+    division = best_division(
+        embedding, len(embedding.rows) / len(cohort.values), rng, cohort.n_threads, optima
+    )
     if not division:
         return None
     if narrower := cohort.without_uncovered_layer(embedding, division.labels):
