@@ -27,7 +27,7 @@ from ._quantities import ONE_SAMPLE, STRANDS, choose_columns, headerless_layout
 from ._sample_files import sample_files, sample_name, stack_samples
 from ._sheet import Sheet
 from ._table import Table, read_table
-from ._tenx import TENX_SUFFIXES, find_tenx_matrix, read_tenx
+from ._tenx import find_tenx_matrix, read_tenx
 from ._unsupported import UNSUPPORTED
 from ._vocabulary import header_names
 from ._workbook import WORKBOOK_SUFFIXES, read_largest_worksheet
@@ -58,7 +58,7 @@ def load_file(path: Path, options: Options, notes: Notes, known_samples: Collect
         if isinstance(content, Table):
             genes_in, reason = orient(content, options.genes_in, options.sheet, options.genes, known_samples)
             data = _to_anndata(content, genes_in, notes)
-            if file_format in _WITH_UNDECLARED_ANNOTATIONS:
+            if options.annotations or file_format in _WITH_UNDECLARED_ANNOTATIONS:
                 data = separate_annotations(
                     data, options.annotations, notes, check_samples=options.columns is None
                 )
@@ -70,6 +70,8 @@ def load_file(path: Path, options: Options, notes: Notes, known_samples: Collect
                 raise ValueError(
                     f"genes_in={options.genes_in!r} does not apply: {file_format} has genes in {genes_in}."
                 )
+            if options.annotations:
+                raise ValueError(f"annotations applies only to a table, and this is {file_format}.")
             data = content
             if is_layered(data) and options.table in data.mod:
                 layer = data[options.table]
@@ -131,7 +133,9 @@ def _refuse_unsupported(path: Path, options: Options) -> None:
         raise ValueError(UNSUPPORTED[ending])
     if options.table is not None and not (is_r_file(path) or ending in (*WORKBOOK_SUFFIXES, ".h5mu")):
         raise ValueError(f"table={options.table!r} applies only to a workbook, an R file or .h5mu.")
-    if options.columns is not None and (is_r_file(path) or ending in (*ANNDATA_SUFFIXES, *TENX_SUFFIXES)):
+    if options.columns is not None and (
+        is_r_file(path) or ending in ANNDATA_SUFFIXES or find_tenx_matrix(path)
+    ):
         raise ValueError(f"columns={options.columns!r} applies only to a text table, a workbook or Parquet.")
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ..core.stats.robust import robust_sd
 from ._cells import words
 
 SAMPLES_CHECKED = 200
@@ -16,7 +17,7 @@ _MIN_GENES = 30
 """With fewer, neither a correlation nor a lack of fractions is taken as evidence."""
 _LEVEL_FOLD, _LEVEL_DEVIATIONS = 20, 6
 """A sample's mean level is within this factor of the typical one, or within this many standard deviations."""
-_MAD_TO_SD = 1.4826
+
 _HIGH_CORRELATION, _LOW_CORRELATION = 0.7, 0.3
 """If the samples correlate highly with their median profile, one with a low correlation is not a sample."""
 _MIN_COPIES, _COPY_FOLD, _COPY_CORRELATION = 3, 2, 0.9
@@ -32,7 +33,7 @@ class TypicalSample:
         self._has_integers = np.median([are_integers(sample) for sample in samples]) > 0.5
         self._profile = np.median(logs, axis=0)
         self._level = np.median(levels)
-        deviation = _MAD_TO_SD * np.median(np.abs(levels - self._level))
+        deviation = robust_sd(levels)
         self._level_tolerance = max(np.log(_LEVEL_FOLD), _LEVEL_DEVIATIONS * deviation)
         self._samples_share_profile = (
             len(self._profile) >= _MIN_GENES

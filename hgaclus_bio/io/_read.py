@@ -55,8 +55,8 @@ def read(
         For a wide table with genes in rows: a regular expression that finds the samples' columns, such as
         ``"LFQ intensity (.*)"``. Its group, if it has one, is the sample's name.
     annotations
-        The rows or columns of numbers in a plain table that are no genes or samples. By default they are told by their
-        names and values, and a doubt is an error.
+        The rows or columns of numbers in a table that are no genes or samples. By default a plain table's are told by
+        their names and values, and a doubt is an error.
     cls_codes
         Whether a CLS file's numbers are positions among its names, as for GenePattern, or take the names in order of
         appearance, as for GSEA. It is needed only where the two differ.

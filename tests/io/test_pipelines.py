@@ -140,6 +140,20 @@ def test_a_10x_folder_with_features_is_read_plain_or_gzipped(tmp_path, prefix, e
         assert adata.var["gene_ids"].iloc[0] == f"id{GENES[0]}"
 
 
+@pytest.mark.parametrize("option", ["columns", "annotations"])
+def test_an_option_for_tables_is_refused_for_a_10x_folder(tmp_path, option):
+    write_tenx(tmp_path)
+    with pytest.raises(ValueError, match=f"{option}.* applies only to a"):
+        read(tmp_path, **{option: "CD3"})
+
+
+def test_a_named_annotation_is_taken_out_of_a_gct_file(tmp_path):
+    rows = ["#1.2", "3\t2", "Name\tDescription\ta\tb", "age\t\t61\t47", "TP53\t\t1\t2", "MYC\t\t3\t4"]
+    (tmp_path / "x.gct").write_text("\n".join(rows))
+    adata = read(tmp_path / "x.gct", annotations="age")
+    assert list(adata.var_names) == ["TP53", "MYC"] and list(adata.obs["age"]) == [61, 47]
+
+
 def test_an_incomplete_10x_folder_is_refused(tmp_path):
     write_tenx(tmp_path)
     (tmp_path / "barcodes.tsv").write_text("T0\n")

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from ..geometry.components import squared_distances
 from ..runtime.arrays import Floats
+from ..stats.robust import robust_sd
 from .embedding import Cohort
 from .separation import LEAST_MEMBERS
 from .spaces import GeneSpace, Rows
@@ -22,7 +23,6 @@ COPY_DISTANCE = 1e-3
 """Of the median distance. Copies of a sample are no distance apart, and say nothing of what is usual."""
 MEDIAN_ROWS = 300
 """The median distance is taken from at most this many samples to all."""
-MAD_TO_SD = 1.4826
 
 
 def isolated(squared: Floats, patients: Rows | None = None) -> NDArray[np.bool_]:
@@ -40,7 +40,7 @@ def isolated(squared: Floats, patients: Rows | None = None) -> NDArray[np.bool_]
     if len(usual) < max(LEAST_SAMPLES, len(reach) / 2):
         return np.zeros(len(squared), bool)
     middle = np.median(usual)
-    spread = MAD_TO_SD * np.median(np.abs(usual - middle))
+    spread = robust_sd(usual)
     beyond_most = FAR_BEYOND_MOST * np.exp(np.quantile(usual, 0.9, method="lower"))
     return reach > max(beyond_most, min(np.exp(middle + FAR_DEVIATIONS * spread), median))
 

@@ -21,9 +21,9 @@ from ..prepare.recognition import UNLOGGED, recognise_scale
 from ..prepare.sparse_rows import dense_columns
 from ..runtime.arrays import Floats
 from ..runtime.threads import thread_map
+from ..stats.robust import robust_sd
 from .embedding import N_COMPONENTS
 from .members import Input
-from .outliers import MAD_TO_SD
 from .resampling import POOL_ROWS, pool_rows
 from .spaces import Rows
 
@@ -120,8 +120,7 @@ def _dispersion_scores(means: Floats, variances: Floats) -> Floats:
     scores = LEVEL_BONUS * np.log(means)
     for alike in filter(len, np.array_split(np.argsort(means), LEVEL_BINS)):
         excess = np.log(variances[alike] / means[alike])
-        excess -= np.median(excess)
-        scores[alike] += excess / (MAD_TO_SD * np.median(np.abs(excess)) or 1)
+        scores[alike] += (excess - np.median(excess)) / (robust_sd(excess) or 1)
     return scores
 
 
