@@ -50,6 +50,7 @@ def run():
                 resample(replace(pool, short=s), list(partitions), 300, rng := np.random.default_rng(0)),
                 partitions,
                 rng,
+                with_matrices=partitions,
             )
             for s in (True, False)
         )

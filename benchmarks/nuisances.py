@@ -130,6 +130,10 @@ SIMULATIONS = {
         in_batches(expression_cohort([44, 36], seed), [[40, 4], [0, 36]], seed),
         {"batch": "batch"},
     ),
+    "Two pure batches, and a third with five of each class": lambda seed: (
+        in_batches(expression_cohort([45, 45], seed), [[40, 0, 5], [0, 40, 5]], seed),
+        {"batch": "batch"},
+    ),
     "Three classes, of which each batch lacks one": lambda seed: (
         in_batches(expression_cohort([30] * 3, seed), [[1, 0], [1, 1], [0, 1]], seed),
         {"batch": "batch"},

@@ -71,7 +71,12 @@ def layer_fields(layer: Layer, genes: Any, nuisances: Fields | None) -> dict[str
             "detection_limit": preparation.detection_limit,
             "nuisances": nuisances,
             "spreads": spreads
-            and {"center": spreads.centre, "offsets": spreads.offsets, "log_ratios": spreads.log_ratios},
+            and {
+                "center": spreads.centre,
+                "offsets": spreads.offsets,
+                "log_ratios": spreads.log_ratios,
+                "sizes": spreads.sizes,
+            },
             "effects": preparation.effects,
             "floor": preparation.floor.level,
             "trend": trend and {"levels": trend.levels, "center": trend.centre},
@@ -159,7 +164,7 @@ def preparation_of(result: Fields) -> Preparation:
         fields["detection_limit"],
         None
         if spreads is None
-        else BatchSpreads(spreads["center"], spreads["offsets"], spreads["log_ratios"]),
+        else BatchSpreads(spreads["center"], spreads["offsets"], spreads["log_ratios"], spreads["sizes"]),
         fields.get("effects"),
         Floor(fields["floor"], fields["unit"]),
         None if trend is None else Trend(trend["levels"], trend["center"]),

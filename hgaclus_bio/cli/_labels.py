@@ -1,7 +1,5 @@
 """Write the labels of `cluster` and `predict`, and the table of `panel`, to standard output or a file."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager

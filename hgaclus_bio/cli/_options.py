@@ -1,7 +1,5 @@
 """Arguments and options that the commands share. Heavy imports wait until a command runs."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import wraps

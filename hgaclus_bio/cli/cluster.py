@@ -1,7 +1,5 @@
 """``hgaclus cluster``: labels for a given number of clusters."""
 
-from __future__ import annotations
-
 import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any

@@ -94,7 +94,7 @@ def read_manifest(name: str) -> Manifest:
         return Manifest(name, **tomllib.load(file))
 
 
-def load(name: str) -> AnnData:
+def load(name: str) -> "AnnData":  # noqa: UP037 (help() evaluates it, and the command must start without anndata.)
     """Load a data set by name, prepared.
 
     >>> load("nci60").shape

@@ -57,7 +57,10 @@ def confounding(
     """A closing sentence for each removed batch column that the groups do not tie together."""
     text = ""
     for name in removed:
-        counts = pd.crosstab(as_groups(adata.obs[name].iloc[rows]).array, labels)
+        batches = as_groups(adata.obs[name].iloc[rows])
+        if labels.any() and (batches.isna().groupby(labels).mean() >= NEARLY_ALL).any():
+            text += f" A group consists of samples whose {name!r} is missing, so it may be a batch. Fill those in."
+        counts = pd.crosstab(batches.array, labels)
         shares = counts.div(counts.sum(axis=1), axis=0)[counts.sum(axis=1) >= LEAST_LINK]
         if len(shares) < 2:
             continue

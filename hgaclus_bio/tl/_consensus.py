@@ -102,7 +102,8 @@ def consensus(
         k: pool.partition(k, random) if whole else search(geometry, k, random).labels for k in counts
     }
     resamples = core.resample(pool, counts, n_resamples, random)
-    resampled = core.consensus(resamples, partitions, random, None if whole else (geometry, drawn))
+    drawn_from = None if whole else (geometry, drawn)
+    resampled = core.consensus(resamples, partitions, random, drawn_from, with_matrices=counts)
 
     adata = make_room(adata, key, copy=copy, keep=[("obsm", selection.params["use_rep"])])
     rows = np.arange(n) if selection.rows is None else selection.rows
@@ -115,8 +116,8 @@ def consensus(
         )
         runners_up = layout.spread_out(core.runners_up(votes, labels), rows, n, -1)
         adata.obs[f"{key}_{k}_runner_up"] = layout.named(runners_up, names)
-        if n <= POOL_ROWS:
-            adata.obsp[f"{key}_{k}"] = layout.square_out(resampled[k].matrix, rows, n)
+        if n <= POOL_ROWS and (matrix := resampled[k].matrix) is not None:
+            adata.obsp[f"{key}_{k}"] = layout.square_out(matrix, rows, n)
     adata.obsm[f"{key}_labels"] = layout.label_table(adata, partitions, rows)
     adata.uns[key] = {
         "format_version": FORMAT_VERSION,

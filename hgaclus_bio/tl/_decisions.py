@@ -54,7 +54,15 @@ def preparation_decisions(described: Described, members: Members, patient: str |
             f"The effects of {removed} were removed. They were estimated within any groups that span them."
         )
         if members.prepared.preparation.spreads is not None:
-            steps["batches and covariates"] += " Batches were scaled to the same fold changes."
+            steps["batches and covariates"] += (
+                " Batches that differ in their fold changes were scaled to match."
+            )
+        design = described.data.design
+        if design is not None and (n_missing := design.is_missing[members.rows].any(axis=1).sum()):
+            steps["batches and covariates"] += (
+                f" The batch is missing for {counted(int(n_missing), 'sample')}. Each was corrected as the batch it"
+                " resembles most; those that resemble each other more form one batch."
+            )
     if (n_patients := len(np.unique(cohort.patients))) < len(members.rows):
         source = "have identical values" if patient is None else f"share a value of {patient!r}"
         steps["replicates"] = (

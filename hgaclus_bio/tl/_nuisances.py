@@ -49,8 +49,7 @@ def describe_nuisances(
                 "from the samples themselves. If it pairs samples of one patient, name it as replicates."
             )
         # The effect of a batch of one sample cannot be told from that sample.
-        sizes = sizes[(sizes > 1) | (sizes.index == NO_BATCH)]
-        terms += [(name, level, size / len(rows), 1.0) for level, size in sizes.items()]
+        terms += [(name, level, size / len(rows), 1.0) for level, size in sizes.items() if size > 1]
     for name in names(covariates):
         values = _numbers(adata, name).iloc[rows]
         if not values.std() > 0:
@@ -68,36 +67,37 @@ def describe_nuisances(
 
 
 def design_of(adata: AnnData, terms: Mapping[str, Any] | None, *, warn: bool = False) -> Design | None:
-    """The design of all samples. A nuisance that is unknown for a sample is taken to be the cohort's average."""
+    """The design of all samples. A covariate or batch that the cohort did not have is taken to be its average."""
     if terms is None:
         return None
-    table = pd.DataFrame(dict(terms))
-    matrix, columns = np.zeros((adata.n_obs, len(table))), np.full(len(table), -1)
-    batches: list[NDArray[np.intp]] = []
+    table, n = pd.DataFrame(dict(terms)), adata.n_obs
+    of_batches = pd.Index(table.loc[table["level"] != "", "column"].unique())
+    matrix = np.zeros((n, len(table)))
+    batches, is_missing = np.zeros((n, len(of_batches)), np.intp), np.zeros((n, len(of_batches)), bool)
     for name, part in table.groupby("column", sort=False):
-        is_covariate = (part["level"] == "").all()
         if name not in adata.obs:
-            known, values = np.zeros(adata.n_obs, bool), np.zeros((adata.n_obs, 1))
-        elif is_covariate:
-            values = _numbers(adata, name).to_numpy()[:, None]
-            known = ~np.isnan(values[:, 0])
+            is_known = has_term = np.zeros(n, bool)
+            values = np.zeros((n, 1))
+        elif name in of_batches:
+            levels, number = _batches(adata, name).to_numpy(object), of_batches.get_loc(name)
+            values = levels[:, None] == part["level"].to_numpy(object)
+            has_term, is_missing[:, number] = values.any(axis=1), levels == NO_BATCH
+            batches[:, number] = np.where(has_term, values.argmax(axis=1), len(part))
+            is_known = has_term | is_missing[:, number]
         else:
-            values = _batches(adata, name).to_numpy(object)[:, None] == part["level"].to_numpy(object)
-            known = values.any(axis=1)
-        if not is_covariate:
-            columns[part.index] = len(batches)
-            batches.append(np.where(known, values.argmax(axis=1), len(part)))
-        matrix[:, part.index] = np.where(
-            known[:, None], (values - part["mean"].to_numpy()) / part["sd"].to_numpy(), 0
-        )
-        if warn and not known.all():
+            values = _numbers(adata, name).to_numpy()[:, None]
+            is_known = has_term = ~np.isnan(values[:, 0])
+        standardised = (values - part["mean"].to_numpy()) / part["sd"].to_numpy()
+        matrix[:, part.index] = np.where(has_term[:, None], standardised, 0)
+        if warn and not is_known.all():
             warnings.warn(
                 f"The effect of {name!r} was removed from the reference, but is not known for "
-                f"{some(adata.obs_names[~known])}. They are taken to be average in it.",
+                f"{some(adata.obs_names[~is_known])}. They are taken to be average in it.",
                 stacklevel=5,
             )
-    is_missing = (table["level"] == NO_BATCH).to_numpy()
-    return Design(matrix, np.array(batches, np.intp).reshape(-1, adata.n_obs).T, columns, is_missing)
+    return Design(
+        matrix, batches, of_batches.get_indexer(table["column"]), table["mean"].to_numpy(), is_missing
+    )
 
 
 def replicate_column(adata: AnnData, replicates: str | Literal[False] | None) -> str | None:

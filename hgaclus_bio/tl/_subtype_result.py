@@ -18,7 +18,7 @@ from ..core.geometry import Points
 from ..core.geometry.scores import Labels, dispersion
 from ..core.runtime.arrays import Floats
 from ..core.search.clustering import Clustering
-from ..core.subtypes.criteria import Criteria, shown_count
+from ..core.subtypes.criteria import Criteria
 from ..core.subtypes.finder import Finder
 from ..core.subtypes.fitting import Fit
 from ..core.subtypes.grouping import Grouping
@@ -86,7 +86,7 @@ def write_result(adata: Data, key: str, analysis: Analysis, options: dict[str, A
     adata.obs[key], adata.obs[f"{key}_medoid"] = columns
     adata.uns[key] = result
     _write_samples(adata, key, samples.rows, fit, group_names)
-    _write_over_k(adata, key, analysis.member_rows, criteria, shown_count(grouping))
+    _write_over_k(adata, key, analysis.member_rows, criteria)
     if all(layer.genes is not None for layer in layers) and len(fit.model.weights) == len(adata.var):
         adata.var[f"{key}_weight"] = fit.model.weights
     return adata
@@ -195,7 +195,8 @@ def _write_samples(
     adata.obsm[f"X_{key}"] = layout.spread_out(fit.scores, rows, n, np.nan)
 
 
-def _write_over_k(adata: AnnData, key: str, rows: NDArray[np.intp], criteria: Criteria, shown: int) -> None:
+def _write_over_k(adata: AnnData, key: str, rows: NDArray[np.intp], criteria: Criteria) -> None:
     adata.obsm[f"{key}_labels"] = layout.label_table(adata, criteria.partitions, rows)
-    if adata.n_obs <= POOL_ROWS and shown in criteria.resampled:
-        adata.obsp[f"{key}_{shown}"] = layout.square_out(criteria.resampled[shown].matrix, rows, adata.n_obs)
+    for k, resampled in criteria.resampled.items():
+        if adata.n_obs <= POOL_ROWS and resampled.matrix is not None:
+            adata.obsp[f"{key}_{k}"] = layout.square_out(resampled.matrix, rows, adata.n_obs)

@@ -91,7 +91,7 @@ def subtypes(
     max_clusters
         The most groups to recommend. There is no limit by default.
     batch
-        Columns of ``obs`` whose effects are removed. Clear classes are kept, in whatever shares batches hold them.
+        Columns of ``obs`` whose effects are removed. They are estimated within any classes that batches share.
         Any other column that is named like a batch is only tested.
     covariates
         Columns of numbers, such as purity, whose linear effects are removed in the same way.

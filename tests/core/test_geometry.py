@@ -6,6 +6,7 @@ import pytest
 from scipy import sparse
 
 from hgaclus_bio.core.geometry import Distances, Points, points
+from hgaclus_bio.core.geometry.components import leading_eigenvectors
 
 VALUES = np.random.default_rng(0).normal(size=(20, 6))
 
@@ -51,3 +52,12 @@ def test_only_rounding_error_is_tolerated_in_a_distance_matrix(entries, tolerate
     values[entries] = refused
     with pytest.raises(ValueError, match=message):
         Distances.of(values)
+
+
+@pytest.mark.parametrize("rank", [0, 5, 200])
+def test_lanczos_finds_the_leading_eigenvectors_that_numpy_does(rank):
+    points = np.random.default_rng(0).normal(size=(1000, rank)) * np.geomspace(1, 0.1, rank)
+    values, vectors = leading_eigenvectors((points @ points.T).astype(np.float32), 20)
+    expected, lengths, _ = np.linalg.svd(points, full_matrices=False)
+    np.testing.assert_allclose(values, lengths[:20] ** 2, rtol=1e-4)
+    np.testing.assert_allclose(np.abs((vectors * expected[:, :20]).sum(axis=0)), 1, atol=1e-3)

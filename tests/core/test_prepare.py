@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 from scipy.spatial.distance import correlation
 
 from hgaclus_bio.core.prepare.adjustment import Design, fit_effects
@@ -11,8 +12,10 @@ from hgaclus_bio.core.prepare.base import log2_unit
 from hgaclus_bio.core.prepare.depth import Trend
 from hgaclus_bio.core.prepare.floor import Floor
 from hgaclus_bio.core.prepare.genes import gene_weights, unit_rows
+from hgaclus_bio.core.prepare.missing_batches import first_guess
 from hgaclus_bio.core.prepare.recognition import recognise_scale
 from hgaclus_bio.core.prepare.scale import Scaling
+from hgaclus_bio.core.prepare.sparse_rows import dense_columns
 from hgaclus_bio.core.prepare.spreads import BatchSpreads
 
 seeds = st.integers(0, 2**16)
@@ -103,11 +106,12 @@ def test_the_trend_along_the_mean_level_is_removed_and_markers_are_kept():
 
 def two_batches(batches):
     indicators = np.eye(2)[batches]
-    return Design(indicators - indicators.mean(axis=0), batches[:, None], np.zeros(2, int), np.zeros(2, bool))
+    shares, is_missing = indicators.mean(axis=0), np.zeros((len(batches), 1), bool)
+    return Design(indicators - shares, batches[:, None], np.zeros(2, int), shares, is_missing)
 
 
 @given(seeds, st.floats(0.2, 5), st.sampled_from([0.5, 1.5]))
-def test_batches_get_the_same_fold_changes_whatever_their_noise_and_keep_their_means(seed, gain, noise):
+def test_a_batch_is_scaled_for_its_gain_but_not_for_its_noise_and_keeps_its_mean(seed, gain, noise):
     rng, batches = np.random.default_rng(seed), np.repeat([0, 1], [100, 80])
     programme = np.outer(np.resize([-1, 1], 180), rng.normal(size=1000))
     gain = gain if noise == 0.5 else 1
@@ -133,3 +137,18 @@ def test_a_batch_effect_is_estimated_within_groups():
     assert difference(groups) == pytest.approx(2, abs=0.15)
     assert difference(0 * groups) == pytest.approx(2 + 5 * 0.6)
     assert difference(batches) == pytest.approx(2 + 5 * 0.6)
+
+
+@given(seeds)
+def test_dense_columns_are_scipys(seed):
+    rng = np.random.default_rng(seed)
+    matrix, genes = sparse.csr_array(rng.poisson(0.2, (9, 12)).astype(np.float32)), rng.permutation(12)[:5]
+    np.testing.assert_array_equal(dense_columns(matrix, genes), matrix.toarray()[:, genes])
+
+
+def test_two_samples_without_a_batch_are_not_one_batch_for_being_near_their_own_mean():
+    logs, batches = np.random.default_rng(0).normal(size=(22, 500)), np.repeat([0, 1], [20, 2])
+    design = two_batches(batches)._replace(is_missing=batches[:, None] == 1)
+    assert not first_guess(logs, np.ones(500, bool), design).batches.any()
+    logs[20:] += np.resize([2, -2], 500)
+    assert first_guess(logs, np.ones(500, bool), design).batches.sum() == 2

@@ -56,8 +56,16 @@ def test_sparse_dense_and_lazy_cells_get_the_same_result(logged):
         assert (cohort.obsm["subtype_tree"] == dense.obsm["subtype_tree"]).mean() > 0.999
 
 
-def test_a_type_too_rare_for_a_random_draw_is_found():
+def with_an_entry_for_each_read(counts):
+    reads = counts.data.astype(int)
+    columns, starts = np.repeat(counts.indices, reads), np.r_[0, np.cumsum(reads)][counts.indptr]
+    return sparse.csr_matrix((np.ones(len(columns), np.float32), columns, starts), counts.shape)
+
+
+@pytest.mark.parametrize("stored", [sparse.csr_matrix, with_an_entry_for_each_read])
+def test_a_type_too_rare_for_a_random_draw_is_found(stored):
     cells = single_cells(20_000, 1500, shares=(0.6, 0.399, 0.001), fold=20)
+    cells.X = stored(cells.X)
     hb.tl.subtypes(cells, evidence="distinct", n_resamples=2)
     assert cells.uns["subtype"]["n_distinct"] == 3
     assert adjusted_rand_score(cells.obs["label"], cells.obs["subtype"]) > 0.99

@@ -76,6 +76,15 @@ def test_a_batch_effect_of_uneven_strength_makes_no_distinct_subtypes(n, unevenn
     assert np.abs(means.loc[1] - means.loc[0]).mean() < 0.1
 
 
+@pytest.mark.parametrize("seed", [6, 15, 19])
+def test_groups_that_only_noise_parts_within_batches_are_not_made_to_come_true(seed):
+    """Without the pseudo-F check, these seeds give two distinct subtypes."""
+    adata, rng, batches = cohort([60], seed, factors=0), np.random.default_rng([seed, 1]), np.arange(60) % 6
+    adata.X = adata.X + rng.normal(1, 0.3, (60, 1)) * rng.normal(0, 0.7, (6, 2000))[batches]
+    adata.obs["batch"] = batches
+    assert fit(adata, batch="batch")["n_distinct"] == 1
+
+
 def test_classes_are_found_beside_a_batch_effect_of_uneven_strength():
     adata = in_uneven_batches(cohort([40, 40]), 0.3)
     assert fit(adata, batch="batch")["n_distinct"] == 2 and agreement(adata) == 1
@@ -98,6 +107,30 @@ def test_a_sample_whose_batch_is_missing_is_corrected_as_the_batch_that_it_came_
     assert not adata.obs["subtype_outlier"].any()
     found, expected = (hb.tl.prepared(each, all_genes=True).X for each in (adata, complete))
     assert np.abs((found - found.mean(axis=0)) - (expected - expected.mean(axis=0))).mean() < 0.02
+
+
+def test_a_new_sample_whose_batch_is_missing_is_corrected_as_its_own_batch():
+    both = in_batches(cohort([60, 60]), [[1, 1, 1]] * 2)
+    reference, new = both[::2].copy(), both[1::2].copy()
+    fit(reference, batch="batch")
+    expected = hb.tl.predict(new, reference, copy=True).obs["subtype_confidence"]
+    new.obs["batch"] = np.nan
+    hb.tl.predict(new, reference)
+    np.testing.assert_allclose(new.obs["subtype_confidence"], expected, atol=1e-4)
+
+
+def test_the_verdict_says_if_samples_without_a_batch_make_a_group():
+    adata = in_batches(cohort([80]), [[1, 1, 1, 1]])
+    adata.obs["batch"] = adata.obs["batch"].map({0: "A", 1: "B"})
+    assert "A group consists of samples whose 'batch' is missing" in fit(adata, batch="batch")["verdict"]
+
+
+def test_a_small_batch_that_holds_both_classes_mostly_links_two_pure_ones():
+    def is_right(seed):
+        adata = in_batches(expression_cohort([45, 45], seed, n_genes=4000), [[40, 0, 5], [0, 40, 5]], seed)
+        return fit(adata, batch="batch")["n_distinct"] == 2 and agreement(adata) == 1
+
+    assert sum(map(is_right, range(5))) >= 4
 
 
 def test_a_study_that_the_sheet_leaves_blank_is_a_batch():

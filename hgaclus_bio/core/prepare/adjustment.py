@@ -24,15 +24,24 @@ class Design(NamedTuple):
     """Samples x batch columns: the number of each sample's batch."""
     columns: NDArray[np.intp]
     """For each term, the number of its batch column; -1 for a covariate."""
+    shares: Floats
+    """For each batch's term, the share of the cohort on which it was centred."""
     is_missing: NDArray[np.bool_]
-    """For each term, whether it stands for the samples that have no entry in its batch column."""
+    """Samples x batch columns: where the sheet has no entry."""
 
     @property
     def is_batch(self) -> NDArray[np.bool_]:
         return self.columns >= 0
 
+    @property
+    def sizes(self) -> NDArray[np.intp]:
+        """For each batch's term, its number of samples."""
+        return np.isclose(self.matrix + self.shares, 1).sum(axis=0)
+
     def take(self, rows: NDArray[np.intp] | slice) -> Design:
-        return self._replace(matrix=self.matrix[rows], batches=self.batches[rows])
+        return self._replace(
+            matrix=self.matrix[rows], batches=self.batches[rows], is_missing=self.is_missing[rows]
+        )
 
     def samples_by_batch(self, groups: NDArray[np.integer] | None = None) -> list[NDArray[np.intp]]:
         """The sets of samples that agree in every batch column, and in any `groups`."""

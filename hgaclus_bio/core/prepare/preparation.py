@@ -19,7 +19,7 @@ from .depth import Trend
 from .floor import NO_FLOOR, Floor, are_ratios, keeps_signal
 from .genes import FEW_GENES, MOST_GENES, gene_moments, varies
 from .imputation import fill_missing
-from .missing_batches import fill_batches, in_nearest_batches
+from .missing_batches import first_guess
 from .recognition import UNLOGGED, are_missing_when_low, recognise_kind
 from .scale import Scaling
 from .sparse_rows import SparseRows
@@ -105,8 +105,7 @@ class Preparation:
         if design is None or self.effects is None:
             return logs
         if self.spreads is not None:
-            if design.is_missing.any():
-                design = in_nearest_batches(logs - self.spreads.centre, self.spreads.offsets, design)
+            design = self.spreads.filled(logs, design)
             logs = self.spreads.transform(logs, design)
         return logs - design.matrix @ self.effects
 
@@ -145,9 +144,11 @@ class Normalised(NamedTuple):
         """With the nuisances of any `design` estimated within `groups`, and the batches scaled to one spread."""
         if design is None:
             return self
-        design = fill_batches(self.logs, self.usable, design)
-        spreads = BatchSpreads.fit(self.logs, design, self.usable, groups) if design.is_batch.any() else None
-        logs = self.logs if spreads is None else spreads.transform(self.logs, design)
+        logs, spreads = self.logs, None
+        if design.is_batch.any():
+            spreads = BatchSpreads.fit(logs, first_guess(logs, self.usable, design), self.usable, groups)
+            design = spreads.filled(logs, design)
+            logs = spreads.transform(logs, design)
         return self._replace(
             logs=logs, correction=Correction(design, spreads, fit_effects(logs, design, groups))
         )

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from ..runtime.arrays import Floats
 from .adjustment import Design, fit_effects
 from .genes import gene_moments
+from .missing_batches import in_nearest_batches
 
 PRIOR_SAMPLES = 3
 """A batch is taken to have this many more samples, of the usual spread. That keeps a small one's factor near 1."""
@@ -33,6 +34,8 @@ class BatchSpreads(NamedTuple):
     """Terms x genes. The mean of a sample's batch, at its covariates, is ``centre + design.matrix @ offsets``."""
     log_ratios: Floats
     """For each term, the natural log of its spread over the usual one; 0 for a covariate."""
+    sizes: NDArray[np.intp]
+    """For each batch's term, its number of samples."""
 
     @classmethod
     def fit(
@@ -53,7 +56,13 @@ class BatchSpreads(NamedTuple):
             _log_ratios(of_coexpression, design, no_groups),
         )
         agreed = np.clip(one, np.minimum(other, 0), np.maximum(other, 0))
-        return cls(np.nan_to_num(gene_moments(logs)[0]).astype(logs.dtype), offsets, agreed)
+        return cls(np.nan_to_num(gene_moments(logs)[0]).astype(logs.dtype), offsets, agreed, design.sizes)
+
+    def filled(self, logs: Floats, design: Design) -> Design:
+        """The `design` of these samples, with a batch for each that lacks one."""
+        if not design.is_missing.any():
+            return design
+        return in_nearest_batches(logs - self.centre, self.offsets, self.sizes, design)
 
     def transform(self, logs: Floats, design: Design) -> Floats:
         means = self.centre + design.matrix.astype(logs.dtype) @ self.offsets

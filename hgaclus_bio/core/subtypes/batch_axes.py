@@ -5,6 +5,8 @@ hardly does. But an effect that is stronger in some samples than in others, as d
 What tells the two apart is a gap: along the axis of two classes, a batch that holds both falls into two clumps.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,6 +14,7 @@ from ..geometry.components import principal_axes
 from ..prepare.adjustment import Design
 from ..runtime.arrays import Floats
 from .separation import LEAST_SEPARATION, needed_separation
+from .spaces import Rows
 
 WITHIN_AXES = 10
 """The principal components within batches that count as biology. A small cohort has one for `SAMPLES_PER_AXIS`."""
@@ -23,10 +26,19 @@ LEAST_CLUMP = 2
 _ROUNDING = 1e-4
 
 
-def on_within_axes(within: Floats, removed: Floats, design: Design) -> tuple[Floats, Floats]:
-    """The samples' scores on the axes of variation `within` batches, and the part of the effects along them to keep.
+class OnAxes(NamedTuple):
+    """The samples' `scores` on the axes of variation within batches, and the `shifts` of the effects to keep there."""
 
-    `removed` holds each sample's effects. Each direction in which those move samples is then looked at for a gap:
+    scores: Floats
+    shifts: Floats
+    clumps: list[tuple[Rows, Rows]]
+    """The samples on either side of each clear gap within a batch."""
+
+
+def on_within_axes(within: Floats, removed: Floats, design: Design) -> OnAxes:
+    """`within` holds the samples less their effects, and `removed` those effects.
+
+    The axes, and the directions in which the effects move samples, are looked at for a gap within a batch:
 
     - With none, batches that differ more than the samples within them differ by a technical effect of uneven strength.
       That direction is left out.
@@ -35,29 +47,43 @@ def on_within_axes(within: Floats, removed: Floats, design: Design) -> tuple[Flo
     axes = principal_axes(within, max(1, min(WITHIN_AXES, len(within) // SAMPLES_PER_AXIS)))
     scores, shifts = within @ axes, removed @ axes
     if not scores.size:
-        return scores, shifts
+        return OnAxes(scores, shifts, [])
 
     _, lengths, directions = np.linalg.svd(shifts, full_matrices=False)
-    variances, has_gap, batches = scores.var(axis=0), np.zeros(len(lengths), bool), design.samples_by_batch()
+    batches, has_gap = design.samples_by_batch(), np.zeros(len(lengths), bool)
+    clumps = [pair for positions in scores.T for pair in _clumps(positions, batches)]
     for i in np.flatnonzero(lengths > _ROUNDING * lengths[0]):
         positions = scores @ directions[i]
-        rows = max(batches, key=lambda rows: np.linalg.norm(positions[rows]))
-        rows = rows[np.argsort(positions[rows])]
-        sizes, separations = _cuts(positions[rows])
-        has_gap[i] = (separations >= LEAST_SEPARATION).any()
-        for size in sizes[separations >= needed_separation(np.minimum(sizes, len(rows) - sizes))]:
-            difference = scores[rows[:size]].mean(axis=0) - scores[rows[size:]].mean(axis=0)
-            variances = np.maximum(variances, (difference / 2) ** 2)
+        clumps += (own := _clumps(positions, batches))
+        # Among many small batches one would show a faint gap by chance, so only the most varied one may.
+        most_varied = np.sort(max((positions[rows] for rows in batches), key=np.linalg.norm))
+        has_gap[i] = bool(own) or (_cuts(most_varied)[1] >= LEAST_SEPARATION).any()
 
+    halfway = [(scores[low].mean(axis=0) - scores[high].mean(axis=0)) / 2 for low, high in clumps]
+    variances = np.max([scores.var(axis=0), *np.square(halfway)], axis=0)
     by_chance = ((removed - shifts @ axes.T) ** 2).mean(axis=0) @ axes**2
     kept = shifts * variances / (variances + ALIGNMENT**2 * by_chance)
     scores, kept = scores @ directions.T, kept @ directions.T
     is_biology = has_gap | (kept.var(axis=0) <= scores.var(axis=0))
-    return scores[:, is_biology], kept[:, is_biology]
+    return OnAxes(scores[:, is_biology], kept[:, is_biology], clumps)
+
+
+def _clumps(positions: Floats, batches: list[Rows]) -> list[tuple[Rows, Rows]]:
+    """The samples on either side of each gap within a batch that is as wide as a distinct split needs."""
+    clumps = []
+    for rows in batches:
+        ordered = rows[np.argsort(positions[rows])]
+        sizes, separations = _cuts(positions[ordered])
+        is_clear = separations >= needed_separation(np.minimum(sizes, len(rows) - sizes))
+        clumps += [(ordered[:size], ordered[size:]) for size in sizes[is_clear]]
+    return clumps
 
 
 def _cuts(ordered: Floats) -> tuple[NDArray[np.intp], Floats]:
-    """For each cut of some positions on a line, the number below it, and (mean2 - mean1) / (2 pooled sd)."""
+    """For each cut of some positions on a line, the number below it, and (mean2 - mean1) / (2 pooled sd).
+
+    That is the separation of `measure_gap`, but for the pooling: a clump of two or three says little of its own spread.
+    """
     centred, n = ordered - ordered.mean(), len(ordered)
     below = np.arange(LEAST_CLUMP, n - LEAST_CLUMP + 1)
     sums = np.cumsum(centred)[below - 1]

@@ -29,7 +29,8 @@ MOST_ROUNDS = 4
 """Of finding groups and fitting the effects within them."""
 LEAST_PSEUDO_F = 3
 """Below this, over a third of what parts the groups within batches is the noise of the few samples that bridge them.
-Effects fitted within such groups would shift whole batches by that noise, and so make the groups come true."""
+Effects fitted within such groups would shift whole batches by that noise, and so make the groups come true. That does
+no harm to groups that a batch shows with a gap."""
 
 
 def fit_nuisances(
@@ -40,7 +41,7 @@ def fit_nuisances(
     assert centring.correction is not None
     logs, (filled, _, effects), centred = centring.logs, centring.correction, cohort_of(centring)
     within, removed = _coordinates(logs, filled, effects, centred)
-    scores, shifts = on_within_axes(within, removed, filled)
+    scores, shifts, clumps = on_within_axes(within, removed, filled)
     if not scores.size:
         return centring
     if len(logs) < SAMPLES_PER_TERM * filled.matrix.shape[1]:
@@ -52,7 +53,8 @@ def fit_nuisances(
         Cohort.of_points(scores + shifts, "euclidean", centred.n_threads), patients=centred.patients
     )
     groups = main_groups(_finder(on_axes, seed).tree).labels
-    if _pseudo_f(within, filled, groups) < LEAST_PSEUDO_F:
+    follow_a_gap = any(not np.isin(groups[low], groups[high]).any() for low, high in clumps)
+    if not follow_a_gap and _pseudo_f(within, filled, groups) < LEAST_PSEUDO_F:
         return centring
     # Those groups came from a few axes and a rough correction. Better ones may show after each better correction.
     for _ in range(MOST_ROUNDS):

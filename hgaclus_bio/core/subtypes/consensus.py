@@ -35,7 +35,7 @@ _ROWS_AT_ONCE = 4096
 class Consensus(NamedTuple):
     """`matrix` covers the pool, if it was wanted, and ``votes[row, cluster]`` the rows that were labelled."""
 
-    matrix: Floats
+    matrix: Floats | None
     pac: float
     stability: float
     jaccard: Floats
@@ -100,9 +100,9 @@ def consensus(
     rng: np.random.Generator,
     drawn_from: tuple[Geometry, NDArray[np.intp]] | None = None,
     *,
-    with_matrices: Container[int] | None = None,
+    with_matrices: Container[int] = (),
 ) -> dict[int, Consensus]:
-    """Judge each partition by the resamples at its k. `with_matrices` names the k whose matrix is wanted, if not all.
+    """Judge each partition by the resamples at its k. `with_matrices` names the k whose matrix is wanted.
 
     If the pool is only some rows of a geometry, `drawn_from` gives both, and the partitions cover all its rows.
     """
@@ -117,7 +117,7 @@ def consensus(
         reference = labels if drawn_from is None else labels[drawn_from[1]]
         tables = overlaps(in_subsets, reference[subsets], k)
         matches = best_matches(tables)
-        is_wanted = with_matrices is None or k in with_matrices
+        is_wanted = k in with_matrices
         matrix, pac, votes = _count(
             pool, subsets, in_subsets, matches, slice(None) if is_wanted else some_rows
         )
@@ -129,7 +129,7 @@ def consensus(
             if 1 < k < halves.shape[1]
             else np.nan
         )
-        return Consensus(matrix, pac, stability, jaccard_stability(tables), votes)
+        return Consensus(matrix if is_wanted else None, pac, stability, jaccard_stability(tables), votes)
 
     return dict(zip(partitions, thread_map(judge, range(len(partitions)), pool.n_threads), strict=True))
 

@@ -33,11 +33,6 @@ class Criteria(NamedTuple):
     resampled: dict[int, Consensus]
 
 
-def shown_count(chosen: Grouping) -> int:
-    """The k whose consensus matrix is kept. That of one group would show nothing."""
-    return max(chosen.n_groups, 2)
-
-
 def usual_counts(pool: Pool, chosen: int, most: int | None = None) -> list[int]:
     last = min(most or LAST_USUAL_K, LAST_USUAL_K, pool.n // LEAST_MEMBERS, count_distinct(pool.squared))
     return sorted({*range(1, last + 1), chosen})
@@ -93,16 +88,16 @@ def rate_on_components(finder: Finder, chosen: Grouping, ahead: Searches) -> Cri
         damped = replace(pool, squared=root.damped_squared(n_damped))
         resamples = _resamples(finder, damped, counts, n_resamples)
     else:
-        resamples = searches.resamples._replace(
-            pool=pool
-        )  # With all the threads, now that the tree is grown.
+        # This pool has all the threads, now that the tree is grown.
+        resamples = searches.resamples._replace(pool=pool)
+    shown = [max(chosen.n_groups, 2)]  # The consensus matrix of one group would show nothing.
     groupings = {k: chosen if k == chosen.n_groups else finder.grouping(k, with_tree=False) for k in counts}
     return rate(
         pool,
         groupings,
         searches._replace(resamples=resamples),
         finder.rng("criteria"),
-        with_matrices=[shown_count(chosen)],
+        with_matrices=shown,
     )
 
 

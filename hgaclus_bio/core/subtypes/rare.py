@@ -93,6 +93,8 @@ def _survey(data: Input, source: Source, probe: Floats, n_threads: int) -> Float
 def _comparable(are_abundances: bool, are_log_counts: bool, part: Source, _: None) -> Any:
     """Counts become shares of their sample's total, since a logarithm would blunt a rare type's markers."""
     values = part.fetch().astype(np.float32)
+    if sparse.issparse(values):
+        values.sum_duplicates()
     entries = values.data if sparse.issparse(values) else values
     entries[~np.isfinite(entries)] = 0
     if are_log_counts:

@@ -5,7 +5,9 @@ from hgaclus_bio.core.prepare.adjustment import Design
 from hgaclus_bio.core.subtypes.batch_axes import on_within_axes
 
 BATCHES = np.repeat([0, 1], 40)
-DESIGN = Design((BATCHES - 0.5)[:, None], BATCHES[:, None], np.array([0]), np.array([False]))
+DESIGN = Design(
+    (BATCHES - 0.5)[:, None], BATCHES[:, None], np.array([0]), np.array([0.5]), np.zeros((80, 1), bool)
+)
 
 
 def kept_shift(positions):
@@ -13,7 +15,7 @@ def kept_shift(positions):
     rng = np.random.default_rng(0)
     values = np.outer(positions, np.full(400, 0.05)) * 30 + rng.normal(0, 0.3, (80, 400))
     means = np.array([values[batch == BATCHES].mean(axis=0) for batch in (0, 1)])[BATCHES]
-    _, kept = on_within_axes(values - means, means - values.mean(axis=0), DESIGN)
+    kept = on_within_axes(values - means, means - values.mean(axis=0), DESIGN).shifts
     return np.linalg.norm(kept[-1] - kept[0]) / 30
 
 

@@ -28,7 +28,7 @@ def test_the_consensus_is_a_count_over_the_resamples(monkeypatch):
     cluster = Pool.cluster
     monkeypatch.setattr(Pool, "cluster", lambda *a: runs.extend([a[1], cluster(*a)]) or runs[-1])
     labels = pool.partition(3, rng)
-    result = consensus(resample(pool, [3], 40, rng), {3: labels}, rng)[3]
+    result = consensus(resample(pool, [3], 40, rng), {3: labels}, rng, with_matrices=[3])[3]
     together, drawn, jaccard = np.zeros((15, 15)), np.zeros((15, 15)), [[], [], []]
     for rows, found in zip(runs[0][0][0], runs[1][0], strict=True):
         drawn[np.ix_(rows, rows)] += 1
@@ -43,13 +43,33 @@ def test_the_consensus_is_a_count_over_the_resamples(monkeypatch):
     np.testing.assert_allclose(result.votes.sum(axis=1), 1)
 
 
+def test_pac_without_the_matrix_is_close_to_that_of_all_pairs():
+    pool, rng = pool_of(planted([500, 400], effect=1.5).X), np.random.default_rng(0)
+    resamples, partitions = resample(pool, [3], 30, rng, most_rows=100), {3: pool.partition(3, rng)}
+    whole, some = (consensus(resamples, partitions, rng, with_matrices=wanted)[3] for wanted in ([3], []))
+    assert some.matrix is None and 0.05 < whole.pac < 0.95
+    assert some.pac == pytest.approx(whole.pac, abs=0.03)
+
+
+def test_halves_that_serve_as_resamples_keep_their_own_labels():
+    cohort = planted([150, 150], effect=3)
+    truth = cohort.obs["label"].to_numpy()
+    resamples = resample(pool_of(cohort.X), [2], 30, np.random.default_rng(0), most_rows=50, n_halvings=10)
+    assert resamples.subsets.shape == (30, 50) and (resamples.subsets[-20:] == resamples.halves).all()
+    for rows, labels in zip(resamples.subsets, resamples.found[2][0], strict=True):
+        assert adjusted_rand_score(truth[rows], labels) == 1
+
+
 @pytest.mark.parametrize("effect", [0, 1])
 def test_the_short_search_agrees_with_the_full_one_and_makes_noise_no_more_stable(effect):
     pool = pool_of(planted([25, 20, 15], effect=effect).X)
     partitions = {3: pool.partition(3, np.random.default_rng(0))}
     short, full = (
         consensus(
-            resample(replace(pool, short=short), [3], 200, rng := np.random.default_rng(0)), partitions, rng
+            resample(replace(pool, short=short), [3], 200, rng := np.random.default_rng(0)),
+            partitions,
+            rng,
+            with_matrices=[3],
         )[3]
         for short in (True, False)
     )
