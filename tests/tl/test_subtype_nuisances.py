@@ -125,12 +125,10 @@ def test_the_verdict_says_if_samples_without_a_batch_make_a_group():
     assert "A group consists of samples whose 'batch' is missing" in fit(adata, batch="batch")["verdict"]
 
 
-def test_a_small_batch_that_holds_both_classes_mostly_links_two_pure_ones():
-    def is_right(seed):
-        adata = in_batches(expression_cohort([45, 45], seed, n_genes=4000), [[40, 0, 5], [0, 40, 5]], seed)
-        return fit(adata, batch="batch")["n_distinct"] == 2 and agreement(adata) == 1
-
-    assert sum(map(is_right, range(5))) >= 4
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_batch_that_holds_both_classes_links_two_pure_ones(seed):
+    adata = in_batches(expression_cohort([45, 45], seed, n_genes=4000), [[40, 0, 5], [0, 40, 5]], seed)
+    assert fit(adata, batch="batch")["n_distinct"] == 2 and agreement(adata) == 1
 
 
 def test_a_study_that_the_sheet_leaves_blank_is_a_batch():

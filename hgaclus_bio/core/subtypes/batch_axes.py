@@ -40,9 +40,9 @@ def on_within_axes(within: Floats, removed: Floats, design: Design) -> OnAxes:
 
     The axes, and the directions in which the effects move samples, are looked at for a gap within a batch:
 
-    - With none, batches that differ more than the samples within them differ by a technical effect of uneven strength.
-      That direction is left out.
-    - With a clear one, the axis counts as that of two classes of equal size, however few samples lie beyond the gap.
+    - A clear one counts as that of two classes of equal size, however few samples lie beyond it.
+    - A direction that crosses no gap, and along which batches differ more than the samples within them, is that of a
+      technical effect of uneven strength. It is left out.
     """
     axes = principal_axes(within, max(1, min(WITHIN_AXES, len(within) // SAMPLES_PER_AXIS)))
     scores, shifts = within @ axes, removed @ axes
@@ -50,21 +50,23 @@ def on_within_axes(within: Floats, removed: Floats, design: Design) -> OnAxes:
         return OnAxes(scores, shifts, [])
 
     _, lengths, directions = np.linalg.svd(shifts, full_matrices=False)
-    batches, has_gap = design.samples_by_batch(), np.zeros(len(lengths), bool)
+    batches, has_faint_gap = design.samples_by_batch(), np.zeros(len(lengths), bool)
     clumps = [pair for positions in scores.T for pair in _clumps(positions, batches)]
     for i in np.flatnonzero(lengths > _ROUNDING * lengths[0]):
         positions = scores @ directions[i]
-        clumps += (own := _clumps(positions, batches))
+        clumps += _clumps(positions, batches)
         # Among many small batches one would show a faint gap by chance, so only the most varied one may.
         most_varied = np.sort(max((positions[rows] for rows in batches), key=np.linalg.norm))
-        has_gap[i] = bool(own) or (_cuts(most_varied)[1] >= LEAST_SEPARATION).any()
+        has_faint_gap[i] = (_cuts(most_varied)[1] >= LEAST_SEPARATION).any()
 
-    halfway = [(scores[low].mean(axis=0) - scores[high].mean(axis=0)) / 2 for low, high in clumps]
-    variances = np.max([scores.var(axis=0), *np.square(halfway)], axis=0)
+    across_gaps = np.array([scores[low].mean(axis=0) - scores[high].mean(axis=0) for low, high in clumps])
+    across_gaps = across_gaps.reshape(len(clumps), len(lengths))
+    variances = np.vstack([scores.var(axis=0), (across_gaps / 2) ** 2]).max(axis=0)
     by_chance = ((removed - shifts @ axes.T) ** 2).mean(axis=0) @ axes**2
     kept = shifts * variances / (variances + ALIGNMENT**2 * by_chance)
     scores, kept = scores @ directions.T, kept @ directions.T
-    is_biology = has_gap | (kept.var(axis=0) <= scores.var(axis=0))
+    parts_classes = (np.abs(across_gaps @ directions.T) > scores.std(axis=0)).any(axis=0)
+    is_biology = parts_classes | has_faint_gap | (kept.var(axis=0) <= scores.var(axis=0))
     return OnAxes(scores[:, is_biology], kept[:, is_biology], clumps)
 
 
