@@ -38,6 +38,8 @@ def describe_nuisances(
     covariates: str | Iterable[str] | None,
 ) -> dict[str, Any] | None:
     """The terms of the design as they are stored: each one's `column` and `level`, and the `mean` and `sd` to apply."""
+    if both := [name for name in names(batch) if name in names(covariates)]:
+        raise ValueError(f"{both[0]!r} is named both as a batch and as a covariate. Choose one.")
     terms = []
     for name in names(batch):
         sizes = _batches(adata, name).iloc[rows].value_counts(sort=False)

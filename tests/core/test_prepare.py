@@ -127,6 +127,14 @@ def test_a_batch_is_scaled_for_its_gain_but_not_for_its_noise_and_keeps_its_mean
         np.testing.assert_allclose(equal[batches == batch].mean(axis=0), logs[batches == batch].mean(axis=0))
 
 
+def test_batch_means_are_right_for_samples_that_the_design_was_not_centred_on():
+    batches = np.repeat([0, 1], 20)
+    logs = np.random.default_rng(0).normal(size=(40, 50)) + 3 * batches[:, None]
+    design, logs, batches = two_batches(batches).take(slice(15, None)), logs[15:], batches[15:]
+    spreads = BatchSpreads.fit(logs, design, np.ones(50, bool), 0 * batches)
+    np.testing.assert_allclose(spreads.centre + design.matrix[0] @ spreads.offsets, logs[:5].mean(axis=0))
+
+
 def test_a_batch_effect_is_estimated_within_groups():
     batches, groups = np.repeat([0, 0, 1, 1], [16, 4, 4, 16]), np.repeat([0, 1, 0, 1], [16, 4, 4, 16])
     design, logs = two_batches(batches), (2.0 * batches + 5 * groups)[:, None]

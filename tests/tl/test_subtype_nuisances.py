@@ -188,6 +188,7 @@ def test_prediction_and_markers_repeat_the_removal(tmp_path):
     ("options", "message"),
     [
         ({"batch": "id"}, "batches of under 3"),
+        ({"batch": "one", "covariates": "one"}, "both as a batch and as a covariate"),
         ({"covariates": "id"}, "must hold numbers"),
         ({"covariates": "one"}, "not vary"),
     ],

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..runtime.arrays import Floats
-from .adjustment import Design, fit_effects
+from .adjustment import Design, fit_effects, fit_intercepts
 
 
 def first_guess(logs: Floats, usable: NDArray[np.bool_], design: Design) -> Design:
@@ -17,7 +17,8 @@ def first_guess(logs: Floats, usable: NDArray[np.bool_], design: Design) -> Desi
         return design
     values = logs[:, usable]
     offsets = fit_effects(values, design, np.zeros(len(values), int))
-    return in_nearest_batches(values - values.mean(axis=0), offsets, design.sizes, design, in_cohort=True)
+    centred = values - fit_intercepts(values, design, offsets)
+    return in_nearest_batches(centred, offsets, design.sizes, design, in_cohort=True)
 
 
 def in_nearest_batches(
@@ -25,7 +26,7 @@ def in_nearest_batches(
 ) -> Design:
     """The `design` with each such sample in the batch, of two or more samples, whose mean is nearest.
 
-    `centred` holds the samples less the cohort's mean, as ``design.matrix @ offsets`` does the batches' means.
+    `centred` holds the samples from the same origin as ``design.matrix @ offsets`` does the batches' means.
     """
     matrix, batches = design.matrix.copy(), design.batches.copy()
     for column in np.flatnonzero(design.is_missing.any(axis=0)):

@@ -15,8 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..runtime.arrays import Floats
-from .adjustment import Design, fit_effects
-from .genes import gene_moments
+from .adjustment import Design, fit_effects, fit_intercepts
 from .missing_batches import in_nearest_batches
 
 PRIOR_SAMPLES = 3
@@ -29,7 +28,7 @@ NEGLIGIBLE_SPREAD = 1e-3
 
 class BatchSpreads(NamedTuple):
     centre: Floats
-    """Each gene's mean over the cohort."""
+    """Each gene's mean where all terms of the design are 0."""
     offsets: Floats
     """Terms x genes. The mean of a sample's batch, at its covariates, is ``centre + design.matrix @ offsets``."""
     log_ratios: Floats
@@ -56,7 +55,7 @@ class BatchSpreads(NamedTuple):
             _log_ratios(of_coexpression, design, no_groups),
         )
         agreed = np.clip(one, np.minimum(other, 0), np.maximum(other, 0))
-        return cls(np.nan_to_num(gene_moments(logs)[0]).astype(logs.dtype), offsets, agreed, design.sizes)
+        return cls(fit_intercepts(logs, design, offsets), offsets, agreed, design.sizes)
 
     def filled(self, logs: Floats, design: Design) -> Design:
         """The `design` of these samples, with a batch for each that lacks one."""
