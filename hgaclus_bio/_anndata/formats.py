@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..core.prepare.batch_means import BatchMeans
 from ..core.prepare.depth import SizeFactors, Trend
 from ..core.prepare.floor import Floor
 from ..core.prepare.preparation import Preparation
@@ -72,10 +73,10 @@ def layer_fields(layer: Layer, genes: Any, nuisances: Fields | None) -> dict[str
             "nuisances": nuisances,
             "spreads": spreads
             and {
-                "center": spreads.centre,
-                "offsets": spreads.offsets,
+                "center": spreads.means.centre,
+                "offsets": spreads.means.offsets,
                 "log_ratios": spreads.log_ratios,
-                "sizes": spreads.sizes,
+                "sizes": spreads.means.sizes,
             },
             "effects": preparation.effects,
             "floor": preparation.floor.level,
@@ -164,7 +165,9 @@ def preparation_of(result: Fields) -> Preparation:
         fields["detection_limit"],
         None
         if spreads is None
-        else BatchSpreads(spreads["center"], spreads["offsets"], spreads["log_ratios"], spreads["sizes"]),
+        else BatchSpreads(
+            BatchMeans(spreads["center"], spreads["offsets"], spreads["sizes"]), spreads["log_ratios"]
+        ),
         fields.get("effects"),
         Floor(fields["floor"], fields["unit"]),
         None if trend is None else Trend(trend["levels"], trend["center"]),

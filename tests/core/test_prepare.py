@@ -9,14 +9,14 @@ from scipy.spatial.distance import correlation
 
 from hgaclus_bio.core.prepare.adjustment import Design, fit_effects
 from hgaclus_bio.core.prepare.base import log2_unit
+from hgaclus_bio.core.prepare.batch_means import BatchMeans, first_guess
 from hgaclus_bio.core.prepare.depth import Trend
 from hgaclus_bio.core.prepare.floor import Floor
 from hgaclus_bio.core.prepare.genes import gene_weights, unit_rows
-from hgaclus_bio.core.prepare.missing_batches import first_guess
 from hgaclus_bio.core.prepare.recognition import recognise_scale
 from hgaclus_bio.core.prepare.scale import Scaling
 from hgaclus_bio.core.prepare.sparse_rows import dense_columns
-from hgaclus_bio.core.prepare.spreads import BatchSpreads
+from hgaclus_bio.core.prepare.spreads import SpreadFitter
 
 seeds = st.integers(0, 2**16)
 
@@ -120,7 +120,7 @@ def test_a_batch_is_scaled_for_its_gain_but_not_for_its_noise_and_keeps_its_mean
     )[:, None]
     logs += rng.normal(8, 3, (2, 1000))[batches]
     design = two_batches(batches)
-    equal = BatchSpreads.fit(logs, design, np.ones(1000, bool), 0 * batches).transform(logs, design)
+    equal = SpreadFitter(logs, design, np.ones(1000, bool)).within(0 * batches).transform(logs, design)
     first, second = ((equal * programme)[batches == batch].mean() for batch in (0, 1))
     assert second == pytest.approx(first, rel=0.1)
     for batch in (0, 1):
@@ -130,9 +130,9 @@ def test_a_batch_is_scaled_for_its_gain_but_not_for_its_noise_and_keeps_its_mean
 def test_batch_means_are_right_for_samples_that_the_design_was_not_centred_on():
     batches = np.repeat([0, 1], 20)
     logs = np.random.default_rng(0).normal(size=(40, 50)) + 3 * batches[:, None]
-    design, logs, batches = two_batches(batches).take(slice(15, None)), logs[15:], batches[15:]
-    spreads = BatchSpreads.fit(logs, design, np.ones(50, bool), 0 * batches)
-    np.testing.assert_allclose(spreads.centre + design.matrix[0] @ spreads.offsets, logs[:5].mean(axis=0))
+    design, logs = two_batches(batches).take(slice(15, None)), logs[15:]
+    means = BatchMeans.fit(logs, design)
+    np.testing.assert_allclose(means.centre + design.matrix[0] @ means.offsets, logs[:5].mean(axis=0))
 
 
 def test_a_batch_effect_is_estimated_within_groups():

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..runtime.arrays import Floats
-from .genes import gene_moments
 
 LEAST_LINK = 3
 LEAST_LINK_SHARE = 0.1
@@ -64,8 +63,3 @@ def fit_effects(logs: Floats, design: Design, groups: NDArray[np.integer]) -> Fl
     penalties = np.r_[np.zeros(n_terms + 1), np.full(indicators.shape[1], GROUP_RIDGE)]
     solver = np.linalg.pinv((terms.T * weights) @ terms + np.diag(penalties), 1e-10) @ (terms.T * weights)
     return np.nan_to_num(solver[:n_terms].astype(logs.dtype) @ (logs - logs[0]))
-
-
-def fit_intercepts(logs: Floats, design: Design, effects: Floats) -> Floats:
-    """Each gene's value where all terms are 0. It is not its mean once samples are set aside or given a batch."""
-    return (np.nan_to_num(gene_moments(logs)[0]) - design.matrix.mean(axis=0) @ effects).astype(logs.dtype)

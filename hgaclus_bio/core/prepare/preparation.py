@@ -15,15 +15,15 @@ from ..geometry.source import Source
 from ..runtime.arrays import Floats
 from ..runtime.threads import cached_spans, thread_map
 from .adjustment import Design, fit_effects
+from .batch_means import first_guess
 from .depth import Trend
 from .floor import NO_FLOOR, Floor, are_ratios, keeps_signal
 from .genes import FEW_GENES, MOST_GENES, gene_moments, varies
 from .imputation import fill_missing
-from .missing_batches import first_guess
 from .recognition import UNLOGGED, are_missing_when_low, recognise_kind
 from .scale import Scaling
 from .sparse_rows import SparseRows
-from .spreads import BatchSpreads
+from .spreads import BatchSpreads, SpreadFitter
 
 PROBE_ROWS = 200
 """Decisions about the whole matrix are taken on about this many samples."""
@@ -105,7 +105,7 @@ class Preparation:
         if design is None or self.effects is None:
             return logs
         if self.spreads is not None:
-            design = self.spreads.filled(logs, design)
+            design = self.spreads.means.filled(logs, design)
             logs = self.spreads.transform(logs, design)
         return logs - design.matrix @ self.effects
 
@@ -140,15 +140,20 @@ class Normalised(NamedTuple):
     n_filled: int
     correction: Correction | None = None
 
-    def corrected(self, design: Design | None, groups: NDArray[np.integer]) -> Normalised:
-        """With the nuisances of any `design` estimated within `groups`, and the batches scaled to one spread."""
+    def corrector(self, design: Design | None) -> Callable[[NDArray[np.integer]], Normalised]:
+        """From groups to this cohort with its batches scaled to one spread, and its nuisances estimated within them."""
         if design is None:
-            return self
-        logs, spreads = self.logs, None
-        if design.is_batch.any():
-            spreads = BatchSpreads.fit(logs, first_guess(logs, self.usable, design), self.usable, groups)
-            design = spreads.filled(logs, design)
-            logs = spreads.transform(logs, design)
+            return lambda _: self
+        if not design.is_batch.any():
+            return lambda groups: self._corrected(design, None, groups)
+        fitter = SpreadFitter(self.logs, first_guess(self.logs, self.usable, design), self.usable)
+        filled = fitter.means.filled(self.logs, design)
+        return lambda groups: self._corrected(filled, fitter.within(groups), groups)
+
+    def _corrected(
+        self, design: Design, spreads: BatchSpreads | None, groups: NDArray[np.integer]
+    ) -> Normalised:
+        logs = self.logs if spreads is None else spreads.transform(self.logs, design)
         return self._replace(
             logs=logs, correction=Correction(design, spreads, fit_effects(logs, design, groups))
         )

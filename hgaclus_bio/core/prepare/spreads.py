@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..runtime.arrays import Floats
-from .adjustment import Design, fit_effects, fit_intercepts
-from .missing_batches import in_nearest_batches
+from .adjustment import Design
+from .batch_means import BatchMeans
 
 PRIOR_SAMPLES = 3
 """A batch is taken to have this many more samples, of the usual spread. That keeps a small one's factor near 1."""
@@ -27,45 +27,38 @@ NEGLIGIBLE_SPREAD = 1e-3
 
 
 class BatchSpreads(NamedTuple):
-    centre: Floats
-    """Each gene's mean where all terms of the design are 0."""
-    offsets: Floats
-    """Terms x genes. The mean of a sample's batch, at its covariates, is ``centre + design.matrix @ offsets``."""
+    means: BatchMeans
     log_ratios: Floats
     """For each term, the natural log of its spread over the usual one; 0 for a covariate."""
-    sizes: NDArray[np.intp]
-    """For each batch's term, its number of samples."""
-
-    @classmethod
-    def fit(
-        cls, logs: Floats, design: Design, usable: NDArray[np.bool_], groups: NDArray[np.integer]
-    ) -> BatchSpreads:
-        """On the `usable` genes. Each sample has one of the `groups`."""
-        no_groups = np.zeros(len(logs), int)
-        offsets = fit_effects(logs, design, no_groups)
-        values = logs[:, usable] - design.matrix.astype(logs.dtype) @ offsets[:, usable]
-        about_groups, of_coexpression = np.zeros((2, len(logs)))
-        for rows in design.samples_by_batch(groups):
-            about_groups[rows] = _sample_spreads(values[rows])
-        for rows in design.samples_by_batch():
-            of_coexpression[rows] = _coexpression_spread(values[rows[:: ceil(len(rows) / MOST_SAMPLES)]])
-
-        one, other = (
-            _log_ratios(about_groups, design, groups),
-            _log_ratios(of_coexpression, design, no_groups),
-        )
-        agreed = np.clip(one, np.minimum(other, 0), np.maximum(other, 0))
-        return cls(fit_intercepts(logs, design, offsets), offsets, agreed, design.sizes)
-
-    def filled(self, logs: Floats, design: Design) -> Design:
-        """The `design` of these samples, with a batch for each that lacks one."""
-        if not design.is_missing.any():
-            return design
-        return in_nearest_batches(logs - self.centre, self.offsets, self.sizes, design)
 
     def transform(self, logs: Floats, design: Design) -> Floats:
-        means = self.centre + design.matrix.astype(logs.dtype) @ self.offsets
+        means = self.means.centre + design.matrix.astype(logs.dtype) @ self.means.offsets
         return means + (logs - means) * np.exp(-design.matrix @ self.log_ratios).astype(logs.dtype)[:, None]
+
+
+class SpreadFitter:
+    """Measures a cohort's spreads on its `usable` genes. What no grouping affects is measured once."""
+
+    def __init__(self, logs: Floats, design: Design, usable: NDArray[np.bool_]) -> None:
+        self._logs, self._design, self._usable = logs, design, usable
+        self.means = BatchMeans.fit(logs, design)
+        values, spreads = self._without_offsets(), np.zeros(len(logs))
+        for rows in design.samples_by_batch():
+            spreads[rows] = _coexpression_spread(values[rows[:: ceil(len(rows) / MOST_SAMPLES)]])
+        self._of_coexpression = _log_ratios(spreads, design, np.zeros(len(logs), int))
+
+    def within(self, groups: NDArray[np.integer]) -> BatchSpreads:
+        """Each sample has one of the `groups`."""
+        values, spreads = self._without_offsets(), np.zeros(len(groups))
+        for rows in self._design.samples_by_batch(groups):
+            spreads[rows] = _sample_spreads(values[rows])
+        one, other = _log_ratios(spreads, self._design, groups), self._of_coexpression
+        return BatchSpreads(self.means, np.clip(one, np.minimum(other, 0), np.maximum(other, 0)))
+
+    def _without_offsets(self) -> Floats:
+        """It is not kept, since it is as large as the cohort."""
+        matrix = self._design.matrix.astype(self._logs.dtype)
+        return self._logs[:, self._usable] - matrix @ self.means.offsets[:, self._usable]
 
 
 def _sample_spreads(values: Floats) -> Floats:

@@ -37,16 +37,17 @@ def fit_nuisances(
     normalised: Normalised, design: Design, cohort_of: Callable[[Normalised], Cohort], seed: int
 ) -> Normalised:
     """The `normalised` cohort with its correction. `cohort_of` finishes the preparation of a trial."""
-    centring = normalised.corrected(design, np.zeros(len(normalised.logs), np.int32))
+    corrected_within = normalised.corrector(design)
+    centring = corrected_within(np.zeros(len(normalised.logs), np.int32))
     assert centring.correction is not None
-    logs, (filled, _, effects), centred = centring.logs, centring.correction, cohort_of(centring)
-    within, removed = _coordinates(logs, filled, effects, centred)
-    scores, shifts, clumps = on_within_axes(within, removed, filled)
+    logs, (design, _, effects), centred = centring.logs, centring.correction, cohort_of(centring)
+    within, removed = _coordinates(logs, design, effects, centred)
+    scores, shifts, clumps = on_within_axes(within, removed, design)
     if not scores.size:
         return centring
-    if len(logs) < SAMPLES_PER_TERM * filled.matrix.shape[1]:
-        loadings = np.linalg.lstsq(scores, np.nan_to_num(logs - filled.matrix @ effects))[0]
-        technical = (effects - np.linalg.lstsq(filled.matrix, shifts)[0] @ loadings).astype(effects.dtype)
+    if len(logs) < SAMPLES_PER_TERM * design.matrix.shape[1]:
+        loadings = np.linalg.lstsq(scores, np.nan_to_num(logs - design.matrix @ effects))[0]
+        technical = (effects - np.linalg.lstsq(design.matrix, shifts)[0] @ loadings).astype(effects.dtype)
         return centring._replace(correction=centring.correction._replace(effects=technical))
 
     on_axes = replace(
@@ -54,16 +55,16 @@ def fit_nuisances(
     )
     groups = main_groups(_finder(on_axes, seed).tree).labels
     follow_a_gap = any(not np.isin(groups[low], groups[high]).any() for low, high in clumps)
-    if not follow_a_gap and _pseudo_f(within, filled, groups) < LEAST_PSEUDO_F:
+    if not follow_a_gap and _pseudo_f(within, design, groups) < LEAST_PSEUDO_F:
         return centring
     # Those groups came from a few axes and a rough correction. Better ones may show after each better correction.
     for _ in range(MOST_ROUNDS):
-        trial = normalised.corrected(design, groups)
+        trial = corrected_within(groups)
         distinct = distinct_populations(_finder(cohort_of(trial), seed).tree)
         if not distinct.splits or np.array_equal(distinct.labels, groups):
             return trial
         groups = distinct.labels
-    return normalised.corrected(design, groups)
+    return corrected_within(groups)
 
 
 def _coordinates(logs: Floats, design: Design, effects: Floats, centred: Cohort) -> tuple[Floats, Floats]:

@@ -86,7 +86,7 @@ class TrainingSet(NamedTuple):
         choices = _choices_for_classifier(self.choices, self.values.shape[1])
         normalised = normalise(self.values.copy(), self.allowed_genes, choices, n_threads)
         preparation, values, has_levels = finish(
-            normalised.corrected(self.design, self.labels), choices, n_threads
+            normalised.corrector(self.design)(self.labels), choices, n_threads
         )
         genes = np.flatnonzero(normalised.usable)
         if len(genes) > N_CANDIDATE_GENES:
